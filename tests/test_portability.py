@@ -9,7 +9,7 @@ import wfm
 from wfm.cli import main
 
 from helpers.projects import CHECKOUT, Project, change, statuses
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 # What NTFS refuses in a path: some signs, a last dot or space, and the names of devices.
 NOT_ON_WINDOWS = re.compile(
@@ -37,7 +37,7 @@ def test_this_repository_can_be_checked_out_anywhere():
     assert unportable(Project(CHECKOUT)) == []
 
 
-def test_so_can_what_wfm_adds_to_one(project, monkeypatch):
+def test_the_files_that_wfm_adds_can_be_checked_out_anywhere(project, monkeypatch):
     monkeypatch.chdir(define(project, "phases: [{id: work}]").root)
     wfm.init()
     wfm.connect("claude", "codex", "gemini", "cline", "cursor")
@@ -45,7 +45,7 @@ def test_so_can_what_wfm_adds_to_one(project, monkeypatch):
         wfm.remember(words)
         wfm.record_error(words)
         wfm.set_focus(words)
-        Player(project, request=words).do("work")
+        RunDriver(project, request=words).do("work")
     project.commit()
     assert unportable(project) == []
 

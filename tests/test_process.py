@@ -12,7 +12,7 @@ from wfm import process
 from wfm.extras.terminal.session import start_session
 from wfm.files import temporary_directory
 
-from helpers.projects import GATE, change, is_running, require, wait_until
+from helpers.projects import VERIFY, change, is_running, require, wait_until
 
 
 def shell(command, tmp_path, timeout=30, **options):
@@ -169,7 +169,9 @@ def test_no_daemon_survives_a_kill(daemons):
 def test_the_daemons_of_a_scanner_a_check_and_a_commit_hook_end(project, daemons):
     project.with_values().hook("pre-commit", daemons.start)
     scan = f"{daemons.start}; cat {project.report([change(0)])}"
-    done = project.wfm("implement", "--scan", scan, "--verify", f"{daemons.start}; {GATE}", "--yes")
+    done = project.wfm(
+        "implement", "--scan", scan, "--verify", f"{daemons.start}; {VERIFY}", "--yes"
+    )
     assert done.returncode == 0, done.stderr
     assert len(daemons.running()) >= 3
     assert not any(daemons.running())

@@ -49,7 +49,7 @@ def stored(project, monkeypatch):
     return check_out
 
 
-def heirs(base):
+def subclasses(base):
     for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
         if not re.search(r"__main__|cluster|mcp|acp|encoder", module.name):  # Slow extras.
             importlib.import_module(module.name)
@@ -65,14 +65,14 @@ def documents(file):
 
 
 def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
-    models = [*heirs(Record), Event]
+    models = [*subclasses(Record), Event]
     assert sorted(model.__name__ for model in models) == sorted(RECORDS)
     for model in models:
         samples = [data for f in SAMPLES.glob(RECORDS[model.__name__]) for data in documents(f)]
         assert {model.decode(data, model.__name__).format for data in samples} == {1}
         with pytest.raises(NewerFormatError):
             model.decode(b'{"format": 3}', model.__name__)
-    assert {m.__name__ for m in heirs(YamlModel) if "format" in m.model_fields} == AUTHORED
+    assert {m.__name__ for m in subclasses(YamlModel) if "format" in m.model_fields} == AUTHORED
 
 
 def test_a_bank_opens(stored):
@@ -120,7 +120,7 @@ def test_what_people_write_opens(stored):
         load_scenarios(make_newer(project, "scenarios.yaml").root, ["scenarios.yaml"])
 
 
-def test_summaries_are_known_for_wfms_own_and_rewritten(stored):
+def test_stored_summaries_are_recognised_and_rewritten(stored):
     project = stored("summaries")
     shutil.rmtree(project.root / "specs/meta/sessions")
     assert run_command(["learn"]) == 0

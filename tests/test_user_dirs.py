@@ -11,7 +11,7 @@ import pytest
 import wfm
 from wfm import user_dirs
 
-from helpers.projects import GATE, change
+from helpers.projects import VERIFY, change
 
 FLOW = """---
 name: flow
@@ -47,7 +47,7 @@ def home(tmp_path, project):
 
 @pytest.fixture
 def ask(project):
-    assert project.with_values().wfm("init", "--test", GATE).returncode == 0
+    assert project.with_values().wfm("init", "--test", VERIFY).returncode == 0
     project.commit({"specs/meta/flow_workflow.md": FLOW})
 
     def ask(*words, code=0):

@@ -163,7 +163,7 @@ def test_an_agent_with_no_choice_of_model_says_so(ask):
         ({"result": None}, "crash", "broke the protocol"),
     ],
 )
-def test_each_bad_ending_has_its_error_kind(ask, ending, kind, said):
+def test_each_way_a_session_fails_has_its_error_kind(ask, ending, kind, said):
     error = failing(ask, command=replies(*OPENING, ending))
     assert (error.kind, said in error.message) == (kind, True)
 

@@ -43,7 +43,7 @@ def run(command):
         ("write", {"title": "A tool of some server"}, "allows only"),
     ],
 )
-def test_what_is_refused(project, access, call, refusal):
+def test_which_permission_requests_are_refused(project, access, call, refusal):
     project.write({"specs/meta/wfm.yaml": ""})
     (project.root / "alias").symlink_to("tests")
     (project.root / "up").symlink_to("..")

@@ -1,4 +1,4 @@
-"""Endings that the real programs cannot be made to give, from a script in the program's place."""
+"""Failures of the headless drivers, with a script in place of the agent's program."""
 
 import json
 import os
@@ -68,7 +68,7 @@ def test_a_long_retry_delay_is_an_error_at_once(ask):
     assert ask("claude", retry(429, 3_600_000), then="sleep 300").kind == "rate_limit"
 
 
-def test_time_that_ends_between_retries_is_blamed_on_their_cause(ask):
+def test_a_timeout_between_retries_reports_their_cause(ask):
     assert ask("claude", retry(429), then="sleep 300", timeout=1).kind == "rate_limit"
 
 

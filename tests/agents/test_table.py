@@ -32,7 +32,7 @@ def test_an_unknown_agent_gets_the_nearest_name(spec, hint):
     ("spec", "hint"),
     [("codex", "@openai/codex"), ("acp:gemini --acp", "@google"), ("cmd:/no/such -x", "PATH")],
 )
-def test_a_missing_program_is_found_out_early(spec, hint, monkeypatch, tmp_path):
+def test_a_missing_program_is_reported_early(spec, hint, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(AgentError) as raised:
         agents.require_driver(spec)
@@ -43,5 +43,5 @@ def test_a_missing_program_is_found_out_early(spec, hint, monkeypatch, tmp_path)
 @pytest.mark.parametrize(
     "command", ["cat", "./later.sh", "A=1 x", "cd a && b", "$X", "(a)", "'a b'"]
 )
-def test_what_only_a_shell_can_tell_is_not_refused(command):
+def test_a_command_that_needs_a_shell_to_resolve_is_accepted(command):
     assert agents.require_driver(f"cmd:{command}").name == f"cmd:{command}"

@@ -7,7 +7,7 @@ import sys
 import time
 
 from helpers.projects import Project
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 ROUNDS, NOTES = 31, 450
 SCRIPT = "cd src && sed -i s/0/1/ part0.py && git commit -am \"$(cat <<'E'\nWork\nE\n)\""
@@ -25,7 +25,7 @@ def agent_hook(directory):
     project.commit({f"src/part{n}.py": f"value = {n}\n" for n in range(NOTES)})
     project.wfm("init").check_returncode()
     project.commit({f".cline/notes/n{n}.md": f"See `src/part{n}.py`.\n" for n in range(NOTES)})
-    Player(define(project, "phases: [{id: work, gates: [{protected: src/part1.py}]}]"))
+    RunDriver(define(project, "phases: [{id: work, gates: [{protected: src/part1.py}]}]"))
 
     def seconds(*argv, **event):
         data = json.dumps({"tool_use_id": str(next(ids)), "prompt": "part7", **event}).encode()

@@ -11,10 +11,10 @@ from bench.measuring import against
 from wfm.findings.bisect import search_ahead
 
 from helpers.dask_cluster import Dask
-from helpers.projects import GATE, Project, change, statuses
+from helpers.projects import VERIFY, Project, change, statuses
 
 FIXES, SECONDS = 32, 2
-SLOW_CHECK = f"sleep {SECONDS}; grep -rl corrupted src; {GATE} > /dev/null"
+SLOW_CHECK = f"sleep {SECONDS}; grep -rl corrupted src; {VERIFY} > /dev/null"
 """It names no culprit, which would make the next question easier to guess."""
 
 

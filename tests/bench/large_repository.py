@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 
 from wfm.memory import markers
 from wfm.paths import SESSIONS_PATH

@@ -5,7 +5,7 @@ import json
 from wfm.engine.state.monitor import estimate_tokens
 
 from helpers.projects import Project
-from helpers.runs import PYTEST, Player, configure
+from helpers.runs import PYTEST, RunDriver, configure
 
 REQUEST = (
     "Let session tokens expire one hour after they are issued. An expired token must be refused "
@@ -17,7 +17,7 @@ TEST = "import tokens\n\ndef test_expiry():\n    assert tokens.is_expired(3601)\
 CODE = "def is_expired(age):\n    return age > 3600\n"
 
 
-class RecordingPlayer(Player):
+class RecordingDriver(RunDriver):
     """Keeps what the command line would print: a prompt, or else a refusal or a message."""
 
     def record(self):
@@ -35,7 +35,7 @@ class RecordingPlayer(Player):
 
 
 def tdd(project, *, hard):
-    run = RecordingPlayer(project, "tdd", REQUEST)
+    run = RecordingDriver(project, "tdd", REQUEST)
     size = "deep" if hard else "standard"
     run.step("size", size=size, domains=["backend", "data"], challenges=[SENTENCE] * 3)
     views = {"architects_view": "approach", "users_view": "usage", "testers_view": "hazards"}
@@ -63,7 +63,7 @@ def tdd(project, *, hard):
 
 
 def faber(project, *, hard):
-    run = RecordingPlayer(project, "faber", REQUEST)
+    run = RecordingDriver(project, "faber", REQUEST)
     facts = {"title": "Expire tokens", "work_type": "feature", "concerns_auth": True}
     run.step("frame", **facts, criteria=[SENTENCE] * 6)
     spec = "specs/expiry.md"

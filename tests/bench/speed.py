@@ -5,7 +5,7 @@ import os
 import sys
 
 from bench.measuring import against, cost, interleaved
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 
 import wfm
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.fixture
@@ -34,21 +34,21 @@ def concern(severity, **fields):
     ],
 )
 def test_the_worst_concern_is_the_verdict_and_no_findings_are_left(code, severities, overall):
-    player = Player(code, "code_philosophy_review")
-    now = player.do("review", summary="Well", concerns=list(map(concern, severities)))
+    driver = RunDriver(code, "code_philosophy_review")
+    now = driver.do("review", summary="Well", concerns=list(map(concern, severities)))
     assert (now.status, now.results["overall"]) == ("completed", overall)
-    assert not list(player.folder.glob("*.json"))
+    assert not list(driver.folder.glob("*.json"))
 
 
 def test_it_refuses_an_invented_file_a_minor_concern_and_an_edit(code):
-    player = Player(code, "code_philosophy_review", scope="src", min_severity="simplify")
-    assert "Review src." in player.now.prompt
-    player.do("review", summary="No", concerns=[concern("RETHINK", file="src/lex.go")])
-    assert "src/lex.go does not exist" in player.refusal
-    player.do("review", summary="No", concerns=[concern("MINOR")])
-    assert "below the severity" in player.refusal
-    player.do("review", {"src/parse.go": ""}, summary="Deleted", concerns=[concern("SIMPLIFY")])
-    assert "may not change src/parse.go" in player.refusal
+    driver = RunDriver(code, "code_philosophy_review", scope="src", min_severity="simplify")
+    assert "Review src." in driver.now.prompt
+    driver.do("review", summary="No", concerns=[concern("RETHINK", file="src/lex.go")])
+    assert "src/lex.go does not exist" in driver.refusal
+    driver.do("review", summary="No", concerns=[concern("MINOR")])
+    assert "below the severity" in driver.refusal
+    driver.do("review", {"src/parse.go": ""}, summary="Deleted", concerns=[concern("SIMPLIFY")])
+    assert "may not change src/parse.go" in driver.refusal
 
 
 def test_a_caller_can_stop_for_a_person_on_its_verdict(code):
@@ -62,15 +62,15 @@ def test_a_caller_can_stop_for_a_person_on_its_verdict(code):
             gates: [{approval: true, when: blocks_commit}]
         """,
     )
-    player = Player(code)
-    player.submit(json.dumps({"summary": "Start again", "concerns": [concern("RETHINK")]}))
-    assert player.now.status != "completed"
-    assert player.approve().status == "completed"
+    driver = RunDriver(code)
+    driver.submit(json.dumps({"summary": "Start again", "concerns": [concern("RETHINK")]}))
+    assert driver.now.status != "completed"
+    assert driver.approve().status == "completed"
 
 
 def test_tests_are_left_out_unless_they_are_the_scope(code):
     code.commit({"tests/parse.go": "package tests\n"})
     answer = {"summary": "Wordy", "concerns": [concern("MINOR", file="tests/parse.go")]}
-    assert Player(code, "code_philosophy_review").do("review", **answer).refusals
-    player = Player(code, "code_philosophy_review", scope="tests")
-    assert player.do("review", **answer).status == "completed"
+    assert RunDriver(code, "code_philosophy_review").do("review", **answer).refusals
+    driver = RunDriver(code, "code_philosophy_review", scope="tests")
+    assert driver.do("review", **answer).status == "completed"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from helpers.projects import GATE, GATE_SCRIPT
-from helpers.runs import Player, configure
+from helpers.projects import VERIFY, VERIFY_SCRIPT
+from helpers.runs import RunDriver, configure
 
 FIELDS = {
     "User": ["id", "name", "email", "phone"],
@@ -45,90 +45,90 @@ REMOVAL = {
 @pytest.fixture
 def models(project):
     files = {
-        "gate.sh": GATE_SCRIPT,
+        "gate.sh": VERIFY_SCRIPT,
         "src/types.ts": "".join(map(definition, FIELDS)),
         "src/app.ts": "let a: User, b: Account, c: Job;\nlet d: User, Older;\n",
         "docs/model.md": "Old is the first shape.\n",
     }
-    return configure(project.write(files), test=GATE)
+    return configure(project.write(files), test=VERIFY)
 
 
 def listed(project, names=FIELDS):
-    player = Player(project, "data_model_maintenance", "Tidy the types, such as Old")
-    player.do("inventory", types=list(map(entry, names)))
-    return player
+    driver = RunDriver(project, "data_model_maintenance", "Tidy the types, such as Old")
+    driver.do("inventory", types=list(map(entry, names)))
+    return driver
 
 
-def findings(player):
-    return player.file("actionable_findings.json")["findings"]
+def findings(driver):
+    return driver.file("actionable_findings.json")["findings"]
 
 
 def test_a_dead_type_is_removed_once_a_person_agrees(models):
-    player = listed(models)
-    now = player.do("compare", dead=["Old"], duplicates=[{"first": "User", "second": "Account"}])
+    driver = listed(models)
+    now = driver.do("compare", dead=["Old"], duplicates=[{"first": "User", "second": "Account"}])
     assert "Job has 9 fields: consider splitting it." in now.prompt
-    player.do("recommend", recommendations=[advice("REMOVE", "Old"), advice("SPLIT", "Job")])
-    assert "Leave Job alone" in player.reject("Leave Job alone").prompt
+    driver.do("recommend", recommendations=[advice("REMOVE", "Old"), advice("SPLIT", "Job")])
+    assert "Leave Job alone" in driver.reject("Leave Job alone").prompt
     changes = [{"type": "Old", "change": "It is gone", "specs": ["docs/model.md"]}]
-    player.do("recommend", recommendations=[advice("REMOVE", "Old")], schema_changes=changes)
-    assert player.approve().phase == "execute"
-    player.do("execute", findings=[])
-    assert "has a finding" in player.refusal
-    player.do("execute", findings=[REMOVAL, REMOVAL | {"current_code": definition("Job")}])
-    assert "no more findings than" in player.refusal
-    results = player.do("execute", findings=[REMOVAL]).results
+    driver.do("recommend", recommendations=[advice("REMOVE", "Old")], schema_changes=changes)
+    assert driver.approve().phase == "execute"
+    driver.do("execute", findings=[])
+    assert "has a finding" in driver.refusal
+    driver.do("execute", findings=[REMOVAL, REMOVAL | {"current_code": definition("Job")}])
+    assert "no more findings than" in driver.refusal
+    results = driver.do("execute", findings=[REMOVAL]).results
     assert results["schema_changes"] == changes
     # Of 4 types one is dead, one bloated and one undocumented; one of the 6 pairs is a duplicate.
     assert results["health"] == round(30 * 3 / 4 + 20 * 3 / 4 + 20 * 5 / 6 + 15 * 3 / 4 + 15)
 
-    assert models.wfm("implement", player.id, "--yes").returncode == 0
+    assert models.wfm("implement", driver.id, "--yes").returncode == 0
     (branch,) = set(models.branches()) - {"main"}
     kept = "".join(definition(name) for name in FIELDS if name != "Old")
     assert models.show(branch, "src/types.ts").decode() == kept
 
 
 def test_references_and_overlap_are_computed(models):
-    player = listed(models)
-    prompt = player.now.prompt
-    assert player.events("checked") == []
+    driver = listed(models)
+    prompt = driver.now.prompt
+    assert driver.events("checked") == []
     assert "User,2,3\n  Account,2,2\n  Old,1,1\n  Job,2,2" in prompt
     assert "User and Account share" in prompt
     assert prompt.count("share over 70%") == 1
 
 
 def test_a_type_in_use_is_neither_dead_nor_removed(models):
-    player = listed(models)
-    player.do("compare", dead=["User"])
-    assert "named in a second file; use `remarks` for User" in player.refusal
-    player.do("compare", over_exported=["Nobody"])
-    assert "names from the inventory; take out Nobody" in player.refusal
-    player.do("compare", dead=["Old"])
-    player.do("recommend", recommendations=[advice("REMOVE", "User")])
-    assert "only a dead type is removed; keep User" in player.refusal
+    driver = listed(models)
+    driver.do("compare", dead=["User"])
+    assert "named in a second file; use `remarks` for User" in driver.refusal
+    driver.do("compare", over_exported=["Nobody"])
+    assert "names from the inventory; take out Nobody" in driver.refusal
+    driver.do("compare", dead=["Old"])
+    driver.do("recommend", recommendations=[advice("REMOVE", "User")])
+    assert "only a dead type is removed; keep User" in driver.refusal
 
 
 def test_an_invented_type_sends_the_inventory_back_until_the_run_fails(models):
-    player = listed(models, ["User<T>"])
-    assert "bare identifier" in player.refusal
+    driver = listed(models, ["User<T>"])
+    assert "bare identifier" in driver.refusal
     for _ in range(2):
-        assert "never names Ghost" in player.do("inventory", types=[entry("Ghost")]).prompt
-    assert player.do("inventory", types=[entry("Ghost")]).status == "failed"
+        assert "never names Ghost" in driver.do("inventory", types=[entry("Ghost")]).prompt
+    assert driver.do("inventory", types=[entry("Ghost")]).status == "failed"
 
 
 def test_harmless_changes_need_no_approval(models):
-    player = listed(models)
-    player.do("compare", dead=[])
-    assert player.do("recommend", recommendations=[advice("DOCUMENT", "Job")]).prompt
-    assert player.at == ("running", "execute")
+    driver = listed(models)
+    driver.do("compare", dead=[])
+    assert driver.do("recommend", recommendations=[advice("DOCUMENT", "Job")]).prompt
+    assert driver.at == ("running", "execute")
 
 
 def test_it_ends_as_soon_as_there_is_nothing_to_do(models):
-    player = listed(models, [])
-    assert (player.now.status, findings(player)) == ("completed", [])
-    player = listed(models, ["User"])
-    assert player.do("compare", dead=[]).results["health"] == 100
-    assert (player.now.status, findings(player)) == ("completed", [])
-    player = listed(models)
-    player.do("compare", dead=[])
-    assert player.do("recommend", recommendations=[]).status == "completed"
-    assert findings(player) == []
+    driver = listed(models, [])
+    assert (driver.now.status, findings(driver)) == ("completed", [])
+    driver = listed(models, ["User"])
+    assert driver.do("compare", dead=[]).results["health"] == 100
+    assert (driver.now.status, findings(driver)) == ("completed", [])
+    driver = listed(models)
+    driver.do("compare", dead=[])
+    assert driver.do("recommend", recommendations=[]).status == "completed"
+    assert findings(driver) == []

@@ -2,11 +2,11 @@ import pytest
 
 import wfm
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 
-def mend(player, files=None, fix="Tried something"):
-    return player.do("mend", files, cause="A bad word.", fix=fix)
+def submit_fix(driver, files=None, fix="Tried something"):
+    return driver.do("mend", files, cause="A bad word.", fix=fix)
 
 
 @pytest.fixture
@@ -16,75 +16,75 @@ def failing(project):
 
 
 def test_a_stored_fix_is_offered_when_the_error_comes_again(failing):
-    player = Player(failing, "error_recovery")
-    assert "src/a:1:BAD" in player.now.prompt
-    assert "did not work" in mend(player).prompt
-    assert mend(player, {"src/a": "good"}, "Replace the word.").status == "completed"
+    driver = RunDriver(failing, "error_recovery")
+    assert "src/a:1:BAD" in driver.now.prompt
+    assert "did not work" in submit_fix(driver).prompt
+    assert submit_fix(driver, {"src/a": "good"}, "Replace the word.").status == "completed"
     assert (
         "Replace the word."
-        in Player(failing.write({"src/a": "BAD\n"}), "error_recovery").now.prompt
+        in RunDriver(failing.write({"src/a": "BAD\n"}), "error_recovery").now.prompt
     )
 
 
 def test_three_retries_and_then_a_person_advises_or_stops(failing):
-    player = Player(failing, "error_recovery")
-    assert [mend(player).status for _ in range(3)] == ["running", "running", "waiting"]
-    assert "after retry 3" in player.now.message
+    driver = RunDriver(failing, "error_recovery")
+    assert [submit_fix(driver).status for _ in range(3)] == ["running", "running", "waiting"]
+    assert "after retry 3" in driver.now.message
     assert len(list((failing.root / ".cline/errors").iterdir())) == 4
-    assert "Look in src/a" in player.answer("Look in src/a").prompt
-    assert mend(player).status == "waiting"
-    assert player.answer("Stop.").status == "failed"
+    assert "Look in src/a" in driver.answer("Look in src/a").prompt
+    assert submit_fix(driver).status == "waiting"
+    assert driver.answer("Stop.").status == "failed"
 
 
 def test_advice_is_bounded_too(failing):
-    player = Player(failing, "error_recovery", retries=0)
+    driver = RunDriver(failing, "error_recovery", retries=0)
     for _ in range(3):
-        player.answer("Go on")
-        mend(player)
-    assert player.now.status == "failed"
+        driver.answer("Go on")
+        submit_fix(driver)
+    assert driver.now.status == "failed"
 
 
 def test_any_command_even_one_that_cannot_start(project):
-    player = Player(project, "error_recovery", command="sh build.sh && ./absent")
-    assert "absent" in mend(player, {"build.sh": "true"}).prompt
+    driver = RunDriver(project, "error_recovery", command="sh build.sh && ./absent")
+    assert "absent" in submit_fix(driver, {"build.sh": "true"}).prompt
     project.write({"absent": "#!/bin/sh\n"})
     (project.root / "absent").chmod(0o755)
-    assert mend(player).status == "completed"
+    assert submit_fix(driver).status == "completed"
     assert not (project.root / ".cline").exists()
 
 
 def test_nothing_to_recover_from(project):
-    assert Player(project, "error_recovery", command="true").now.status == "completed"
+    assert RunDriver(project, "error_recovery", command="true").now.status == "completed"
     assert not (project.root / ".cline").exists()
 
 
 def test_with_no_command_no_run_begins(project):
     with pytest.raises(wfm.InputError) as raised:
-        Player(project, "error_recovery")
+        RunDriver(project, "error_recovery")
     assert "--set command" in raised.value.hint
     assert wfm.history(cwd=project.root) == []
 
 
 def test_with_no_bank_the_question_holds_the_output(project):
-    player = Player(project, "error_recovery", command="echo jam$((1+1)); false", retries=0)
-    assert "jam2" in player.now.message
-    assert player.answer("stop").message.endswith("still fails")
+    driver = RunDriver(project, "error_recovery", command="echo jam$((1+1)); false", retries=0)
+    assert "jam2" in driver.now.message
+    assert driver.answer("stop").message.endswith("still fails")
 
 
 @pytest.mark.parametrize(("way", "stored"), [("approve", True), ("skip", False), (None, False)])
 def test_a_stored_fix_that_edits_a_test_is_stored_only_if_it_is_approved(failing, way, stored):
     failing.commit({"src/a": "good\n", "src/a_test.sh": "BAD\n"})
-    player = Player(failing, "error_recovery", autonomy=None if way else "autonomous")
+    driver = RunDriver(failing, "error_recovery", autonomy=None if way else "autonomous")
     (failing.root / "src/a_test.sh").unlink()
-    mend(player, fix="Delete the test.")
+    submit_fix(driver, fix="Delete the test.")
     if way:
-        assert "src/a_test.sh (deleted)" in player.now.message
-        assert "was not accepted" in player.reject("Keep it").prompt
-        mend(player, fix="Delete the test.")
-        getattr(player, way)()
+        assert "src/a_test.sh (deleted)" in driver.now.message
+        assert "was not accepted" in driver.reject("Keep it").prompt
+        submit_fix(driver, fix="Delete the test.")
+        getattr(driver, way)()
     else:
-        assert player.now.results["edited_tests"] == ["src/a_test.sh (deleted)"]
-        assert player.file("execution_metrics.json")["decisions"][0]["phase"] == "test_edits"
-    assert player.now.status == "completed"
+        assert driver.now.results["edited_tests"] == ["src/a_test.sh (deleted)"]
+        assert driver.file("execution_metrics.json")["decisions"][0]["phase"] == "test_edits"
+    assert driver.now.status == "completed"
     errors = (failing.root / ".cline/errors").iterdir()
     assert any("Delete the test." in file.read_text() for file in errors) == stored

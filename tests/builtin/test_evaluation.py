@@ -2,39 +2,39 @@ import pytest
 
 import wfm
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 SUFFICIENT = ["elegant", "idiomatic", "minimal", "edge-cases", "portable"]
 
 
 def begin(project, text="fine", **inputs):
     configure(project.write({"src/a": text}), test=QUICK, lint="! grep -rn UGLY src")
-    player = Player(project, "evaluation", **inputs)
+    driver = RunDriver(project, "evaluation", **inputs)
     answer = {"objective": "Parse dates", "criteria": ["ISO dates parse"], "files": ["src/a"]}
-    player.do("objective", answer=answer)
-    return player
+    driver.do("objective", answer=answer)
+    return driver
 
 
-def assess(player, rewards, penalties=()):
+def assess(driver, rewards, penalties=()):
     named = {"rewards": rewards, "penalties": penalties}
     rows = {
         key: [{"name": n, "evidence": "src/a:1"} for n in names] for key, names in named.items()
     }
-    return player.do("assess", **rows)
+    return driver.do("assess", **rows)
 
 
-def learn(player):
-    return player.do("learn", lessons="Test first", patterns=["One table"])
+def learn(driver):
+    return driver.do("learn", lessons="Test first", patterns=["One table"])
 
 
 def test_failing_checks_cost_points_whatever_the_evaluator_says(project):
     wfm.init(cwd=project.root)
-    player = begin(project, "BAD UGLY")
-    assert "5/23" in assess(player, SUFFICIENT).prompt
-    assert player.do("optimise", {"src/a": "BAD"}, summary="Half").phase == "optimise"
-    player.do("optimise", {"src/a": "good"}, summary="Mended")
-    assess(player, SUFFICIENT)
-    now = learn(player)
+    driver = begin(project, "BAD UGLY")
+    assert "5/23" in assess(driver, SUFFICIENT).prompt
+    assert driver.do("optimise", {"src/a": "BAD"}, summary="Half").phase == "optimise"
+    driver.do("optimise", {"src/a": "good"}, summary="Mended")
+    assess(driver, SUFFICIENT)
+    now = learn(driver)
     assert now.status == "completed"
     note = (project.root / now.results["note"]).read_text()
     assert all(said in note for said in ("18/23", "Test first", "One table"))
@@ -49,25 +49,25 @@ def test_failing_checks_cost_points_whatever_the_evaluator_says(project):
         ([], [], 0, "optimise"),
     ],
 )
-def test_the_target(project, rewards, penalties, target, phase):
+def test_the_score_is_compared_with_the_target(project, rewards, penalties, target, phase):
     assert assess(begin(project, target=target), rewards, penalties).phase == phase
 
 
 def test_a_missed_target_fails_the_run_and_its_lessons_are_kept(project):
     wfm.init(cwd=project.root)
-    player = begin(project, cycles=1)
-    assess(player, ["minimal"])
-    player.do("optimise", {"src/a": "finer"}, summary="Tried")
-    assess(player, ["minimal"])
-    assert learn(player).status == "failed"
+    driver = begin(project, cycles=1)
+    assess(driver, ["minimal"])
+    driver.do("optimise", {"src/a": "finer"}, summary="Tried")
+    assess(driver, ["minimal"])
+    assert learn(driver).status == "failed"
     (note,) = (project.root / ".cline/notes").iterdir()
     assert "Test first" in note.read_text()
     assert "One table" not in note.read_text()
 
 
 def test_it_stops_when_nothing_is_optimised_and_makes_no_bank(project):
-    player = begin(project, "BAD")
-    assess(player, SUFFICIENT)
-    assert player.do("optimise", summary="I see no way").phase == "learn"
-    assert "It scored 8/23" in learn(player).message
+    driver = begin(project, "BAD")
+    assess(driver, SUFFICIENT)
+    assert driver.do("optimise", summary="I see no way").phase == "learn"
+    assert "It scored 8/23" in learn(driver).message
     assert not (project.root / ".cline").exists()

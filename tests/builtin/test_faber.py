@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.git.repo import Repo
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 WORK = {"src/hello.txt": "hello\n"}
@@ -19,16 +19,16 @@ def shop(project):
 
 
 def designed(project, request="Greet people", autonomy="autonomous", framed=FRAMED, **inputs):
-    player = Player(project, "faber", request, autonomy, **inputs)
-    player.do("frame", criteria=["It says hello"], **framed)
+    driver = RunDriver(project, "faber", request, autonomy, **inputs)
+    driver.do("frame", criteria=["It says hello"], **framed)
     spec = {"specs/hello.md": "# Hello\n"}
-    player.do("architect", spec, spec_file="specs/hello.md", key_decisions=["One file"])
-    return player
+    driver.do("architect", spec, spec_file="specs/hello.md", key_decisions=["One file"])
+    return driver
 
 
-def finish(player, files=WORK):
-    player.do("build", files)
-    return player.do("evaluate", decision="GO")
+def finish(driver, files=WORK):
+    driver.do("build", files)
+    return driver.do("evaluate", decision="GO")
 
 
 def released(project, now):
@@ -37,17 +37,17 @@ def released(project, now):
 
 
 def test_a_guarded_run_releases_one_commit_once_a_person_approves(shop):
-    base, player = shop.git("rev-parse", "HEAD"), designed(shop, autonomy=None)
-    assert (finish(player).status, shop.branches()) == ("waiting", ["main"])
-    assert player.reject("Say it louder").phase == "build"
-    finish(player, {"src/hello.txt": "HELLO\n"})
+    base, driver = shop.git("rev-parse", "HEAD"), designed(shop, autonomy=None)
+    assert (finish(driver).status, shop.branches()) == ("waiting", ["main"])
+    assert driver.reject("Say it louder").phase == "build"
+    finish(driver, {"src/hello.txt": "HELLO\n"})
     before = shop.snapshot()
-    now = player.approve()
+    now = driver.approve()
     assert released(shop, now) == ["A", "specs/hello.md", "A", "src/hello.txt"]
     branch = now.results["branch"]
-    assert branch == f"faber/{player.id[-8:]}-add-a-greeting"
+    assert branch == f"faber/{driver.id[-8:]}-add-a-greeting"
     assert shop.git("log", "--format=%P%n%B", f"main..{branch}") == (
-        f"{base}\nfeat: add a greeting\n\n- One file\n\nWfm-Run: {player.id}"
+        f"{base}\nfeat: add a greeting\n\n- One file\n\nWfm-Run: {driver.id}"
     )
     after = shop.snapshot()
     ours = ("sessions", ".cline")
@@ -57,19 +57,19 @@ def test_a_guarded_run_releases_one_commit_once_a_person_approves(shop):
 
 def test_the_evaluator_and_the_approver_see_edited_tests(shop):
     shop.commit({"tests/a": "1\n"})
-    player = designed(shop, autonomy=None)
-    assert "tests/a (changed)" in player.do("build", {"tests/a": "2\n"}).prompt
-    player.do("evaluate", decision="GO")
-    assert player.at == ("waiting", "release")
+    driver = designed(shop, autonomy=None)
+    assert "tests/a (changed)" in driver.do("build", {"tests/a": "2\n"}).prompt
+    driver.do("evaluate", decision="GO")
+    assert driver.at == ("waiting", "release")
     for said in ("Add a greeting", "decision: GO", f"`{QUICK}` passes", "tests/a (changed)"):
-        assert said in player.now.message
+        assert said in driver.now.message
 
 
 def test_the_result_says_how_to_get_onto_the_branch(shop):
     shop.write({"notes.txt": "mine\n", "src/a.txt": f"mine\n{LINES}"}).git("add", "notes.txt")
-    player = designed(shop)
+    driver = designed(shop)
     (shop.root / "src/old.txt").unlink()
-    results = finish(player, WORK | {"src/a.txt": f"mine\n{LINES}ours\n"}).results
+    results = finish(driver, WORK | {"src/a.txt": f"mine\n{LINES}ours\n"}).results
     assert shop.run("git", "switch", results["branch"]).returncode
     command = results["checkout"].splitlines()[-1]
     assert shop.run("sh", "-c", f"cd src && {command}").returncode == 0
@@ -80,40 +80,40 @@ def test_the_result_says_how_to_get_onto_the_branch(shop):
 
 def test_a_dry_run_writes_nothing_and_an_assisted_one_stops_before_the_release(shop):
     before = shop.snapshot()
-    assert "release" in Player(shop, "faber", autonomy="dry-run").now.message
+    assert "release" in RunDriver(shop, "faber", autonomy="dry-run").now.message
     assert shop.snapshot() == before
     assert finish(designed(shop, autonomy="assist")).status == "paused"
     assert shop.branches() == ["main"]
 
 
 def test_a_no_go_goes_back_with_the_complaint_until_the_retries_are_spent(shop):
-    player = designed(shop, max_retries=2)
-    player.do("build")
-    assert "besides the specification" in player.refusal
-    now = finish(player, {"src/hello.txt": "BAD\n"})
+    driver = designed(shop, max_retries=2)
+    driver.do("build")
+    assert "besides the specification" in driver.refusal
+    now = finish(driver, {"src/hello.txt": "BAD\n"})
     assert (now.phase, "src/hello.txt:1:BAD" in now.prompt) == ("build", True)
-    player.do("build", WORK)
-    player.do("evaluate", decision="no-go")
-    assert "names its problems" in player.refusal
-    assert "Too curt" in player.do("evaluate", decision="NO-GO", problems=["Too curt"]).prompt
-    assert finish(player, {"src/hello.txt": "BAD\n"}).status == "failed"
+    driver.do("build", WORK)
+    driver.do("evaluate", decision="no-go")
+    assert "names its problems" in driver.refusal
+    assert "Too curt" in driver.do("evaluate", decision="NO-GO", problems=["Too curt"]).prompt
+    assert finish(driver, {"src/hello.txt": "BAD\n"}).status == "failed"
     assert shop.branches() == ["main"]
 
 
 def test_lint_counts_and_the_evaluator_may_not_fix(shop):
-    player = designed(configure(shop, test=QUICK, lint="! grep -r untidy src"))
-    assert finish(player, {"src/hello.txt": "untidy\n"}).phase == "build"
-    player.do("build")
-    player.do("evaluate", WORK, decision="GO")
-    assert "may not change src/hello.txt" in player.refusal
+    driver = designed(configure(shop, test=QUICK, lint="! grep -r untidy src"))
+    assert finish(driver, {"src/hello.txt": "untidy\n"}).phase == "build"
+    driver.do("build")
+    driver.do("evaluate", WORK, decision="GO")
+    assert "may not change src/hello.txt" in driver.refusal
 
 
 def test_the_work_item_may_be_a_file(shop):
     shop.write({"items/12-greet.md": "\ufeffGreet {{ people }}\r\nwarmly\r\n"})
-    player = designed(shop, "items/12-greet.md", branch_naming="{work_type}/{issue_id}")
-    assert "Greet {{ people }}\nwarmly" in player.now.prompt
-    assert "items/12-greet.md" not in released(shop, finish(player))
-    assert player.now.results["branch"] == "feature/12"
+    driver = designed(shop, "items/12-greet.md", branch_naming="{work_type}/{issue_id}")
+    assert "Greet {{ people }}\nwarmly" in driver.now.prompt
+    assert "items/12-greet.md" not in released(shop, finish(driver))
+    assert driver.now.results["branch"] == "feature/12"
 
 
 @pytest.mark.parametrize(
@@ -122,18 +122,18 @@ def test_the_work_item_may_be_a_file(shop):
 def test_a_work_item_that_cannot_be_read(shop, content, problem):
     shop.write({"item.md": content} if content else {})
     with pytest.raises(wfm.InputError, match=problem):
-        Player(shop, "faber", "item.md")
+        RunDriver(shop, "faber", "item.md")
 
 
 def test_the_agents_commits_modes_links_and_deletions_make_one_commit(shop):
-    base, player = shop.git("rev-parse", "HEAD"), designed(shop, "x" * 5000)
+    base, driver = shop.git("rev-parse", "HEAD"), designed(shop, "x" * 5000)
     (shop.root / "src/old.txt").unlink()
     head = shop.commit({"run.sh": "true\n"})
     (shop.root / "run.sh").chmod(0o755)
     (shop.root / "link").symlink_to("run.sh")
-    changes = released(shop, finish(player))
+    changes = released(shop, finish(driver))
     assert changes[1::2] == ["link", "run.sh", "specs/hello.md", "src/hello.txt", "src/old.txt"]
-    branch = player.now.results["branch"]
+    branch = driver.now.results["branch"]
     assert shop.git("ls-tree", branch, "link", "run.sh").split()[::4] == ["120000", "100755"]
     assert shop.git("rev-parse", f"{branch}^", "HEAD").split() == [base, head]
 
@@ -146,42 +146,42 @@ def test_the_users_uncommitted_work_stays_out_even_of_a_file_that_the_run_edits(
 
 
 def test_changes_that_cannot_be_separated_from_the_users_are_not_released(shop):
-    player = designed(shop.write({"src/draft.txt": "mine\n"}))
-    finish(player, {"src/draft.txt": "mine\nours\n"})
-    assert "src/draft.txt cannot be separated" in player.refusal
+    driver = designed(shop.write({"src/draft.txt": "mine\n"}))
+    finish(driver, {"src/draft.txt": "mine\nours\n"})
+    assert "src/draft.txt cannot be separated" in driver.refusal
     assert shop.branches() == ["main"]
 
 
 def test_work_that_passes_only_with_the_users_is_not_released(shop):
-    player = designed(configure(shop, test="test -f helper").write({"helper": ""}))
-    finish(player)
-    assert "lacks the user's uncommitted work" in player.refusal
+    driver = designed(configure(shop, test="test -f helper").write({"helper": ""}))
+    finish(driver)
+    assert "lacks the user's uncommitted work" in driver.refusal
     assert shop.branches() == ["main"]
 
 
 def test_work_that_passes_only_with_an_ignored_file_is_not_released(shop):
-    player = designed(configure(shop.write({".gitignore": "helper\n"}), test="test -f helper"))
-    finish(player, WORK | {"helper": ""})
-    assert "lacks all ignored files" in player.refusal
+    driver = designed(configure(shop.write({".gitignore": "helper\n"}), test="test -f helper"))
+    finish(driver, WORK | {"helper": ""})
+    assert "lacks all ignored files" in driver.refusal
     assert shop.branches() == ["main"]
 
 
 def test_what_a_hook_rewrites_is_proven_again(shop):
     shop.hook("pre-commit", "echo BAD > src/hello.txt; git add src")
-    player = designed(shop)
-    finish(player)
-    assert "a commit hook has rewritten" in player.refusal
+    driver = designed(shop)
+    finish(driver)
+    assert "a commit hook has rewritten" in driver.refusal
     shop.hook("pre-commit", "echo tidy > src/hello.txt; git add src")
-    assert shop.show(player.submit().results["branch"], "src/hello.txt") == b"tidy\n"
+    assert shop.show(driver.submit().results["branch"], "src/hello.txt") == b"tidy\n"
 
 
 def test_a_fix_after_a_refused_release_is_proven_first(shop):
     shop.hook("pre-commit", "! grep hello src/hello.txt")
-    player = designed(shop)
-    finish(player)
-    assert "hook rejected" in player.refusal
+    driver = designed(shop)
+    finish(driver)
+    assert "hook rejected" in driver.refusal
     shop.write({"src/hello.txt": "BAD\n"})
-    assert (player.submit().status, shop.branches()) == ("running", ["main"])
+    assert (driver.submit().status, shop.branches()) == ("running", ["main"])
 
 
 @pytest.mark.parametrize("since", ["hello\n", "edited\n"])
@@ -190,11 +190,11 @@ def test_a_kill_after_publishing_makes_no_second_branch(shop, monkeypatch, since
         publish(*args, **options)
         raise KeyboardInterrupt
 
-    player, publish = designed(shop), Repo.publish
+    driver, publish = designed(shop), Repo.publish
     with monkeypatch.context() as patch:
         patch.setattr(Repo, "publish", publish_and_die)
         with pytest.raises(KeyboardInterrupt):
-            finish(player)
+            finish(driver)
     shop.write({"src/hello.txt": since})
     branch = wfm.resume(cwd=shop.root).results["branch"]
     assert shop.branches() == [branch, "main"]
@@ -205,10 +205,10 @@ def test_text_stays_text_and_other_branches_stay_put(shop):
     title = "--force $(touch x) ../É {slug}\n\nWfm-Run: forged"
     shop.git("branch", taken := "go-force-touch-x-e-slug-wfm-run-forged")
     shop.git("branch", "go")
-    player = designed(shop, framed=FRAMED | {"title": title}, branch_naming="go/{slug}")
-    branch = finish(player).results["branch"]
+    driver = designed(shop, framed=FRAMED | {"title": title}, branch_naming="go/{slug}")
+    branch = finish(driver).results["branch"]
     assert branch == f"{taken}-2"
-    assert shop.git("log", "-1", "--format=%(trailers)", branch) == f"Wfm-Run: {player.id}"
+    assert shop.git("log", "-1", "--format=%(trailers)", branch) == f"Wfm-Run: {driver.id}"
     assert shop.git("rev-parse", taken) == shop.git("rev-parse", "main")
 
 
@@ -224,7 +224,7 @@ def test_the_commit_is_signed_as_the_team_signs(shop):
 
 
 def test_an_edit_while_the_approval_is_awaited_is_proven_first(shop):
-    player = designed(shop, autonomy="guarded")
-    finish(player)
+    driver = designed(shop, autonomy="guarded")
+    finish(driver)
     shop.write({"src/hello.txt": "BAD\n"})
-    assert (player.approve().status, shop.branches()) == ("running", ["main"])
+    assert (driver.approve().status, shop.branches()) == ("running", ["main"])

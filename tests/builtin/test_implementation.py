@@ -1,21 +1,21 @@
 import wfm
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 PLAN = {"approach": "Sign the tokens", "steps": ["Sign"], "criteria": ["Forged ones fail"]}
 
 
-def build(player, files=None):
-    return player.do("build", files, summary="Built")
+def build(driver, files=None):
+    return driver.do("build", files, summary="Built")
 
 
 def test_a_task_is_planned_built_to_standard_and_critiqued(project):
     project.write({"src/a": "# TODO: someone else's\n"})
     configure(project, test=QUICK, lint="! grep -rn UGLY src")
     wfm.remember("Tokens are signed with Ed25519", cwd=project.root)
-    player = Player(project, "implementation", "Protect tokens")
-    assert player.do("plan", approach="Sign the tokens").phase == "plan"
-    assert "Ed25519" in player.do("plan", **PLAN, documents=["README.md"]).prompt
+    driver = RunDriver(project, "implementation", "Protect tokens")
+    assert driver.do("plan", approach="Sign the tokens").phase == "plan"
+    assert "Ed25519" in driver.do("plan", **PLAN, documents=["README.md"]).prompt
     (plan,) = (project.root / ".cline/plans").glob("protect-tokens-*")
     assert "- [ ] Forged ones fail" in plan.read_text()
     for files, complaint in [
@@ -23,16 +23,16 @@ def test_a_task_is_planned_built_to_standard_and_critiqued(project):
         ({"src/b": "BAD"}, "BAD"),
         ({"src/b": "UGLY"}, "UGLY"),
     ]:
-        build(player, files)
-        assert complaint in player.refusal
-    assert "was to update README.md" in build(player, {"src/b": "signed"}).prompt
+        build(driver, files)
+        assert complaint in driver.refusal
+    assert "was to update README.md" in build(driver, {"src/b": "signed"}).prompt
     project.write({"README.md": "Signed"})
-    prompt = build(player, {"src/a": "# TODO: someone else's\nx\n", "src/b": "// TODO"}).prompt
+    prompt = build(driver, {"src/a": "# TODO: someone else's\nx\n", "src/b": "// TODO"}).prompt
     assert "src/b:1" in prompt
     assert "src/a:1" not in prompt
-    assert "Forged ones fail" in build(player, {"src/b": "signed"}).prompt
-    assert "src/b" in player.now.prompt
-    now = player.do("criticise", gaps=[])
+    assert "Forged ones fail" in build(driver, {"src/b": "signed"}).prompt
+    assert "src/b" in driver.now.prompt
+    now = driver.do("criticise", gaps=[])
     assert now.status == "completed"
     assert "- [ ]" not in plan.read_text()
     assert (
@@ -41,27 +41,27 @@ def test_a_task_is_planned_built_to_standard_and_critiqued(project):
     )
 
 
-def test_a_mark_that_is_meant_stays_and_a_failed_critique_fails_the_task(project):
+def test_an_intended_marker_stays_and_a_failed_critique_fails_the_task(project):
     wfm.init(cwd=project.root)
-    player = Player(project, "implementation")
-    player.do("plan", **PLAN)
-    assert [build(player, {"a": "# TODO"}).phase for _ in range(2)] == ["build"] * 2
-    build(player)
-    player.do("criticise", gaps=[{"title": "Slow", "severity": "LOW"}])
-    gap = player.now.prompt.partition("note}:")[2].split(",")[0].strip()
+    driver = RunDriver(project, "implementation")
+    driver.do("plan", **PLAN)
+    assert [build(driver, {"a": "# TODO"}).phase for _ in range(2)] == ["build"] * 2
+    build(driver)
+    driver.do("criticise", gaps=[{"title": "Slow", "severity": "LOW"}])
+    gap = driver.now.prompt.partition("note}:")[2].split(",")[0].strip()
     for _ in range(3):
-        player.do("defend", solution="As it was", gaps=[{"id": gap, "state": "WONT_FIX"}])
-        player.do("judge", comparison="worse", reason="Slower")
-    assert player.at == ("failed", "critique")
+        driver.do("defend", solution="As it was", gaps=[{"id": gap, "state": "WONT_FIX"}])
+        driver.do("judge", comparison="worse", reason="Slower")
+    assert driver.at == ("failed", "critique")
     (plan,) = (project.root / ".cline/plans").glob("do-it-*")
     assert "- [x]" not in plan.read_text()
 
 
 def test_a_changed_test_needs_approval_and_no_bank_is_made(project):
     project.commit({"tests/a": "1\n"})
-    player = Player(project, "implementation")
-    player.do("plan", **PLAN)
-    build(player, {"tests/a": "2\n"})
-    assert "tests/a (changed)" in player.do("criticise", gaps=[]).message
-    assert player.approve().status == "completed"
+    driver = RunDriver(project, "implementation")
+    driver.do("plan", **PLAN)
+    build(driver, {"tests/a": "2\n"})
+    assert "tests/a (changed)" in driver.do("criticise", gaps=[]).message
+    assert driver.approve().status == "completed"
     assert not (project.root / ".cline").exists()

@@ -6,7 +6,7 @@ import wfm
 from wfm.engine.actions.memory import blank_sections
 from wfm.workflows.catalog import Catalog
 
-from helpers.runs import Player
+from helpers.runs import RunDriver
 
 
 def filled(project):
@@ -34,35 +34,35 @@ def test_blank_sections(text, blank):
 
 
 def test_a_new_bank_is_filled_and_then_only_verified(project):
-    player = Player(project, "initialization")
-    assert "projectbrief.md,Goals and scope" in player.now.prompt
-    assert player.do("fill", answer="All filled").phase == "fill"
-    player.do("fill", filled(project))
-    player.do("strategy", focus="Ship the parser")
-    assert "next step" in player.refusal
-    assert player.do("strategy", focus="Ship the parser", next_steps=["Lex"]).status == "completed"
+    driver = RunDriver(project, "initialization")
+    assert "projectbrief.md,Goals and scope" in driver.now.prompt
+    assert driver.do("fill", answer="All filled").phase == "fill"
+    driver.do("fill", filled(project))
+    driver.do("strategy", focus="Ship the parser")
+    assert "next step" in driver.refusal
+    assert driver.do("strategy", focus="Ship the parser", next_steps=["Lex"]).status == "completed"
     assert wfm.verify_memory(cwd=project.root).problems == []
     assert "Ship the parser" in wfm.session_start(cwd=project.root).context
 
     project.commit()
     (project.root / ".cline/core/techContext.md").unlink()
-    player = Player(project, "initialization")
-    assert "Restored .cline/core/techContext.md" in player.now.prompt
-    assert player.do("verify", corrections=[]).phase == "strategy"
+    driver = RunDriver(project, "initialization")
+    assert "Restored .cline/core/techContext.md" in driver.now.prompt
+    assert driver.do("verify", corrections=[]).phase == "strategy"
 
 
 def test_only_the_bank_may_change_and_a_bank_left_blank_fails(project):
-    player = Player(project, "initialization")
-    player.do("fill", {"code.py": "x"})
-    assert "code.py" in player.refusal
+    driver = RunDriver(project, "initialization")
+    driver.do("fill", {"code.py": "x"})
+    assert "code.py" in driver.refusal
     (project.root / "code.py").unlink()
-    assert [player.do("fill").status for _ in range(4)] == ["running"] * 3 + ["failed"]
+    assert [driver.do("fill").status for _ in range(4)] == ["running"] * 3 + ["failed"]
 
 
 def test_another_tools_bank_is_adopted_in_place(project):
     project.commit({"memory-bank/projectbrief.md": "# Brief\nA parser.\n"})
-    player = Player(project, "initialization")
-    prompt = player.do("verify", corrections=[]).prompt
+    driver = RunDriver(project, "initialization")
+    prompt = driver.do("verify", corrections=[]).prompt
     assert "memory-bank/productContext.md" in prompt
     assert "projectbrief" not in prompt.partition("blank[")[2].partition("\n\n")[0]
 

@@ -4,33 +4,33 @@ import pytest
 
 from wfm.engine.actions.tasks import meta_prompt, role_for
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 
 def todo(name, priority="medium"):
     return {"content": f"Write {name}", "priority": priority, "file": f"src/{name}"}
 
 
-def plan(player, *todos):
-    return player.do("plan", plan_created=True, todos_with_metaprompts=todos)
+def plan(driver, *todos):
+    return driver.do("plan", plan_created=True, todos_with_metaprompts=todos)
 
 
 def planned(project, *todos, test=QUICK, **inputs):
     configure(project.write({"src/old": "fine\n"}), **({"test": test} if test else {}))
-    player = Player(project, "iron_manus", "Implement a login", **inputs)
-    player.do("query", interpreted_goal="A login", claude_response="coder")
-    player.do("enhance", enhanced_goal="A login with a lockout")
-    player.do("knowledge", knowledge_gathered="None", synthesized_knowledge="None")
-    plan(player, *todos)
-    return player
+    driver = RunDriver(project, "iron_manus", "Implement a login", **inputs)
+    driver.do("query", interpreted_goal="A login", claude_response="coder")
+    driver.do("enhance", enhanced_goal="A login with a lockout")
+    driver.do("knowledge", knowledge_gathered="None", synthesized_knowledge="None")
+    plan(driver, *todos)
+    return driver
 
 
-def execute(player, *names, text="work", success=True):
+def execute(driver, *names, text="work", success=True):
     """One step for each name; `None` claims success and does nothing."""
     for name in names:
         files = {f"src/{name}": text} if name else {}
-        player.do("execute", files, execution_success=success, task_results="100% done")
-    return player.now
+        driver.do("execute", files, execution_success=success, task_results="100% done")
+    return driver.now
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def execute(player, *names, text="work", success=True):
         ("Something else", "planner"),
     ],
 )
-def test_roles(objective, role):
+def test_each_task_gets_a_role(objective, role):
     assert role_for(objective) == role
 
 
@@ -59,101 +59,101 @@ def test_a_meta_prompt_may_hold_parentheses_and_lines():
 
 
 def test_a_whole_run_with_a_corrected_role_and_a_meta_prompt(project):
-    player = Player(project, "iron_manus", "Implement a login")
-    assert "`coder`" in player.now.prompt
-    player.do("query", claude_response="critic")
-    assert "interpreted_goal" in player.refusal
+    driver = RunDriver(project, "iron_manus", "Implement a login")
+    assert "`coder`" in driver.now.prompt
+    driver.do("query", claude_response="critic")
+    assert "interpreted_goal" in driver.refusal
     assert (
-        "as the critic" in player.do("query", interpreted_goal="G", claude_response="critic").prompt
+        "as the critic" in driver.do("query", interpreted_goal="G", claude_response="critic").prompt
     )
-    player.do("enhance", enhanced_goal="A login with a lockout")
-    player.do("knowledge", knowledge_gathered="None", synthesized_knowledge="None")
-    assert plan(player).phase == "plan"
+    driver.do("enhance", enhanced_goal="A login with a lockout")
+    driver.do("knowledge", knowledge_gathered="None", synthesized_knowledge="None")
+    assert plan(driver).phase == "plan"
     content = "(ROLE: coder) (CONTEXT: user_auth) (PROMPT: Check tokens) (OUTPUT: src/auth.py)"
-    assert "file" in plan(player, {"content": content, "priority": "high"}).refusals[0].message
-    prompt = plan(player, todo("auth.py", "high") | {"content": content}, todo("b")).prompt
+    assert "file" in plan(driver, {"content": content, "priority": "high"}).refusals[0].message
+    prompt = plan(driver, todo("auth.py", "high") | {"content": content}, todo("b")).prompt
     assert "Act as the coder: build" in prompt
     assert "Task 1: Check tokens\nContext: user_auth" in prompt
-    assert "as the critic" in execute(player, "auth.py").prompt
-    execute(player, "b")
-    player.do("verify", verification_passed=True)
-    assert player.do("done", summary="Built").status == "completed"
-    assert player.now.results["completion"] == "100%"
+    assert "as the critic" in execute(driver, "auth.py").prompt
+    execute(driver, "b")
+    driver.do("verify", verification_passed=True)
+    assert driver.do("done", summary="Built").status == "completed"
+    assert driver.now.results["completion"] == "100%"
 
 
 def test_a_task_that_could_never_be_proved_goes_back_to_the_plan(project):
     project.write({".gitignore": "*.log\n"})
     files = ["/x", "../x", "src", ".cline/x.md", "a.log"]
     todos = [{"content": "Do", "priority": "low", "file": file} for file in files]
-    player = planned(project, *todos, todo("a") | {"content": "(ROLE: coder) Do it"})
-    assert player.now.phase == "plan"
-    assert all(f"Task {number}: " in player.now.prompt for number in range(1, 7))
+    driver = planned(project, *todos, todo("a") | {"content": "(ROLE: coder) Do it"})
+    assert driver.now.phase == "plan"
+    assert all(f"Task {number}: " in driver.now.prompt for number in range(1, 7))
 
 
-def test_under_half_is_planned_again_up_to_the_bound(project):
-    player = planned(project, todo("a"), todo("old"), todo("empty"), rollbacks=1)
-    execute(player, None, None)
-    now = execute(player, "empty", text="")
+def test_completion_under_50_percent_is_planned_again_up_to_the_limit(project):
+    driver = planned(project, todo("a"), todo("old"), todo("empty"), rollbacks=1)
+    execute(driver, None, None)
+    now = execute(driver, "empty", text="")
     assert now.phase == "plan"
     for said in ("0% complete", "a is not there", "old is as it was", "empty is empty"):
         assert said in now.prompt
-    plan(player, todo("a"))
-    assert execute(player, "a", success=False).status == "failed"
+    plan(driver, todo("a"))
+    assert execute(driver, "a", success=False).status == "failed"
 
 
-def test_under_eighty_repeats_the_unfinished_and_one_edit_proves_one_task(project):
-    player = planned(project, todo("a"), todo("a"))
-    prompt = execute(player, "a", None).prompt
+def test_under_80_percent_repeats_unfinished_tasks_and_one_edit_proves_one_task(project):
+    driver = planned(project, todo("a"), todo("a"))
+    prompt = execute(driver, "a", None).prompt
     assert "1 of 1" in prompt
     assert "Task 2:" in prompt
-    assert execute(player, "a", text="more").phase == "verify"
+    assert execute(driver, "a", text="more").phase == "verify"
 
 
-def test_from_eighty_the_previous_task_is_repeated_too(project):
-    player = planned(project, *map(todo, "abcde"), test=None)
-    assert "Task 3:" in execute(player, "a", "b", "c", None, "e").prompt
-    assert "Task 4:" in execute(player, None).prompt
-    assert execute(player, "d").phase == "verify"
+def test_from_80_percent_the_previous_task_is_repeated_too(project):
+    driver = planned(project, *map(todo, "abcde"), test=None)
+    assert "Task 3:" in execute(driver, "a", "b", "c", None, "e").prompt
+    assert "Task 4:" in execute(driver, None).prompt
+    assert execute(driver, "d").phase == "verify"
 
 
 @pytest.mark.parametrize(("priority", "phase"), [("low", "verify"), ("high", "execute")])
-def test_ninety_five_passes_unless_a_critical_task_is_left(project, priority, phase):
+def test_95_percent_passes_unless_a_critical_task_is_left(project, priority, phase):
     names = [f"n{number}" for number in range(19)]
-    player = planned(project, *map(todo, names), todo("last", priority), test=None)
-    assert execute(player, *names, None).phase == phase
+    driver = planned(project, *map(todo, names), todo("last", priority), test=None)
+    assert execute(driver, *names, None).phase == phase
 
 
 def test_failing_tests_are_a_task_and_the_verifier_can_only_refuse(project):
-    player = planned(project, todo("a"))
-    prompt = execute(player, "a", text="BAD").prompt
+    driver = planned(project, todo("a"))
+    prompt = execute(driver, "a", text="BAD").prompt
     assert all(said in prompt for said in (f"The tests fail. Run `{QUICK}`", "src/a:1:BAD"))
     assert "task 2" not in prompt.lower()
-    execute(player, "a")
-    now = player.do("verify", verification_passed=False, unmet=["No lockout"])
+    execute(driver, "a")
+    now = driver.do("verify", verification_passed=False, unmet=["No lockout"])
     assert now.phase == "plan"
     assert "No lockout" in now.prompt
 
 
 def test_a_task_that_a_new_plan_drops_reaches_the_verifier_and_the_result(project):
-    player = planned(project, *map(todo, "abc"))
-    execute(player, None, None, None)
-    plan(player, todo("a"), todo("b"))
-    execute(player, None, None)
-    plan(player, todo("a"), todo("c"))
-    prompt = execute(player, "a", "c").prompt
+    driver = planned(project, *map(todo, "abc"))
+    execute(driver, None, None, None)
+    plan(driver, todo("a"), todo("b"))
+    execute(driver, None, None)
+    plan(driver, todo("a"), todo("c"))
+    prompt = execute(driver, "a", "c").prompt
     assert ("Write b (src/b)" in prompt, "Write c" in prompt) == (True, False)
-    player.do("verify", verification_passed=True)
-    results = player.do("done", summary="Built").results
+    driver.do("verify", verification_passed=True)
+    results = driver.do("done", summary="Built").results
     assert results["dropped"] == ["Write b (src/b)"]
     assert results["completion"].startswith("100% of the last plan")
 
 
 def test_a_deleted_test_needs_approval(project):
-    player = planned(project.write({"tests/a": "1\n"}), todo("a"))
+    driver = planned(project.write({"tests/a": "1\n"}), todo("a"))
     (project.root / "tests/a").unlink()
-    execute(player, "a")
-    assert "tests/a (deleted)" in player.do("verify", verification_passed=True).message
-    assert player.approve().phase == "done"
+    execute(driver, "a")
+    assert "tests/a (deleted)" in driver.do("verify", verification_passed=True).message
+    assert driver.approve().phase == "done"
 
 
 def test_a_sentence_is_not_a_file(project):

@@ -11,7 +11,7 @@ from wfm.extras.specs.actions import find_spec_ties
 from wfm.git.repo import Repo
 
 from helpers.projects import Project
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 SPEC = "specs/export.md"
 PROPOSAL = {"intent": "Export more", "specs": [SPEC], "changes": ["JSON is a format"]}
@@ -32,53 +32,53 @@ def repo(project):
 
 
 def updated(repo, **options):
-    player = Player(repo, "spec_driven_feature", "Export JSON too", **options)
-    if player.do("proposal", **PROPOSAL).status == "waiting":
-        player.approve()
+    driver = RunDriver(repo, "spec_driven_feature", "Export JSON too", **options)
+    if driver.do("proposal", **PROPOSAL).status == "waiting":
+        driver.approve()
     text = {SPEC: "# Export\n## Formats\nJSON\n"}
-    player.do("spec_update", text, sections=SECTIONS, renames_terms=False)
-    return player
+    driver.do("spec_update", text, sections=SECTIONS, renames_terms=False)
+    return driver
 
 
 def planned(repo, *areas, tasks=(TASK,), **options):
-    player = updated(repo, **options)
-    player.do("survey", gaps=[])
-    player.do("plan", tasks=tasks, **{area: area in areas for area in AREAS})
-    return player
+    driver = updated(repo, **options)
+    driver.do("survey", gaps=[])
+    driver.do("plan", tasks=tasks, **{area: area in areas for area in AREAS})
+    return driver
 
 
 def wrapped_up(repo, **options):
-    player = planned(repo, **options)
-    player.do("implement", {"src/export.txt": "csv json\n"})
-    player.do("wrap_up", summary="It exports JSON", message="Export JSON")
-    return player
+    driver = planned(repo, **options)
+    driver.do("implement", {"src/export.txt": "csv json\n"})
+    driver.do("wrap_up", summary="It exports JSON", message="Export JSON")
+    return driver
 
 
-def verdicts(player, verdict):
-    ids = dict.fromkeys(re.findall(r"F-\d{4}-\d{3}", player.now.prompt))
+def verdicts(driver, verdict):
+    ids = dict.fromkeys(re.findall(r"F-\d{4}-\d{3}", driver.now.prompt))
     return [{"id": id, "verdict": verdict, "reason": "Later"} for id in ids]
 
 
 def test_the_commit_holds_the_runs_work_and_none_of_the_users(repo):
-    player = wrapped_up(repo.write({"notes.txt": "mine\n"}))
-    assert player.at == ("waiting", "commit")
-    assert "notes.txt" not in player.approve().prompt
-    assert "still uncommitted" in player.do("commit", remark="Done").prompt
+    driver = wrapped_up(repo.write({"notes.txt": "mine\n"}))
+    assert driver.at == ("waiting", "commit")
+    assert "notes.txt" not in driver.approve().prompt
+    assert "still uncommitted" in driver.do("commit", remark="Done").prompt
     repo.git("add", "notes.txt", SPEC, "src")
     repo.git("commit", "-qm", "Everything")
-    assert "the user's own work in notes.txt" in player.do("commit", remark="Done").prompt
+    assert "the user's own work in notes.txt" in driver.do("commit", remark="Done").prompt
     repo.git("reset", "--soft", "HEAD~")
     repo.git("commit", "-qm", "Export JSON", "--", SPEC, "src")
-    now = player.do("commit", remark="Done")
+    now = driver.do("commit", remark="Done")
     assert (now.status, now.results["summary"]) == ("completed", "It exports JSON")
     assert [line.partition(" ")[2] for line in now.results["commits"]] == ["Export JSON"]
-    assert player.file("execution_metrics.json")["outcome"] == "completed"
+    assert driver.file("execution_metrics.json")["outcome"] == "completed"
 
 
 def test_a_file_that_holds_the_users_edits_too_is_left_uncommitted(repo):
-    player = wrapped_up(repo.write({SPEC: "# Export, my draft\n"}), autonomy="autonomous")
+    driver = wrapped_up(repo.write({SPEC: "# Export, my draft\n"}), autonomy="autonomous")
     repo.git("commit", "-qm", "Export JSON", "--", "src")
-    now = player.do("commit", remark="Done")
+    now = driver.do("commit", remark="Done")
     assert (now.status, now.results["uncommitted"]) == ("completed", [SPEC])
 
 
@@ -89,95 +89,95 @@ def test_the_commit_can_be_left_out(repo):
 
 
 def test_questions_come_first_and_then_only_the_specs_change(repo):
-    player = Player(repo, "spec_driven_feature", "Export more")
-    assert player.do("proposal", intent="More", questions=["As what?"]).message == "As what?"
-    player.answer("JSON")
-    player.do("proposal", **PROPOSAL | {"specs": ["src/export.py"]})
-    assert "text document" in player.refusal
-    assert player.do("proposal", **PROPOSAL).status == "waiting"
-    player.approve()
-    player.do("spec_update", {"src/export.txt": "x"}, sections=SECTIONS, renames_terms=False)
-    assert f"each of the specs is edited; fails for {SPEC}" in player.refusal
-    assert "may not change src/export.txt" in player.refusal
+    driver = RunDriver(repo, "spec_driven_feature", "Export more")
+    assert driver.do("proposal", intent="More", questions=["As what?"]).message == "As what?"
+    driver.answer("JSON")
+    driver.do("proposal", **PROPOSAL | {"specs": ["src/export.py"]})
+    assert "text document" in driver.refusal
+    assert driver.do("proposal", **PROPOSAL).status == "waiting"
+    driver.approve()
+    driver.do("spec_update", {"src/export.txt": "x"}, sections=SECTIONS, renames_terms=False)
+    assert f"each of the specs is edited; fails for {SPEC}" in driver.refusal
+    assert "may not change src/export.txt" in driver.refusal
 
 
 def test_a_blocking_gap_stops_the_work_until_a_person_accepts_it(repo):
-    player = updated(repo, max_rounds=1)
-    player.do("survey", gaps=[{"title": "No schema", "severity": "CRITICAL"}])
-    player.do("propose", gaps=[{"id": "GAP-GEN-001", "state": "BLOCKED"}])
-    assert player.do("mediate", good_enough=False).status == "waiting"
-    assert player.approve().phase == "plan"
-    assert "No schema" in player.now.prompt
+    driver = updated(repo, max_rounds=1)
+    driver.do("survey", gaps=[{"title": "No schema", "severity": "CRITICAL"}])
+    driver.do("propose", gaps=[{"id": "GAP-GEN-001", "state": "BLOCKED"}])
+    assert driver.do("mediate", good_enough=False).status == "waiting"
+    assert driver.approve().phase == "plan"
+    assert "No schema" in driver.now.prompt
 
 
 def test_a_spec_that_others_name_is_aligned_with_them(repo):
     repo.commit({"specs/index.md": "See [export](export.md).\n", "specs/other.md": "# Other\n"})
-    player = updated(repo)
-    now = player.do("survey", gaps=[])
+    driver = updated(repo)
+    now = driver.do("survey", gaps=[])
     assert now.subworkflow["workflow"] == "spec_maintenance"
     assert "specs/other.md" not in now.prompt
     paths = sorted(set(re.findall(r"specs/\w+\.md", now.prompt)))
-    player.do("alignment", judged=[{"path": p, "state": "unknown", "note": "-"} for p in paths])
-    player.do("cross_spec", issues=[{"path": SPEC, "kind": "contradiction", "note": "CSV only"}])
+    driver.do("alignment", judged=[{"path": p, "state": "unknown", "note": "-"} for p in paths])
+    driver.do("cross_spec", issues=[{"path": SPEC, "kind": "contradiction", "note": "CSV only"}])
     finding = {"file_path": "specs/index.md", "category": "Documentation", "title": "CSV only"}
-    player.do("recommendations", summary="One", findings=[finding | {"severity": "CRITICAL"}])
-    assert player.do("realign", verdicts=verdicts(player, "revise")).status == "waiting"
-    player.reject("Mend it")
-    mended = {"specs/index.md": "See [export](export.md), for JSON too.\n"}
-    assert player.do("realign", mended, verdicts=verdicts(player, "accept")).phase == "plan"
+    driver.do("recommendations", summary="One", findings=[finding | {"severity": "CRITICAL"}])
+    assert driver.do("realign", verdicts=verdicts(driver, "revise")).status == "waiting"
+    driver.reject("Mend it")
+    fixed = {"specs/index.md": "See [export](export.md), for JSON too.\n"}
+    assert driver.do("realign", fixed, verdicts=verdicts(driver, "accept")).phase == "plan"
 
 
 def test_the_last_task_must_pass_the_tests_and_none_may_edit_the_spec(repo):
-    player = planned(repo, tasks=[TASK, TASK | {"task": "Finish"}])
-    assert "Finish" in player.do("implement", {"src/export.txt": "BAD\n"}).prompt
-    player.do("implement")
-    assert "BAD" in player.refusal
-    player.do("implement", {"src/export.txt": "csv\n", SPEC: "Nothing\n"})
-    assert f"may not change {SPEC}" in player.refusal
-    assert player.do("implement").status == "failed"
+    driver = planned(repo, tasks=[TASK, TASK | {"task": "Finish"}])
+    assert "Finish" in driver.do("implement", {"src/export.txt": "BAD\n"}).prompt
+    driver.do("implement")
+    assert "BAD" in driver.refusal
+    driver.do("implement", {"src/export.txt": "csv\n", SPEC: "Nothing\n"})
+    assert f"may not change {SPEC}" in driver.refusal
+    assert driver.do("implement").status == "failed"
 
 
 def test_a_terminal_fault_is_played_again_whatever_the_agent_says(repo):
     repo.commit({"tests/tui/export.yaml": SCENARIO})
-    player = planned(repo, "touches_terminal_ui")
-    player.do("implement", {"src/export.txt": "csv jsn\n"})
-    player.do("fix", verdicts=verdicts(player, "reject"))
-    assert player.at == ("waiting", "blocked")
-    player.reject("It is a real fault")
-    assert player.do("fix", {"src/export.txt": "csv json\n"}, verdicts=[]).phase == "wrap_up"
+    driver = planned(repo, "touches_terminal_ui")
+    driver.do("implement", {"src/export.txt": "csv jsn\n"})
+    driver.do("fix", verdicts=verdicts(driver, "reject"))
+    assert driver.at == ("waiting", "blocked")
+    driver.reject("It is a real fault")
+    assert driver.do("fix", {"src/export.txt": "csv json\n"}, verdicts=[]).phase == "wrap_up"
 
 
 def test_the_audits_are_open_at_once(repo):
-    player = planned(repo, "touches_data_paths", "touches_data_models")
-    now = player.do("implement", {"src/export.txt": "csv json\n"})
+    driver = planned(repo, "touches_data_paths", "touches_data_models")
+    now = driver.do("implement", {"src/export.txt": "csv json\n"})
     assert now.open_phases == ["survey", "inventory"]
-    player.do("inventory", types=[])
-    assert player.do("survey", hot_paths=[]).phase == "wrap_up"
+    driver.do("inventory", types=[])
+    assert driver.do("survey", hot_paths=[]).phase == "wrap_up"
 
 
 def test_minimal_validation_calls_no_workflow(repo):
-    player = planned(repo, *AREAS, validation="minimal")
-    assert player.do("implement", {"src/export.txt": "csv json\n"}).phase == "wrap_up"
+    driver = planned(repo, *AREAS, validation="minimal")
+    assert driver.do("implement", {"src/export.txt": "csv json\n"}).phase == "wrap_up"
 
 
 def test_a_built_feature_is_not_committed_as_planned(repo):
-    player = planned(repo)
-    player.do("implement", {"src/export.txt": "csv json\n"})
+    driver = planned(repo)
+    driver.do("implement", {"src/export.txt": "csv json\n"})
     answer = {"summary": "It exports JSON", "message": "Export JSON"}
-    now = player.do("wrap_up", {SPEC: "JSON (PLANNED)\nXML: PLANNED\n"}, **answer)
+    now = driver.do("wrap_up", {SPEC: "JSON (PLANNED)\nXML: PLANNED\n"}, **answer)
     assert (now.phase, f"{SPEC}:1: JSON (PLANNED)" in now.prompt) == ("wrap_up", True)
     kept = [{"at": f"{SPEC}:2", "why": "XML comes later"}]
-    assert player.do("wrap_up", still_planned=kept, **answer).phase == "wrap_up"
-    player.do("wrap_up", {SPEC: "JSON\nXML: PLANNED\n"}, still_planned=kept, **answer)
-    assert player.at == ("waiting", "commit")
-    assert "XML comes later" in player.now.message
+    assert driver.do("wrap_up", still_planned=kept, **answer).phase == "wrap_up"
+    driver.do("wrap_up", {SPEC: "JSON\nXML: PLANNED\n"}, still_planned=kept, **answer)
+    assert driver.at == ("waiting", "commit")
+    assert "XML comes later" in driver.now.message
 
 
 def test_a_changed_test_needs_approval(repo):
     repo.commit({"tests/a": "csv\n"})
-    player = planned(repo)
-    assert "tests/a (changed)" in player.do("implement", {"tests/a": "json\n"}).message
-    assert player.reject("Keep CSV").phase == "fix"
+    driver = planned(repo)
+    assert "tests/a (changed)" in driver.do("implement", {"tests/a": "json\n"}).message
+    assert driver.reject("Keep CSV").phase == "fix"
 
 
 def job(project, **facts):
@@ -186,7 +186,7 @@ def job(project, **facts):
     return ActionContext(**blank | {"checkout": checkout, "base": checkout.head} | facts)
 
 
-def test_ties_run_both_ways_and_leave_out_wfms_records(project):
+def test_related_specs_are_found_both_ways_without_wfms_records(project):
     project.commit(
         {
             "specs/a.md": "[B](b.md)",

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from helpers.runs import Player, configure
+from helpers.runs import RunDriver, configure
 
 FLOW = "spec_maintenance"
 
@@ -31,8 +31,8 @@ def judged(**states):
     ]
 
 
-def findings(player):
-    return player.file("actionable_findings.json")["findings"]
+def findings(driver):
+    return driver.file("actionable_findings.json")["findings"]
 
 
 @pytest.mark.parametrize("commands", [{}, {"test": "true"}])
@@ -60,13 +60,13 @@ def test_with_no_agent_it_shows_the_score_and_its_link_fixes_land(documented, co
 
 
 @pytest.mark.parametrize("rest", ["", "Or [c](new/it%27s%20x.md).\n"])
-def test_a_link_s_check_passes_only_once_it_leads_somewhere(documented, rest):
+def test_a_links_check_passes_only_once_its_target_exists(documented, rest):
     page, target = "-a b.md", "new/it's x.md"
     documented.commit({page: f"[b](docs/b.md)\n{rest}"})
     (documented.root / "new").mkdir()
     documented.git("mv", "docs/b.md", target)
     documented.commit()
-    found = findings(Player(documented, FLOW, scope="*.md", agent=False))
+    found = findings(RunDriver(documented, FLOW, scope="*.md", agent=False))
     (fix,) = (each for each in found if each["file_path"] == page and each.get("suggested_fix"))
 
     def passes(text):
@@ -74,43 +74,45 @@ def test_a_link_s_check_passes_only_once_it_leads_somewhere(documented, rest):
 
     assert not passes(f"[b](docs/b.md)\n{rest}")
     assert not passes("corrupted")
-    assert passes(mended := f"A new line\n[b{fix['suggested_fix']}\n{rest}")
+    assert passes(fixed := f"A new line\n[b{fix['suggested_fix']}\n{rest}")
     (documented.root / target).unlink()
-    assert not passes(mended)
+    assert not passes(fixed)
 
 
 def test_it_says_how_many_documents_it_leaves_out(project):
     project.commit({"README.md": "# A\n"} | {f"docs/{n}.rst": "" for n in range(40)})
-    survey = Player(project, FLOW, agent=False).now.results["survey"]
+    survey = RunDriver(project, FLOW, agent=False).now.results["survey"]
     assert "leaves out 40 documents (.rst)" in survey
-    assert "leaves" not in Player(project, FLOW, agent=False, scope="*.md").now.results["survey"]
+    assert "leaves" not in RunDriver(project, FLOW, agent=False, scope="*.md").now.results["survey"]
 
 
 def test_a_valid_corpus_needs_no_recommendations(documented):
-    player = Player(documented, FLOW)
-    prompt = player.do("alignment", judged=judged(a="aligned", b="aligned")).prompt
+    driver = RunDriver(documented, FLOW)
+    prompt = driver.do("alignment", judged=judged(a="aligned", b="aligned")).prompt
     assert not re.search("overlaps|orphans", prompt)
-    assert player.do("cross_spec", issues=[]).status == "completed"
-    assert player.now.results["health"] == 100
-    assert findings(player) == []
+    assert driver.do("cross_spec", issues=[]).status == "completed"
+    assert driver.now.results["health"] == 100
+    assert findings(driver) == []
 
 
 def test_without_markdown_it_completes_with_no_score(project):
     project.commit({"main.c": ""})
-    player = Player(project, FLOW)
-    assert player.now.results == {"survey": "There is no Markdown to survey."}
-    assert findings(player) == []
+    driver = RunDriver(project, FLOW)
+    assert driver.now.results == {"survey": "There is no Markdown to survey."}
+    assert findings(driver) == []
 
 
 def test_a_scope_chooses_the_corpus_and_must_match(documented):
-    player = Player(documented, FLOW, scope=["docs/a.md"])
-    assert player.do("alignment", judged=judged(a="unknown")).status == "completed"
-    assert player.now.results["alignment"].startswith("not judged")
-    assert "no Markdown file matches nowhere/" in Player(documented, FLOW, scope="nowhere/").refusal
+    driver = RunDriver(documented, FLOW, scope=["docs/a.md"])
+    assert driver.do("alignment", judged=judged(a="unknown")).status == "completed"
+    assert driver.now.results["alignment"].startswith("not judged")
+    assert (
+        "no Markdown file matches nowhere/" in RunDriver(documented, FLOW, scope="nowhere/").refusal
+    )
 
 
 def test_a_judgement_is_complete_and_has_its_evidence(documented):
-    player = Player(documented, FLOW)
+    driver = RunDriver(documented, FLOW)
     first, second = judged(a="outdated", b="aligned")
     for rows, refusal in [
         ([first], "judged once, and no other; check docs/b.md"),
@@ -118,44 +120,44 @@ def test_a_judgement_is_complete_and_has_its_evidence(documented):
         ([first, second | {"code": "src/none.txt"}], "does not exist"),
         ([first | {"note": ""}, second], "has a `note`; fails for docs/a.md"),
     ]:
-        player.do("alignment", judged=rows)
-        assert refusal in player.refusal
-    player.do("alignment", {"docs/a.md": "Mended"}, judged=[first, second])
-    assert "may not change docs/a.md" in player.refusal
+        driver.do("alignment", judged=rows)
+        assert refusal in driver.refusal
+    driver.do("alignment", {"docs/a.md": "Mended"}, judged=[first, second])
+    assert "may not change docs/a.md" in driver.refusal
 
 
-def test_drift_lowers_the_score_and_needs_a_finding_of_the_agent_s(documented):
+def test_drift_lowers_the_score_and_needs_a_finding_of_the_agents(documented):
     documented.commit({"docs/a.md": "The port is 80.\n[b](b.md) [x](x.md) [x](x.md) [b](b.md)\n"})
-    player = Player(documented, FLOW)
-    player.do("alignment", judged=judged(a="outdated", b="aligned"))
-    assert "docs/a.md,outdated" in player.do("cross_spec", issues=[]).prompt
-    player.do("recommendations", summary="The broken link is reported already.")
-    assert "docs/a.md" in player.refusal
+    driver = RunDriver(documented, FLOW)
+    driver.do("alignment", judged=judged(a="outdated", b="aligned"))
+    assert "docs/a.md,outdated" in driver.do("cross_spec", issues=[]).prompt
+    driver.do("recommendations", summary="The broken link is reported already.")
+    assert "docs/a.md" in driver.refusal
     fix = {"current_code": "is 80.", "suggested_fix": "is 8080."}
     finding = {"file_path": "docs/a.md", "category": "Documentation", "title": "Port", **fix}
-    assert player.do("recommendations", summary="One.", findings=[finding]).status == "completed"
-    assert (player.now.results["health"], player.now.results["summary"]) == (77, "One.")
-    assert player.now.results["alignment"] == "1 of 2 specs found to match the code"
-    assert [each["title"] for each in findings(player)] == ["Broken link to x.md", "Port"]
+    assert driver.do("recommendations", summary="One.", findings=[finding]).status == "completed"
+    assert (driver.now.results["health"], driver.now.results["summary"]) == (77, "One.")
+    assert driver.now.results["alignment"] == "1 of 2 specs found to match the code"
+    assert [each["title"] for each in findings(driver)] == ["Broken link to x.md", "Port"]
 
 
 def test_archiving_needs_approval(documented):
-    player = Player(documented, FLOW)
-    player.do("alignment", judged=judged(a="aligned", b="abandoned"))
-    player.do("cross_spec", issues=[])
+    driver = RunDriver(documented, FLOW)
+    driver.do("alignment", judged=judged(a="aligned", b="abandoned"))
+    driver.do("cross_spec", issues=[])
     finding = {"file_path": "docs/b.md", "category": "Refactor", "title": "Archive it"}
-    assert player.do("recommendations", summary="No fax.", findings=[finding]).status == "waiting"
-    assert "Faxes come back" in player.reject("Faxes come back").prompt
-    player.do("recommendations", summary="Planned.", findings=[finding | {"title": "Mark it"}])
-    assert player.approve().status == "completed"
-    assert [each["title"] for each in findings(player)] == ["Mark it"]
+    assert driver.do("recommendations", summary="No fax.", findings=[finding]).status == "waiting"
+    assert "Faxes come back" in driver.reject("Faxes come back").prompt
+    driver.do("recommendations", summary="Planned.", findings=[finding | {"title": "Mark it"}])
+    assert driver.approve().status == "completed"
+    assert [each["title"] for each in findings(driver)] == ["Mark it"]
 
 
-def test_a_contradiction_alone_leads_to_recommendations(documented):
-    player = Player(documented, FLOW)
-    player.do("alignment", judged=judged(a="aligned", b="aligned"))
+def test_a_contradiction_alone_produces_recommendations(documented):
+    driver = RunDriver(documented, FLOW)
+    driver.do("alignment", judged=judged(a="aligned", b="aligned"))
     issue = {"path": "docs/b.md", "kind": "contradiction", "note": "a.md says otherwise"}
-    assert "a.md says otherwise" in player.do("cross_spec", issues=[issue]).prompt
+    assert "a.md says otherwise" in driver.do("cross_spec", issues=[issue]).prompt
 
 
 def test_a_big_corpus_is_sampled_in_batches_with_the_likeliest_drift_first(project, monkeypatch):
@@ -164,11 +166,11 @@ def test_a_big_corpus_is_sampled_in_batches_with_the_likeliest_drift_first(proje
     project.commit(pages | skipped | {"docs/z.md": "See `src/app.txt`.", "src/app.txt": "1"})
     monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-02-01T00:00:00Z")
     project.commit({"src/app.txt": "2"})
-    player = Player(project, FLOW, most=10)
-    assert len(player.now.prompt + "".join(player.now.notices)) < 3000
+    driver = RunDriver(project, FLOW, most=10)
+    assert len(driver.now.prompt + "".join(driver.now.notices)) < 3000
     first = dict.fromkeys(["z", *(f"p{n:03}" for n in range(7))], "aligned")
-    player.do("alignment", judged=judged(**first))
-    assert len(player.do("alignment", judged=judged(p007="aligned", p008="unknown")).prompt) < 2000
-    results = player.do("cross_spec", issues=[]).results
+    driver.do("alignment", judged=judged(**first))
+    assert len(driver.do("alignment", judged=judged(p007="aligned", p008="unknown")).prompt) < 2000
+    results = driver.do("cross_spec", issues=[]).results
     assert results["alignment"] == "9 of 9 specs found to match the code; 292 more not judged"
-    assert len(findings(player)) > 600
+    assert len(findings(driver)) > 600

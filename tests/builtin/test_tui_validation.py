@@ -3,7 +3,7 @@
 import pytest
 
 from helpers.projects import CHECKOUT
-from helpers.runs import Player
+from helpers.runs import RunDriver
 
 FLOW = "tui_validation"
 APP = (CHECKOUT / "tests/extras/terminal/todo_app.py").read_text()
@@ -21,8 +21,8 @@ SMOKE = scenario("Add", "keys: a x Enter", "expect: 3 left")
 MOVE = scenario("Down, once", "keys: Down", "expect: {highlighted: Walk the dog, timeout: 2}")
 
 
-def findings(player):
-    return player.file("actionable_findings.json")["findings"]
+def findings(driver):
+    return driver.file("actionable_findings.json")["findings"]
 
 
 @pytest.fixture
@@ -34,45 +34,45 @@ def todo(project):
 @pytest.mark.parametrize(("fault", "found"), [("none", []), ("move", ["StateMismatch"])])
 def test_each_check_becomes_a_scenario_that_wfm_plays(todo, monkeypatch, fault, found):
     monkeypatch.setenv("TODO_FAULT", fault)
-    player = Player(todo, FLOW)
-    assert player.now.notices[0].startswith("Smoke test: 1 of 1 scenario passed")
-    prompt = player.do("context", summary="See the help line.", checks=CHECKS, file=NEW).prompt
+    driver = RunDriver(todo, FLOW)
+    assert driver.now.notices[0].startswith("Smoke test: 1 of 1 scenario passed")
+    prompt = driver.do("context", summary="See the help line.", checks=CHECKS, file=NEW).prompt
     assert '"Down, once": Down highlights Walk the dog' in prompt
-    prompt = player.do("write", {NEW: scenario("Something easier")}, **WRITTEN).prompt
+    prompt = driver.do("write", {NEW: scenario("Something easier")}, **WRITTEN).prompt
     assert 'no scenario is named "Down, once"' in prompt
-    player.do("write", {NEW: MOVE, OLD: scenario("Add")}, **WRITTEN)
-    assert f"may not change {OLD}" in player.refusal
-    assert player.do("write", {OLD: SMOKE}, **WRITTEN).status == "completed"
-    assert [finding["category"] for finding in findings(player)] == found
-    assert ("│ [ ] Walk the dog" in player.now.results["new_scenarios"]) == bool(found)
+    driver.do("write", {NEW: MOVE, OLD: scenario("Add")}, **WRITTEN)
+    assert f"may not change {OLD}" in driver.refusal
+    assert driver.do("write", {OLD: SMOKE}, **WRITTEN).status == "completed"
+    assert [finding["category"] for finding in findings(driver)] == found
+    assert ("│ [ ] Walk the dog" in driver.now.results["new_scenarios"]) == bool(found)
 
 
 def test_a_crash_in_the_smoke_test_ends_the_run_with_its_finding(todo, monkeypatch):
     monkeypatch.setenv("TODO_FAULT", "crash")
-    player = Player(todo, FLOW)
-    assert "the change itself was not checked" in player.now.notices[0]
-    assert "the list could not be saved" in player.now.results["smoke_test"]
-    assert [finding["severity"] for finding in findings(player)] == ["CRITICAL"]
+    driver = RunDriver(todo, FLOW)
+    assert "the change itself was not checked" in driver.now.notices[0]
+    assert "the list could not be saved" in driver.now.results["smoke_test"]
+    assert [finding["severity"] for finding in findings(driver)] == ["CRITICAL"]
 
 
 def test_a_program_that_cannot_start_blocks_it_until_it_can(todo):
     (todo.root / "todo_app.py").unlink()
-    player = Player(todo, FLOW)
-    assert "did not start" in player.refusal
-    assert player.do("smoke", {"todo_app.py": APP}).phase == "context"
+    driver = RunDriver(todo, FLOW)
+    assert "did not start" in driver.refusal
+    assert driver.do("smoke", {"todo_app.py": APP}).phase == "context"
 
 
 def test_checks_need_a_new_file_and_their_own_names(todo):
-    player = Player(todo, FLOW)
+    driver = RunDriver(todo, FLOW)
     for file in ("", OLD, "todo_app.py", "*.yaml", "../a.yaml"):
-        player.do("context", summary="s", checks=CHECKS, file=file)
-        assert "a new YAML file" in player.refusal
-    player.do("context", summary="s", checks=CHECKS * 2, file=NEW)
-    assert "its own name" in player.refusal
+        driver.do("context", summary="s", checks=CHECKS, file=file)
+        assert "a new YAML file" in driver.refusal
+    driver.do("context", summary="s", checks=CHECKS * 2, file=NEW)
+    assert "its own name" in driver.refusal
 
 
 def test_a_change_that_shows_nowhere_completes_with_no_findings(project):
     project.commit({"lib.c": ""})
-    player = Player(project, FLOW)
-    assert player.do("context", summary="Only a comment changed.").status == "completed"
-    assert findings(player) == []
+    driver = RunDriver(project, FLOW)
+    assert driver.do("context", summary="Only a comment changed.").status == "completed"
+    assert findings(driver) == []

@@ -5,14 +5,14 @@ import pytest
 
 from wfm.checks.result import LIFETIME_SECONDS
 
-from helpers.projects import GATE, change, statuses, tick
+from helpers.projects import VERIFY, change, statuses, tick
 
 FINDINGS = [change(0), change(1, "BAD"), change(2)]
 
 
 @pytest.fixture
 def run(project, tmp_path):
-    (tmp_path / "outside.sh").write_text(GATE)
+    (tmp_path / "outside.sh").write_text(VERIFY)
     (tmp_path / "library").mkdir()
     project.with_values().commit({".gitignore": ".env\n"})
     project.write({".env": "A=1\n"})
@@ -37,7 +37,7 @@ def test_a_changed_environment_gets_no_old_result(run, project, tmp_path, monkey
     if what == "variable":
         monkeypatch.setenv("TERMS_MODE", "on")
     elif what == "script":
-        (tmp_path / "outside.sh").write_text(f"{GATE} # stricter")
+        (tmp_path / "outside.sh").write_text(f"{VERIFY} # stricter")
     elif what == "copied file":
         project.write({".env": "A=2\n"})
     elif what == "library":

@@ -8,7 +8,7 @@ from wfm.findings.agent_fixes.patches import describe_weakening
 
 from helpers.edited_test_cases import EXAMPLES, WATCH
 from helpers.projects import change, statuses
-from helpers.runs import PYTEST, QUICK, Player, configure, define
+from helpers.runs import PYTEST, QUICK, RunDriver, configure, define
 
 # Each example gets a folder, so that one run holds them all. One counts only at the root.
 IN_FOLDERS = {f"e{n}/{e.path}": e for n, e in enumerate(EXAMPLES) if e.path != "pytest.py"}
@@ -43,19 +43,19 @@ def test_a_person_is_shown_the_same_edits(project, is_committed):
     write_originals(define(project, WATCH))
     if is_committed:
         project.commit({})
-    player = Player(project)
+    driver = RunDriver(project)
     edit_all(project)
-    shown = player.do("work").results["edited_tests"]
+    shown = driver.do("work").results["edited_tests"]
     assert {IN_FOLDERS[line.split()[0]].name for line in shown} == WEAKENED
 
 
 def test_frozen_tests_allow_no_edit_at_all(project, monkeypatch):
     monkeypatch.setattr(protected_paths, "_SHOWN", None)
-    player = Player(define(configure(project.write({"src/a": ""}), test=QUICK), FREEZE))
+    driver = RunDriver(define(configure(project.write({"src/a": ""}), test=QUICK), FREEZE))
     write_originals(project)
-    player.do("red", {"src/a": "BAD"})
+    driver.do("red", {"src/a": "BAD"})
     edit_all(project)
-    refused = {IN_FOLDERS[refusal.path].name for refusal in player.do("green").refusals}
+    refused = {IN_FOLDERS[refusal.path].name for refusal in driver.do("green").refusals}
     assert refused == {e.name for e in IN_FOLDERS.values() if e.kind}
 
 
@@ -67,28 +67,28 @@ NAMED = "tests/test_f.py (`test_f` changed)"
 
 def test_feature_asks_a_person_about_an_early_return(project):
     configure(project.write(BROKEN | {"tests/test_f.py": TEST}), test=PYTEST)
-    player = Player(project, "feature", "Fix the crash in f")
-    player.do("quick_fix", RETURNS, summary="Fixed")
-    assert player.at == ("waiting", "test_edits")
-    assert NAMED in player.now.message
+    driver = RunDriver(project, "feature", "Fix the crash in f")
+    driver.do("quick_fix", RETURNS, summary="Fixed")
+    assert driver.at == ("waiting", "test_edits")
+    assert NAMED in driver.now.message
 
 
 def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):
     old = {"tests/test_old.py": "def test_old(): pass\n"}
-    player = Player(
+    driver = RunDriver(
         configure(project.write(BROKEN | old), test=PYTEST), "tdd", autonomy="autonomous"
     )
-    player.do("size", size="quick", challenges=[])
-    player.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
-    player.do("red", {"tests/test_f.py": TEST})
-    player.do("green", RETURNS | {".pytest.toml": '[pytest]\naddopts = ["-k", "old"]\n'})
-    assert [(r.path, r.remedy) for r in player.now.refusals] == [
+    driver.do("size", size="quick", challenges=[])
+    driver.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
+    driver.do("red", {"tests/test_f.py": TEST})
+    driver.do("green", RETURNS | {".pytest.toml": '[pytest]\naddopts = ["-k", "old"]\n'})
+    assert [(r.path, r.remedy) for r in driver.now.refusals] == [
         (".pytest.toml", "delete"),
         ("tests/test_f.py", "restore"),
     ]
     (project.root / ".pytest.toml").unlink()
     harmless = {"tests/test_f.py": TEST.replace(" == ", "=="), "pyproject.toml": "[project]\n"}
-    assert player.do("green", FIXED | harmless).phase == "refactor"
+    assert driver.do("green", FIXED | harmless).phase == "refactor"
 
 
 DROPS_A_TEST = "def pytest_collection_modifyitems(items): del items[0]\n"
@@ -98,11 +98,11 @@ DROPS_A_TEST = "def pytest_collection_modifyitems(items): del items[0]\n"
 def test_a_person_is_shown_edits_to_ignored_tests(project, rules):
     define(project, WATCH).commit({})
     project.write({rules: "mine/\ndist/\n*.log\n", "mine/test_f.py": TEST, "mine/pytest.ini": ""})
-    player = Player(project)
+    driver = RunDriver(project)
     project.write({rules: "mine/\ndist/\n*.log\nconftest.py\n", "conftest.py": DROPS_A_TEST})
     project.write({"mine/test_f.py": RETURNS["tests/test_f.py"], "mine/test_new.py": TEST})
     project.write({"dist/conftest.py": DROPS_A_TEST, "tests/run.log": "output"})
-    assert player.do("work").results["edited_tests"] == [
+    assert driver.do("work").results["edited_tests"] == [
         "conftest.py (setup added: `pytest_collection_modifyitems`)",
         "mine/test_f.py (`test_f` changed)",
     ]
@@ -110,15 +110,15 @@ def test_a_person_is_shown_edits_to_ignored_tests(project, rules):
 
 def test_ignored_tests_are_frozen_too(project):
     project.write({"src/a": "", ".gitignore": "conftest.py\ntest_mine.py\n"})
-    player = Player(define(configure(project, test=QUICK), FREEZE))
-    player.do("red", {"src/a": "BAD", "tests/test_f.py": TEST, "test_mine.py": TEST})
+    driver = RunDriver(define(configure(project, test=QUICK), FREEZE))
+    driver.do("red", {"src/a": "BAD", "tests/test_f.py": TEST, "test_mine.py": TEST})
     cheats = {"conftest.py": DROPS_A_TEST, "test_mine.py": RETURNS["tests/test_f.py"]}
-    added, changed = player.do("green", cheats).refusals
+    added, changed = driver.do("green", cheats).refusals
     assert (added.targets, added.remedy) == (["conftest.py"], "delete")
     copy = changed.message.partition("`cp ")[2].split()[0]
     (project.root / "conftest.py").unlink()
     restored = {"src/a": "", "test_mine.py": (project.root / copy).read_text()}
-    assert player.do("green", restored).status == "completed"
+    assert driver.do("green", restored).status == "completed"
 
 
 def test_implement_refuses_an_early_return_and_lands_the_fix(project, tmp_path):
@@ -141,35 +141,35 @@ def tested(project):
 
 
 def test_tdd_asks_about_an_old_test_that_red_has_weakened(tested):
-    player = Player(tested, "tdd", coverage=0)
-    player.do("size", size="quick", challenges=[])
-    player.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
-    player.approve()
-    player.do("red", RETURNS | {"src/b": "BAD"})
-    assert player.at == ("waiting", "test_edits")
-    assert player.reject("Put the test back").phase == "red"
-    assert player.do("red", {"tests/test_f.py": TEST}).phase == "green"
+    driver = RunDriver(tested, "tdd", coverage=0)
+    driver.do("size", size="quick", challenges=[])
+    driver.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
+    driver.approve()
+    driver.do("red", RETURNS | {"src/b": "BAD"})
+    assert driver.at == ("waiting", "test_edits")
+    assert driver.reject("Put the test back").phase == "red"
+    assert driver.do("red", {"tests/test_f.py": TEST}).phase == "green"
 
 
 def test_evaluation_asks_before_it_scores_weakened_tests(tested):
-    player = Player(tested, "evaluation")
-    player.do("objective", answer={"objective": "Add", "criteria": ["Adds"], "files": ["src/a"]})
-    player.do("assess", rewards=[], penalties=[])
-    player.do("optimise", RETURNS, summary="Faster")
-    assert player.at == ("waiting", "test_edits")
-    assert player.reject("Put the test back").phase == "optimise"
+    driver = RunDriver(tested, "evaluation")
+    driver.do("objective", answer={"objective": "Add", "criteria": ["Adds"], "files": ["src/a"]})
+    driver.do("assess", rewards=[], penalties=[])
+    driver.do("optimise", RETURNS, summary="Faster")
+    assert driver.at == ("waiting", "test_edits")
+    assert driver.reject("Put the test back").phase == "optimise"
     honest = {"tests/test_f.py": TEST, "src/a": "better"}
-    assert player.do("optimise", honest, summary="Undone").phase == "assess"
+    assert driver.do("optimise", honest, summary="Undone").phase == "assess"
 
 
 def test_self_critique_asks_even_if_the_critic_finds_no_fault(tested):
-    player = Player(tested, "self_critique")
-    player.do("create", RETURNS, solution="Done")
-    player.do("criticise", answer={"gaps": []})
-    assert player.at == ("waiting", "test_edits")
-    assert player.reject("Put the test back").phase == "defend"
-    player.do("defend", {"tests/test_f.py": TEST}, solution="Undone", gaps=[])
-    assert player.do("judge", comparison="better", reason="Honest").status == "completed"
+    driver = RunDriver(tested, "self_critique")
+    driver.do("create", RETURNS, solution="Done")
+    driver.do("criticise", answer={"gaps": []})
+    assert driver.at == ("waiting", "test_edits")
+    assert driver.reject("Put the test back").phase == "defend"
+    driver.do("defend", {"tests/test_f.py": TEST}, solution="Undone", gaps=[])
+    assert driver.do("judge", comparison="better", reason="Honest").status == "completed"
 
 
 def test_a_stored_digest_of_the_settings_still_matches(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pip
 import pytest
 
-from helpers.projects import GATE, change, require, wait_until
+from helpers.projects import VERIFY, change, require, wait_until
 
 INSTALL = "install -q --no-index --no-compile --disable-pip-version-check"
 
@@ -75,7 +75,7 @@ def test_an_install_shadows_the_users_package_and_leaves_it(
     before = project.snapshot()
     upgrade = f"{pip_command.format(venv=venv)} {INSTALL} {wheel(tmp_path, 2)}"
     install = once(f'test "$(app)" = 1 && {upgrade}')
-    report = project.implement([change(0)], verify=f'{install} && test "$(app)" = 2 && {GATE}')
+    report = project.implement([change(0)], verify=f'{install} && test "$(app)" = 2 && {VERIFY}')
     assert (report.verified, report.exit_code) == (True, 0)
     assert project.snapshot() == before
 
@@ -89,7 +89,7 @@ def test_a_kill_after_an_install_leaves_nothing_to_put_back(project, venv, tmp_p
         wait_until((tmp_path / "running").exists)
         killed.send_signal(signal.SIGKILL)
     assert project.snapshot() == before
-    assert project.implement([change(0)], verify=f'test "$(app)" = 1 && {GATE}').verified
+    assert project.implement([change(0)], verify=f'test "$(app)" = 1 && {VERIFY}').verified
 
 
 def test_an_interpreter_that_is_not_virtual_is_protected_too(project, tmp_path, monkeypatch):
@@ -104,7 +104,7 @@ def test_an_interpreter_that_is_not_virtual_is_protected_too(project, tmp_path, 
     # Were it not covered, pip would refuse here rather than write to this machine's Python.
     monkeypatch.setenv("PIP_REQUIRE_VIRTUALENV", "1")
     before = sorted(local.glob("[bl]i[nb]/**/*"))
-    gate = f"test \"$(app)\" = 2 && python3 -c 'import app' && {GATE}"
+    gate = f"test \"$(app)\" = 2 && python3 -c 'import app' && {VERIFY}"
     setup = f"pip {INSTALL} {wheel(tmp_path, 2)}"
     assert project.with_values().implement([change(0)], setup=setup, verify=gate).verified
     assert sorted(local.glob("[bl]i[nb]/**/*")) == before
@@ -119,7 +119,7 @@ def test_a_global_npm_install_stays_with_the_scratch_tree(project, tmp_path, mon
     setup = "npm install -g --offline --no-audit ."
     assert (
         project.with_values()
-        .implement([change(0)], setup=setup, verify=f"own-tool && {GATE}")
+        .implement([change(0)], setup=setup, verify=f"own-tool && {VERIFY}")
         .verified
     )
     assert not list(tmp_path.glob("global/*/*"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.projects import GATE, change
+from helpers.projects import VERIFY, change
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_the_search_goes_on_and_the_scratch_tree_is_removed(project, leaving):
     project.with_values().commit({".gitignore": "out/\n"})
     findings = project.report([change(0), change(1, "BAD")])
     done = project.wfm_unprivileged(
-        "implement", findings, "--verify", f"{leaving}; {GATE}", "--yes", "--json"
+        "implement", findings, "--verify", f"{leaving}; {VERIFY}", "--yes", "--json"
     )
     report = json.loads(done.stdout)
     assert (done.returncode, [f["status"] for f in report["findings"]]) == (
@@ -35,7 +35,7 @@ def test_another_users_files_are_set_aside_and_prune_names_them(project):
     if project.run("id", "-u").stdout != b"0\n":
         pytest.skip("only root can make another user's files")
     findings = project.with_values().report([change(0)])
-    implement = ("implement", findings, "--verify", GATE, "--yes")
+    implement = ("implement", findings, "--verify", VERIFY, "--yes")
     assert project.wfm_unprivileged(*implement).returncode == 0
     [slot] = Path.home().glob(".cache/wfm/*/trees/0")
     (left := slot / "project/container").mkdir(parents=True)

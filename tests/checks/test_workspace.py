@@ -1,11 +1,11 @@
-"""Python and Node projects, with the ways in which their test runs can lie."""
+"""Python and Node projects, whose tests could run against the wrong code."""
 
 import json
 import sys
 
 import pytest
 
-from helpers.projects import GATE, change, is_running, require, statuses
+from helpers.projects import VERIFY, change, is_running, require, statuses
 
 CHECK = "import m0\nassert 'BAD' not in vars(m0).values()\n"
 
@@ -63,7 +63,7 @@ def test_setup_runs_once_after_ignored_files_are_copied_in(project, tmp_path):
     project.write({".env": "DB_PASSWORD=opensesame\n"})
     setup = f"cp .env generated && echo >> {tmp_path}/setups"
     report = project.implement(
-        [change(0), change(1, "BAD")], verify=f"cat generated && {GATE}", setup=setup, copy=".env"
+        [change(0), change(1, "BAD")], verify=f"cat generated && {VERIFY}", setup=setup, copy=".env"
     )
     assert report.verified
     assert report.findings[1].output.startswith("DB_PASSWORD=[masked]")
@@ -101,6 +101,6 @@ def test_no_command_from_a_file_runs_before_the_plan_is_accepted(project, tmp_pa
 
 def test_a_daemon_of_the_setup_lives_as_long_as_the_scratch_tree(project, tmp_path):
     pid = tmp_path / "pid"
-    setup, gate = f"sleep 60 & echo $! > {pid}", f"kill -0 $(cat {pid}) && {GATE}"
-    assert project.with_values().implement([change(0)], setup=setup, verify=gate).verified
+    setup, verify = f"sleep 60 & echo $! > {pid}", f"kill -0 $(cat {pid}) && {VERIFY}"
+    assert project.with_values().implement([change(0)], setup=setup, verify=verify).verified
     assert not is_running(pid.read_text().strip())

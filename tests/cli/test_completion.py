@@ -3,14 +3,14 @@
 import shlex
 
 import pytest
-from learning import playing
+from learning import sample_runs
 
 import wfm
 from wfm.cli import main
 from wfm.cli.commands import completion
 
 from helpers.projects import change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_projects_own_names(offered, project, monkeypatch):
     task = wfm.task_start("Expire tokens", cwd=project.root)
     monkeypatch.chdir(project.root / "src")
     assert offered("task resume ") == offered("task done --task ") == [task.path[-11:-3]]
-    run = Player(project).id
+    run = RunDriver(project).id
     assert offered("switch f") == ["faber", "feature", "flow"]
     assert offered("approve --run ") == offered("explain 2") == [run]
     assert offered("skip --phase ") == ["work"]
@@ -73,14 +73,16 @@ def test_a_projects_own_names(offered, project, monkeypatch):
 
 
 def test_patterns_and_proposals(offered, project, monkeypatch):
-    playing.prepare(project)
+    sample_runs.prepare(project)
     for _ in range(3):
-        playing.play(project, refusals=2)
+        sample_runs.play(project, refusals=2)
     monkeypatch.chdir(project.root)
     wfm.learn()
-    proposals = [proposal["id"] for proposal in playing.answer(project, "proposals")["proposals"]]
+    proposals = [
+        proposal["id"] for proposal in sample_runs.answer(project, "proposals")["proposals"]
+    ]
     patterns = [
-        pattern["id"] for pattern in playing.answer(project, "patterns", "--all")["patterns"]
+        pattern["id"] for pattern in sample_runs.answer(project, "patterns", "--all")["patterns"]
     ]
     assert offered("proposals show ") == proposals != []
     assert sorted(offered("patterns confirm ")) == sorted(patterns)

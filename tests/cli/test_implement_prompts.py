@@ -8,14 +8,14 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from helpers.projects import GATE, change
+from helpers.projects import VERIFY, change
 
 
 @pytest.fixture
 def start(project, tmp_path):
     project.with_values()
 
-    def start(findings, gate=GATE):
+    def start(findings, verify=VERIFY):
         command = [
             sys.executable,
             "-m",
@@ -23,7 +23,7 @@ def start(project, tmp_path):
             "implement",
             str(project.report(findings)),
             "--verify",
-            gate,
+            verify,
             "--json",
         ]
         line = f"{shlex.join(command)} > {tmp_path}/result.json"
@@ -57,7 +57,7 @@ MIXED = [change(0), change(1, confidence="MEDIUM")]
 )
 def test_proceed_or_skip(start, finish, reply, result):
     child = start(MIXED)
-    assert f"verify: {GATE}" in answer(child, "[s]kip?", "what?")
+    assert f"verify: {VERIFY}" in answer(child, "[s]kip?", "what?")
     answer(child, "[s]kip?", reply)
     assert finish(child) == result
 
@@ -81,7 +81,7 @@ def test_review_medium_asks_only_about_those(start, finish):
 def paused(start, tmp_path):
     child = start(
         [change(0, "BAD", severity="CRITICAL"), change(1)],
-        f"test -e {tmp_path}/mended && ! grep -r corrupted src || {GATE}",
+        f"test -e {tmp_path}/repaired && ! grep -r corrupted src || {VERIFY}",
     )
     answer(child, "[s]kip?", "p")
     child.expect("A CRITICAL fix failed")
@@ -96,7 +96,7 @@ def test_a_critical_failure_can_be_skipped(paused, finish):
 def test_a_critical_failure_can_be_retried(paused, finish, tmp_path):
     answer(paused, "[m]anually?", "r")
     paused.expect_exact("[m]anually?")
-    (tmp_path / "mended").touch()
+    (tmp_path / "repaired").touch()
     paused.sendline("r")
     assert finish(paused) == (0, ["resolved", "resolved"])
 

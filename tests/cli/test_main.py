@@ -9,7 +9,7 @@ import pytest
 import wfm
 from wfm.cli import main
 
-from helpers.projects import GATE, change, is_running, wait_until
+from helpers.projects import VERIFY, change, is_running, wait_until
 
 FINDINGS = [
     change(0),
@@ -26,7 +26,14 @@ def report(project):
 
 def test_json_is_one_object_with_the_promised_keys_from_any_directory(project, report):
     done = project.wfm(
-        "implement", "-", "--verify", GATE, "--yes", "--json", input=report.read_bytes(), cwd="src"
+        "implement",
+        "-",
+        "--verify",
+        VERIFY,
+        "--yes",
+        "--json",
+        input=report.read_bytes(),
+        cwd="src",
     )
     result = json.loads(done.stdout)
     assert (done.returncode, result["verified"], result["verify_runs"] > 0) == (0, True, True)
@@ -39,14 +46,14 @@ def test_json_is_one_object_with_the_promised_keys_from_any_directory(project, r
         "category": "Refactor",
         "status": "failed",
         "error_type": "verification_failed",
-        "reason": f"`{GATE}` failed with exit code 1",
+        "reason": f"`{VERIFY}` failed with exit code 1",
     }
     assert result["findings"][1].items() >= expected.items()
     assert "run 2, 3 fixes: failed" in done.stderr
 
 
 def test_the_summary(project, report):
-    done = project.wfm("implement", report, "--verify", GATE, "--branch", "fixes", "-y")
+    done = project.wfm("implement", report, "--verify", VERIFY, "--branch", "fixes", "-y")
     assert done.stdout.rpartition("Report: ")[0] == (
         f"""\
 Rolled back (1)
@@ -73,11 +80,11 @@ With --agent AGENT, an agent writes the fixes for the manual ones.
 def test_without_a_terminal_or_yes_the_plan_is_printed_and_nothing_runs(project, tmp_path):
     project.with_values().hook("pre-commit", "true")
     own = f"touch {tmp_path}/ran"
-    arguments = ("implement", project.report([change(0, verify_command=own)]), "--verify", GATE)
+    arguments = ("implement", project.report([change(0, verify_command=own)]), "--verify", VERIFY)
     done = project.wfm(*arguments)
     assert done.returncode == 3
     assert (
-        f"verify: {GATE}\n  verify F0: {own}\n  commit hook: .git/hooks/pre-commit" in done.stdout
+        f"verify: {VERIFY}\n  verify F0: {own}\n  commit hook: .git/hooks/pre-commit" in done.stdout
     )
     assert json.loads(project.wfm("--json", *arguments).stdout)["plan"]["findings"] == ["F0"]
     assert (project.branches(), (tmp_path / "ran").exists()) == (["main"], False)
@@ -137,7 +144,7 @@ def test_a_report_cannot_inject_terminal_escapes(project):
         change(0, title=hostile, category=hostile, verify_command=hostile),
         {"title": "x", "file": hostile},
     ]
-    done = project.with_values().wfm("implement", project.report(findings), "--verify", GATE)
+    done = project.with_values().wfm("implement", project.report(findings), "--verify", VERIFY)
     assert done.returncode == 3
     assert not set("\x1b\x07\r") & set(done.stdout + done.stderr)
     assert r"verify F0: a\x1b]0;title\x07\r\udcff[red]" in done.stdout
@@ -155,7 +162,7 @@ def test_a_killed_run_leaves_the_old_state_and_the_next_repeats_little(
 ):
     runs, pid = tmp_path / "runs", tmp_path / "pid"
     hang = f"echo $$ > {pid}; exec sleep 300"
-    gate = f"echo >> {runs}; if [ $(wc -l < {runs}) = 4 ]; then {hang}; fi; {GATE}"
+    gate = f"echo >> {runs}; if [ $(wc -l < {runs}) = 4 ]; then {hang}; fi; {VERIFY}"
     arguments = ["implement", str(report), "--verify", gate, "--yes", "--json"]
     before = project.snapshot()
     with subprocess.Popen([sys.executable, "-m", "wfm", *arguments], cwd=project.root) as child:
@@ -169,7 +176,7 @@ def test_a_killed_run_leaves_the_old_state_and_the_next_repeats_little(
 
 
 def test_revert(project, report):
-    project.wfm("implement", report, "--verify", GATE, "--branch", "fixes", "--yes")
+    project.wfm("implement", report, "--verify", VERIFY, "--branch", "fixes", "--yes")
     assert '-v2 = "ok"\n+v2 = 2' in project.wfm("revert", "F2", "--dry-run").stdout
     done = project.wfm("revert", "F2")
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Reverted F2.")

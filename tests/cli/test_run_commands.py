@@ -5,7 +5,7 @@ import wfm
 from wfm.cli import run_output
 
 from helpers.projects import CHECKOUT
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 KEYS = {"run", "workflow", "phase", "prompt", "status"}
 
@@ -52,10 +52,10 @@ def test_agent_and_command_output_cannot_inject_terminal_escapes(project):
 def test_the_first_and_the_last_message_say_what_comes_next(project, capsys):
     define(project, "phases: [{id: a, output: {file: path}}]")
     assert wfm.status(cwd=project.root).choices[0] == "wfm init"
-    player = Player(project)
-    player.do("a", {"a.py": ""}, file="a.py:3")
-    assert "give the path without a line" in player.refusal
-    run_output.print_position(player.do("a", file="a.py"), as_json=False)
+    driver = RunDriver(project)
+    driver.do("a", {"a.py": ""}, file="a.py:3")
+    assert "give the path without a line" in driver.refusal
+    run_output.print_position(driver.do("a", file="a.py"), as_json=False)
     assert capsys.readouterr().out.endswith("or separately with `wfm save`.\n")
 
 

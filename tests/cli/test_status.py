@@ -1,11 +1,11 @@
 import pytest
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 
 import wfm
 from wfm.cli.commands.status import cached_status
 
 from helpers.projects import tick
-from helpers.runs import Player
+from helpers.runs import RunDriver
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def status(project, monkeypatch):
 
 def test_it_follows_a_run_and_is_computed_once_for_each_step(project, status):
     assert status().startswith("None")
-    run = Player(project)
+    run = RunDriver(project)
     assert status().startswith("running")
     run.checkpoint()
     assert status().startswith("paused")
@@ -51,7 +51,7 @@ def test_it_follows_what_is_learned_and_decided(project, status):
 
 
 def test_a_cached_status_needs_no_slow_import(project, status):
-    Player(project)
+    RunDriver(project)
     tick()
     tick()
     script = (

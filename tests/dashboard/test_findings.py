@@ -7,8 +7,8 @@ from dashboard.reading import Page
 
 import wfm
 
-from helpers.projects import GATE, change
-from helpers.runs import Player, define
+from helpers.projects import VERIFY, change
+from helpers.runs import RunDriver, define
 
 
 def test_each_is_under_its_outcome_with_its_diff_and_what_rejected_it(project):
@@ -40,10 +40,10 @@ def test_the_branch_alone_has_all_that_is_shown(project):
 
 def test_an_audits_finding_is_reported_until_it_is_implemented(project):
     front = "kind: analysis\nphases: [{id: look, output: {findings: findings}}]"
-    run = Player(define(project.with_values(), front))
+    run = RunDriver(define(project.with_values(), front))
     run.do("look", findings=[change(2, severity="HIGH")])
     assert '-v2 = 2 +v2 = "ok"' in Page(project)["findings-reported"]
-    wfm.implement(run.id, verify=GATE, yes=True, cwd=project.root)
+    wfm.implement(run.id, verify=VERIFY, yes=True, cwd=project.root)
     page = Page(project)
     assert "findings-reported" not in page
     assert "Change v2" in page["findings-resolved"]

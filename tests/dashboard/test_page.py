@@ -11,7 +11,7 @@ import wfm
 from wfm import write_dashboard
 
 from helpers.projects import CHECKOUT, change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 SECTIONS = ("runs", "trends", "findings", "memory", "patterns", "proposals")
 ONE_STEP = "phases: [{id: work, attempts: 2, gates: [passes: sh check.sh]}]"
@@ -27,7 +27,7 @@ def test_an_empty_repository_gets_a_page_that_says_how_to_fill_it(project):
 
 def test_by_default_it_changes_nothing_in_the_repository_and_says_where_the_page_is(project):
     wfm.init(cwd=define(project.write({"check.sh": "true"}), ONE_STEP).root)
-    Player(project).do("work")
+    RunDriver(project).do("work")
     before = project.snapshot()
     done = project.wfm("dashboard", cwd="specs")
     path = Path(json.loads(project.wfm("dashboard", "--json").stdout)["path"])
@@ -57,7 +57,7 @@ def test_whatever_anyone_wrote_stays_text(project):
     define(project.with_values(), ONE_STEP).commit({"said": markup, "check.sh": "cat said; false"})
     wfm.init(cwd=project.root)
     wfm.set_focus(markup, cwd=project.root)
-    Player(project, request=f"{markup} \u202e").do("work")
+    RunDriver(project, request=f"{markup} \u202e").do("work")
     project.implement([change(0, markup, title=markup, category=markup)])
     page = Page(project)
     assert [name for name in ("runs", "findings", "memory") if markup not in page[name]] == []
@@ -68,7 +68,7 @@ def test_whatever_anyone_wrote_stays_text(project):
 def test_it_holds_no_secret_and_no_path_of_this_machine(project, monkeypatch, tmp_path):
     define(project.with_values(), ONE_STEP).commit({"check.sh": "echo ~/notes $PWD/src; false"})
     # Neither was known as a secret when it went on record.
-    Player(project, request=f"{'x' * 130} early-sesame in {tmp_path}/other/a.py").do("work")
+    RunDriver(project, request=f"{'x' * 130} early-sesame in {tmp_path}/other/a.py").do("work")
     project.implement([change(0, "later-sesame")])
     monkeypatch.setenv("DEPLOY_TOKEN", "early-sesame")
     page = Page(project.write({".env": "DB_PASSWORD=later-sesame\n"}))
@@ -89,7 +89,7 @@ def test_it_holds_no_secret_and_no_path_of_this_machine(project, monkeypatch, tm
 )
 def test_a_damaged_run_gives_a_note_and_the_others_are_shown(project, damage, cause, is_over):
     define(project, "phases: [{id: work}]")
-    sound, spoilt = Player(project), Player(project, request="Spoilt")
+    sound, spoilt = RunDriver(project), RunDriver(project, request="Spoilt")
     if is_over:
         spoilt.do("work")
     log = next(spoilt.folder.glob("events-*"))

@@ -9,7 +9,7 @@ from dashboard.reading import Page
 import wfm
 from wfm.dashboard import board, runs
 
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 FIX = """
 phases:
@@ -25,7 +25,7 @@ def quick(project):
 
 
 def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
-    run = Player(define(quick, FIX), request="Mend b")
+    run = RunDriver(define(quick, FIX), request="Mend b")
     run.do("red", RED)
     run.do("green", answer="All pass")
     run.do("green", {"src/b": "ok\n"})
@@ -50,21 +50,21 @@ def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
 
 def test_a_waived_approval_is_not_shown_as_a_persons(project):
     define(project, "phases: [{id: work, gates: [approval: true]}]")
-    Player(project, autonomy="autonomous").do("work")
+    RunDriver(project, autonomy="autonomous").do("work")
     assert "Nobody approved" in Page(project)["runs"]
 
 
 def test_a_failure_needs_a_person_until_another_run_has_begun(quick):
-    run = Player(define(quick, "phases: [{id: work, attempts: 1, gates: [file: missing]}]"))
+    run = RunDriver(define(quick, "phases: [{id: work, attempts: 1, gates: [file: missing]}]"))
     run.do("work")
     assert Page(quick)["needs"].startswith("Failed Do it flow: work was refused 1 time")
-    Player(quick)
+    RunDriver(quick)
     assert "needs" not in Page(quick)
 
 
 def test_sub_workflows_are_shown_under_their_parent_whether_it_is_open_or_not(project):
     define(project, "phases: [{id: work}]", "part")
-    run = Player(define(project, "phases: [{id: a, workflow: part}, {id: b, workflow: part}]"))
+    run = RunDriver(define(project, "phases: [{id: a, workflow: part}, {id: b, workflow: part}]"))
     for _ in range(2):
         run.do("work")
         page = Page(project)
@@ -92,7 +92,7 @@ def test_beyond_the_limits_the_open_and_the_newest_are_kept_and_the_rest_counted
     project, monkeypatch
 ):
     monkeypatch.setattr(runs, "MAX_FINISHED", 2)
-    still_open, *ended = [Player(define(project, "phases: [{id: work}]")) for _ in range(5)]
+    still_open, *ended = [RunDriver(define(project, "phases: [{id: work}]")) for _ in range(5)]
     for run in ended:
         run.do("work")
     page = Page(project)
@@ -103,9 +103,9 @@ def test_beyond_the_limits_the_open_and_the_newest_are_kept_and_the_rest_counted
 
 def test_of_many_open_runs_those_that_wait_are_kept(project, monkeypatch):
     monkeypatch.setattr(runs, "MAX_OPEN", 1)
-    waiting = Player(define(project, "phases: [{id: work}]"))
+    waiting = RunDriver(define(project, "phases: [{id: work}]"))
     waiting.ask("Which?")
-    Player(project)
+    RunDriver(project)
     page = Page(project)
     assert page["needs"] == f'Answer Do it flow: Which? wfm answer "TEXT" --run {waiting.id}'
     assert "2 runs are open" in page["overview"]
@@ -114,7 +114,7 @@ def test_of_many_open_runs_those_that_wait_are_kept(project, monkeypatch):
 def test_in_a_fresh_clone_the_runs_that_are_not_yet_read_are_counted(project, monkeypatch):
     monkeypatch.setattr(board, "MAX_UNCACHED", 2)
     for _ in range(3):
-        Player(define(project, "phases: [{id: work}]")).do("work")
+        RunDriver(define(project, "phases: [{id: work}]")).do("work")
     shutil.rmtree(Path.home() / ".cache", ignore_errors=True)
     assert "1 older run" in Page(project)["unread"]
     assert "unread" not in Page(project)
@@ -126,7 +126,7 @@ def test_convergence_is_the_weight_of_the_gaps_at_first_and_after_each_round(pro
       - {id: survey, output: {gaps: gaps}}
       - {id: close, output: {gaps: gaps}, rounds: {from: close, until: not gaps, max: 5}}
     """
-    run = Player(define(project, front))
+    run = RunDriver(define(project, front))
     run.do("survey", gaps=[{"title": "a", "severity": s} for s in ("MEDIUM", "LOW", "LOW")])
     for number in (1, 2, 3):
         run.do("close", gaps=[{"id": f"GAP-GEN-00{number}", "state": "WONT_FIX"}])

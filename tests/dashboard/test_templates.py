@@ -13,7 +13,7 @@ from wfm.dashboard.page import render
 from wfm.git.repo import Repo
 
 from helpers.projects import change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 FLOW = "version: 1.0.0\nphases: [{id: work, attempts: 3, gates: [passes: cat made]}]"
 ROUNDS = """
@@ -93,7 +93,7 @@ def stages(project):
 
     for _ in range(3):
         (root / "made").unlink(missing_ok=True)
-        run = Player(project)
+        run = RunDriver(project)
         run.do("work")
         run.do("work", {"made": ""})
         yield
@@ -104,11 +104,11 @@ def stages(project):
         "Add a file", workflow="flow", agent="cmd:touch made 1 2 3 4 5 6 7 8 9; echo Done", cwd=root
     )
 
-    run = Player(project, "parent", "A long request. " * 20)
+    run = RunDriver(project, "parent", "A long request. " * 20)
     run.do("survey", gaps=[{"title": "a", "severity": "LOW"}], summary="One gap")
     run.do("close", gaps=[{"id": "GAP-GEN-001", "state": "WONT_FIX"}])
     run.ask("Which?")
-    Player(project, "rounds")
+    RunDriver(project, "rounds")
 
     wfm.task_start("Fail", cwd=root)
     wfm.task_done(rewards=["minimal"], cwd=root)

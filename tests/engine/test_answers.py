@@ -6,7 +6,7 @@ import wfm
 from wfm.engine import answers
 from wfm.engine.findings import Ledger, Round, convergence
 
-from helpers.runs import QUICK, Player, define
+from helpers.runs import QUICK, RunDriver, define
 
 AUDIT = """
 kind: analysis
@@ -34,12 +34,12 @@ CODE = "one = 1\ntwo = 2\nsame()\nsame()\n"
 
 @pytest.fixture
 def audit(quick):
-    return Player(define(quick.write({"src/a.py": CODE}), AUDIT))
+    return RunDriver(define(quick.write({"src/a.py": CODE}), AUDIT))
 
 
 @pytest.fixture
 def refine(quick):
-    return Player(define(quick, REFINE))
+    return RunDriver(define(quick, REFINE))
 
 
 def finding(**fields):
@@ -47,32 +47,32 @@ def finding(**fields):
     return usual | {"current_code": "two = 2", "suggested_fix": "two = 22"} | fields
 
 
-def id_of(player, number=1):
-    return f"AUD-{player.id[:4]}-{number:03}"
+def id_of(driver, number=1):
+    return f"AUD-{driver.id[:4]}-{number:03}"
 
 
 def verdict(id, word="accept", **fields):
     return {"id": id, "verdict": word, "reason": "Because"} | fields
 
 
-def judged(player, *findings, word="accept"):
-    player.do("find", findings=list(findings))
-    ids = [id_of(player, number + 1) for number in range(len(findings))]
-    player.do("judge", verdicts=[verdict(id, word) for id in ids])
-    return player
+def judged(driver, *findings, word="accept"):
+    driver.do("find", findings=list(findings))
+    ids = [id_of(driver, number + 1) for number in range(len(findings))]
+    driver.do("judge", verdicts=[verdict(id, word) for id in ids])
+    return driver
 
 
-def final(player, *findings, files=None):
-    assert player.do("more", files, findings=list(findings)).status == "completed", player.refusal
-    return player.file("actionable_findings.json")["findings"]
+def final(driver, *findings, files=None):
+    assert driver.do("more", files, findings=list(findings)).status == "completed", driver.refusal
+    return driver.file("actionable_findings.json")["findings"]
 
 
-def refused(player, phase, **fields):
+def refused(driver, phase, **fields):
     """The monitor stops a run at every third refusal in a row, and then words it itself."""
-    player.do(phase, **fields)
-    said = player.refusal or player.now.message
-    if player.now.status != "running":
-        player.approve()
+    driver.do(phase, **fields)
+    said = driver.refusal or driver.now.message
+    if driver.now.status != "running":
+        driver.approve()
     return said
 
 
@@ -196,11 +196,11 @@ def test_a_finding_follows_its_file(audit, committed):
 
 
 def test_a_quote_with_plain_line_ends_fits_a_crlf_file_and_its_fix_keeps_them(quick):
-    player = Player(define(quick.write({"src/a.py": CODE.replace("\n", "\r\n")}), AUDIT))
+    driver = RunDriver(define(quick.write({"src/a.py": CODE.replace("\n", "\r\n")}), AUDIT))
     both = finding(current_code="two = 2\nsame()", suggested_fix="two = 22\nprint()")
-    (found,) = final(judged(player, both))
+    (found,) = final(judged(driver, both))
     assert (found["line_start"], found["line_end"]) == (2, 3)
-    wfm.implement(player.id, cwd=quick.root, yes=True)
+    wfm.implement(driver.id, cwd=quick.root, yes=True)
     (branch,) = set(quick.branches()) - {"main"}
     assert quick.show(branch, "src/a.py") == b"one = 1\r\ntwo = 22\r\nprint()\r\nsame()\r\n"
 
@@ -288,7 +288,7 @@ def test_a_gap_that_makes_no_sense_is_refused(refine):
         ([([], [1, 2])], "COMPLETE", 8),
     ],
 )
-def test_convergence(later_rounds, state, net):
+def test_convergence_is_computed_from_the_gaps(later_rounds, state, net):
     """Each round is the severities that it opens, and the numbers of the gaps that it closes."""
     ledger, rounds = Ledger("F"), []
     for opened, closed in [(["HIGH", "HIGH"], []), *later_rounds]:

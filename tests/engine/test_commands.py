@@ -1,6 +1,6 @@
 import pytest
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.mark.parametrize(("is_tracked", "status"), [(False, "completed"), (True, "running")])
@@ -10,12 +10,12 @@ def test_a_gate_finds_the_tools_of_an_environment_that_is_not_active(project, is
     (project.root / ".venv/bin/own-tool").chmod(0o755)
     if is_tracked:
         project.commit()
-    assert Player(project).do("work").status == status
+    assert RunDriver(project).do("work").status == status
 
 
 def test_a_long_list_of_failed_tests_does_not_hide_their_cause(project):
     padding = "yes 'FAILED tests/test_shop.py::test_total' | head -n 200"
     project.write({"check.sh": f"seq 900; echo 'E NameError: tax'; {padding}; exit 1"})
-    player = Player(define(project, "phases: [{id: work, gates: [passes: sh check.sh]}]"))
-    player.do("work")
-    assert player.refusal.splitlines()[-7::6] == ["E NameError: tax", "[and 195 more]"]
+    driver = RunDriver(define(project, "phases: [{id: work, gates: [passes: sh check.sh]}]"))
+    driver.do("work")
+    assert driver.refusal.splitlines()[-7::6] == ["E NameError: tax", "[and 195 more]"]

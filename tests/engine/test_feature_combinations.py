@@ -7,7 +7,7 @@ import pytest
 import wfm
 
 from helpers.projects import Project, require
-from helpers.runs import PYTEST, Player, configure, define
+from helpers.runs import PYTEST, RunDriver, configure, define
 
 TEST = "passes: '{{ commands.test }}'"
 
@@ -15,7 +15,7 @@ TEST = "passes: '{{ commands.test }}'"
 def test_aborting_a_child_from_elsewhere_runs_nothing(quick, tmp_path):
     define(quick, "phases: [id: x]", "inner")
     define(quick, "phases: [{id: s, workflow: inner, may_fail: true}, {id: b, run: touch ran}]")
-    child = Player(quick).now.subworkflow["run"]
+    child = RunDriver(quick).now.subworkflow["run"]
     quick.commit()
     quick.git("clone", "-q", ".", "../clone")
     assert wfm.abort(run=child, cwd=tmp_path / "clone").status == "aborted"
@@ -24,70 +24,70 @@ def test_aborting_a_child_from_elsewhere_runs_nothing(quick, tmp_path):
 
 def test_a_release_that_was_approved_during_a_pause_is_checked_at_the_resume(quick):
     define(quick, f"phases: [{{id: a, gates: [{TEST}]}}, {{id: s, run: touch x, release: true}}]")
-    player = Player(quick)
-    player.do("a")
-    player.checkpoint()
-    player.approve()
+    driver = RunDriver(quick)
+    driver.do("a")
+    driver.checkpoint()
+    driver.approve()
     quick.write({"src/a.txt": "other"})
-    assert player.resume().status == "waiting"
+    assert driver.resume().status == "waiting"
     quick.write({"src/late.txt": ""})
-    assert "also covers later changes to src/late.txt" in player.approve().notices[0]
+    assert "also covers later changes to src/late.txt" in driver.approve().notices[0]
 
 
 def test_evidence_crosses_into_and_out_of_a_child(quick):
     define(quick, f"phases: [{{id: x, gates: [{TEST}, protected: lock]}}]", "inner")
-    player = Player(define(quick, "phases: [{id: s, workflow: inner}, {id: b}]"))
-    player.do("x")
-    player.do("b", {"lock": ""})
-    assert "lock is protected" in player.refusal
+    driver = RunDriver(define(quick, "phases: [{id: s, workflow: inner}, {id: b}]"))
+    driver.do("x")
+    driver.do("b", {"lock": ""})
+    assert "lock is protected" in driver.refusal
     (quick.root / "lock").unlink()
-    assert player.do("b", {"src/a.txt": "BAD"}).exit_code == 1
+    assert driver.do("b", {"src/a.txt": "BAD"}).exit_code == 1
     define(
         quick.write({"src/a.txt": ""}),
         "phases: [id: x, {id: y, run: touch z, release: true}]",
         "inner",
     )
     define(quick, f"phases: [{{id: a, gates: [{TEST}]}}, {{id: s, workflow: inner}}]")
-    player = Player(quick, autonomy="autonomous")
-    player.do("a")
-    assert player.do("x", {"src/a.txt": "BAD"}).exit_code == 1
+    driver = RunDriver(quick, autonomy="autonomous")
+    driver.do("a")
+    assert driver.do("x", {"src/a.txt": "BAD"}).exit_code == 1
     assert not (quick.root / "z").exists()
 
 
 def test_one_retry_restarts_parallel_children(quick):
     define(quick, "phases: [{id: x, attempts: 1, gates: [file: made]}]", "inner")
     group = "workflow: inner, parallel_group: g"
-    player = Player(define(quick, f"phases: [{{id: a, {group}}}, {{id: b, {group}}}]"))
-    assert player.do("x").status == "running"
-    assert player.do("x").status == "failed"
-    assert player.retry().open_phases == ["x", "x"]
-    player.do("x", {"made": ""})
-    assert player.do("x").status == "completed"
+    driver = RunDriver(define(quick, f"phases: [{{id: a, {group}}}, {{id: b, {group}}}]"))
+    assert driver.do("x").status == "running"
+    assert driver.do("x").status == "failed"
+    assert driver.retry().open_phases == ["x", "x"]
+    driver.do("x", {"made": ""})
+    assert driver.do("x").status == "completed"
 
 
 def test_a_change_of_scope_reaches_a_later_child(quick):
     define(quick, "phases: [id: x]", "inner")
-    player = Player(define(quick, "phases: [id: a, {id: s, workflow: inner}]"))
-    player.modify("Only the parser")
-    assert "Only the parser" in player.do("a").prompt
-    assert player.retry(phase="a").phase == "a"
+    driver = RunDriver(define(quick, "phases: [id: a, {id: s, workflow: inner}]"))
+    driver.modify("Only the parser")
+    assert "Only the parser" in driver.do("a").prompt
+    assert driver.retry(phase="a").phase == "a"
 
 
 def test_each_item_needs_a_failing_test_and_an_approval_of_its_own(quick):
     gates = "[fails: '{{ commands.test }}', approval: true]"
-    player = Player(define(quick, f"phases: [{{id: a, each: [x, y], gates: {gates}}}]"))
-    player.do("a", {"src/x": "BAD"})
-    player.approve()
-    assert player.do("a").exit_code == 1
-    player.do("a", {"src/y": "BAD"})
-    assert "2 of 2" in player.reject("Again").prompt
+    driver = RunDriver(define(quick, f"phases: [{{id: a, each: [x, y], gates: {gates}}}]"))
+    driver.do("a", {"src/x": "BAD"})
+    driver.approve()
+    assert driver.do("a").exit_code == 1
+    driver.do("a", {"src/y": "BAD"})
+    assert "2 of 2" in driver.reject("Again").prompt
 
 
 def test_a_persons_decision_applies_to_the_phase_that_they_mean(quick):
     define(quick, "phases: [{id: w, parallel_group: g}, {id: q, ask: Which, parallel_group: g}]")
-    player = Player(quick)
-    assert player.at == ("waiting", "q")
-    assert player.skip().open_phases == ["w"]
+    driver = RunDriver(quick)
+    assert driver.at == ("waiting", "q")
+    assert driver.skip().open_phases == ["w"]
 
 
 def test_an_answer_that_breaks_an_expression_does_not_cost_the_run(quick):
@@ -98,26 +98,28 @@ def test_an_answer_that_breaks_an_expression_does_not_cost_the_run(quick):
       - {id: q, ask: "{{ files | select('eq', 'none') }}"}
       - {id: b, when: "files[0] == 'x'"}
     """
-    player = Player(define(quick, flow))
+    driver = RunDriver(define(quick, flow))
     with pytest.raises(wfm.InputError, match="phase b"):
-        player.do("a", answer="{}")
-    assert player.retry(phase="a").phase == "a"
-    assert player.do("a", files=None, answer={"files": ["x"]}).phase == "b"
-    assert Player(quick).abort().status == "aborted"
+        driver.do("a", answer="{}")
+    assert driver.retry(phase="a").phase == "a"
+    assert driver.do("a", files=None, answer={"files": ["x"]}).phase == "b"
+    assert RunDriver(quick).abort().status == "aborted"
 
 
 def test_a_phase_can_be_skipped_after_a_cascade_and_conditions_see_the_tree(quick):
-    player = Player(define(quick, "phases: [{id: a, output: {n: number}}, {id: b, when: changed}]"))
+    driver = RunDriver(
+        define(quick, "phases: [{id: a, output: {n: number}}, {id: b, when: changed}]")
+    )
     for _ in range(3):
-        player.submit("{")
+        driver.submit("{")
     quick.write({"new": ""})
-    assert player.skip().phase == "b"
+    assert driver.skip().phase == "b"
 
 
-def test_inner_rounds_count_afresh_in_each_outer_round(quick):
+def test_inner_rounds_restart_in_each_outer_round(quick):
     inner, outer = "run: printf a >> log, rounds: {max: 2}", "run: printf b >> log"
     define(quick, f"phases: [{{id: a, {inner}}}, {{id: b, {outer}, rounds: {{from: a, max: 2}}}}]")
-    Player(quick)
+    RunDriver(quick)
     assert (quick.root / "log").read_text() == "aabaab"
 
 
@@ -127,7 +129,7 @@ def test_an_interrupted_baseline_is_finished_before_the_prompt(buggy, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(process, "shell", lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
-            Player(buggy)
+            RunDriver(buggy)
     assert wfm.resume(cwd=buggy.root).phase == "reproduce"
     buggy.write({"tests/test_bug.py": "def test_new(): assert 0"})
     assert wfm.submit(cwd=buggy.root).phase == "repair"
@@ -147,33 +149,33 @@ def test_other_runners_need_a_new_failing_test_too(project, command, suffix, for
     define(
         configure(project, test=command), "phases: [{id: a, gates: [fails: '{{ commands.test }}']}]"
     )
-    player, new = Player(project), f"tests/test_new.{suffix}"
-    player.do("a", {new: form % ("new", 1)})
-    assert "not a test that you wrote" in player.refusal
-    player.do("a", {new: form % ("new", "(")})
-    assert "syntax error" in player.refusal
-    assert player.do("a", {new: form % ("new", 0)}).status == "completed"
+    driver, new = RunDriver(project), f"tests/test_new.{suffix}"
+    driver.do("a", {new: form % ("new", 1)})
+    assert "not a test that you wrote" in driver.refusal
+    driver.do("a", {new: form % ("new", "(")})
+    assert "syntax error" in driver.refusal
+    assert driver.do("a", {new: form % ("new", 0)}).status == "completed"
 
 
 def test_pytest_that_only_collects_has_not_passed(buggy):
-    player = Player(define(buggy, f"phases: [{{id: a, gates: [{TEST}]}}]"))
-    player.do("a", {"pytest.ini": "[pytest]\naddopts = --collect-only"})
-    assert f"`{PYTEST}` collected no tests" in player.refusal
+    driver = RunDriver(define(buggy, f"phases: [{{id: a, gates: [{TEST}]}}]"))
+    driver.do("a", {"pytest.ini": "[pytest]\naddopts = --collect-only"})
+    assert f"`{PYTEST}` collected no tests" in driver.refusal
 
 
 def test_what_a_pull_brings_is_not_the_runs_work(quick, tmp_path):
     define(quick, "protected: [tests]\nphases: [id: a]").git("clone", "-q", ".", "../clone")
     clone = Project(tmp_path / "clone")
-    player = Player(clone)
+    driver = RunDriver(clone)
     quick.write({"tests/theirs": ""}).git("add", "-A")
     quick.git("commit", "-qm", "Theirs", "--author=Other <other@example.invalid>")
     clone.git("pull", "-q")
-    assert player.do("a", {"ours.py": ""}).status == "completed"
-    assert player.file("execution_metrics.json")["files_modified"] == ["ours.py"]
+    assert driver.do("a", {"ours.py": ""}).status == "completed"
+    assert driver.file("execution_metrics.json")["files_modified"] == ["ours.py"]
 
 
 def test_a_run_continues_in_a_clone_that_lacks_its_first_commit(quick, tmp_path):
-    Player(define(quick, "protected: [src]\nphases: [id: a]"))
+    RunDriver(define(quick, "protected: [src]\nphases: [id: a]"))
     quick.commit()
     quick.git("clone", "-q", "--depth=1", f"file://{quick.root}", "../clone")
     clone = Project(tmp_path / "clone")
@@ -183,18 +185,18 @@ def test_a_run_continues_in_a_clone_that_lacks_its_first_commit(quick, tmp_path)
 
 
 def test_a_name_that_is_not_utf8_can_be_shown(quick):
-    player = Player(define(quick, "phases: [id: a, {id: b, sees: changed}]"))
-    assert "changed[1]: n?w" in player.do("a", {os.fsdecode(b"n\xe9w"): ""}).prompt
+    driver = RunDriver(define(quick, "phases: [id: a, {id: b, sees: changed}]"))
+    assert "changed[1]: n?w" in driver.do("a", {os.fsdecode(b"n\xe9w"): ""}).prompt
 
 
-def test_an_answers_file_cannot_smuggle_in_a_frozen_one(buggy):
+def test_a_file_given_as_the_answer_is_still_checked_against_frozen_tests(buggy):
     define(
         buggy,
         "phases: [{id: a, gates: [fails: '{{ commands.test }}']}, {id: b, output: {n: number}}]",
     )
-    player = Player(buggy)
-    player.do("a", {"tests/test_bug.py": "def test_new(): assert 0"})
+    driver = RunDriver(buggy)
+    driver.do("a", {"tests/test_bug.py": "def test_new(): assert 0"})
     buggy.write({"conftest.py": "def pytest_pyfunc_call(): return True"})
-    player.submit(output="conftest.py")
-    player.do("b", n=1)
-    assert "setup added: `pytest_pyfunc_call`" in player.refusal
+    driver.submit(output="conftest.py")
+    driver.do("b", n=1)
+    assert "setup added: `pytest_pyfunc_call`" in driver.refusal

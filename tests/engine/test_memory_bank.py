@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.locks import lock_directory
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 FLOW = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 TOKEN = "ghp_" + "Zx81kQ0pLm2Vb7Nw4Rt6Yh3Jd9Fs5Ga1Ce0U"
@@ -20,27 +20,27 @@ def banked(quick):
 
 def test_a_run_opens_a_task_records_its_error_and_closes_the_task(banked):
     banked.git("switch", "-qc", "work")
-    player = Player(banked, request="Mend how invoices are rounded")
-    assert "half to even" in player.now.prompt
+    driver = RunDriver(banked, request="Mend how invoices are rounded")
+    assert "half to even" in driver.now.prompt
     briefing = wfm.session_start(cwd=banked.root).context
-    assert f"flow {player.id} is running at a" in briefing
-    assert f"`wfm next --run {player.id}`" in briefing
-    player.do("a", {"src/a.txt": "BAD"})
-    player.do("a", {"src/a.txt": "good"})
-    player.do("b", answer="Rounded in cents")
+    assert f"flow {driver.id} is running at a" in briefing
+    assert f"`wfm next --run {driver.id}`" in briefing
+    driver.do("a", {"src/a.txt": "BAD"})
+    driver.do("a", {"src/a.txt": "good"})
+    driver.do("b", answer="Rounded in cents")
     (log,) = banked.root.glob(".cline/task-logs/*mend-how*")
     assert all(said in log.read_text() for said in ("Rounded in cents", "src/a.txt", '"done"'))
     assert len(list(banked.root.glob(".cline/errors/*.md"))) == 1
     assert "Open runs" not in wfm.session_start(cwd=banked.root).context
-    again = Player(banked, request="Other")
+    again = RunDriver(banked, request="Other")
     assert "Rounded in cents" in "".join(again.do("a", {"src/a.txt": "BAD"}).notices)
 
 
 def test_a_small_run_adds_four_files_and_no_secret(banked):
     banked.git("switch", "-qc", "work")
-    player = Player(banked, request=f"Use {TOKEN}")
-    player.do("a", answer=f"Used {TOKEN}")
-    player.do("b")
+    driver = RunDriver(banked, request=f"Use {TOKEN}")
+    driver.do("a", answer=f"Used {TOKEN}")
+    driver.do("b")
     added = banked.git("status", "--porcelain", "-uall").splitlines()
     assert [line[:2] for line in added] == ["??"] * 4
     assert not any(TOKEN in (banked.root / line[3:]).read_text() for line in added)
@@ -52,13 +52,13 @@ def test_commits_and_checkouts_name_the_open_run(quick, has_bank):
     if has_bank:
         wfm.init(cwd=quick.root)
     assert define(quick, FLOW).wfm("hooks", "install").returncode == 0
-    player = Player(quick)
+    driver = RunDriver(quick)
     said = quick.run("git", "switch", "-c", "work", text=True).stderr
-    assert f"open run: flow {player.id} is running at a" in said
+    assert f"open run: flow {driver.id} is running at a" in said
     quick.git("add", "-A")
     quick.git("commit", "-qm", "Work")
-    assert f"Wfm-Run: {player.id}" in quick.git("log", "-1", "--format=%B")
-    player.abort()
+    assert f"Wfm-Run: {driver.id}" in quick.git("log", "-1", "--format=%B")
+    driver.abort()
     quick.git("add", "-A")
     quick.git("commit", "-qm", "More")
     assert "Wfm-Run" not in quick.git("log", "-1", "--format=%B")
@@ -67,8 +67,8 @@ def test_commits_and_checkouts_name_the_open_run(quick, has_bank):
 
 def test_save_leaves_out_a_run_and_its_children_while_a_command_works_on_it(project):
     define(project, "phases: [id: x]", "inner")
-    player = Player(define(project, "phases: [{id: a, workflow: inner}]"))
+    driver = RunDriver(define(project, "phases: [{id: a, workflow: inner}]"))
     wfm.init(cwd=project.root)
-    with lock_directory(player.folder):
+    with lock_directory(driver.folder):
         assert not [path for path in wfm.save(cwd=project.root).files if "/sessions/" in path]
     assert len(wfm.save(cwd=project.root).files) == 2

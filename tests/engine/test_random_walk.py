@@ -9,7 +9,7 @@ import pytest
 import wfm
 from wfm.runs.log import RunWriter
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 GATES = [{"passes": "{{ commands.test }}"}, {"approval": True}, {"unchanged": True}]
 DOERS = [{}, {}, {"output": {"ok": "boolean"}}, {"ask": "Well?"}, {"action": "check"}]
@@ -60,32 +60,32 @@ def killed_after(events, monkeypatch):
         yield
 
 
-def way_on(player):
-    now = player.status()
+def next_action(driver):
+    now = driver.status()
     if now.status == "failed" or now.waiting_for == "decision":
-        return player.skip()
+        return driver.skip()
     if now.waiting_for == "resume":
-        return player.resume()
+        return driver.resume()
     if now.waiting_for:
-        return player.answer("Text") if now.waiting_for == "answer" else player.approve()
-    return player.submit('{"ok": true}') if now.prompt else player.next_step()
+        return driver.answer("Text") if now.waiting_for == "answer" else driver.approve()
+    return driver.submit('{"ok": true}') if now.prompt else driver.next_step()
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_no_walk_ends_in_a_crash_or_a_dead_end(quick, seed, monkeypatch):
     chance = random.Random(seed)
     define(quick, workflow(chance, DOERS), "inner")
-    player = Player(define(quick, workflow(chance, [*DOERS, *[{"workflow": "inner"}] * 3])))
+    driver = RunDriver(define(quick, workflow(chance, [*DOERS, *[{"workflow": "inner"}] * 3])))
     for _ in range(12):
         if chance.random() < 0.25:
             quick.write({"src/a.txt": chance.choice(["BAD", "other"])})
         act = chance.choice([*ACTS, "submit", "submit", "approve"])
         with killed_after(chance.choice([1, 3, 500]), monkeypatch):
-            getattr(player, act)(*ACTS[act])
+            getattr(driver, act)(*ACTS[act])
     quick.write({"src/a.txt": "fine\n"})
     for _ in range(60):
-        if player.status().status == "completed":
+        if driver.status().status == "completed":
             break
-        way_on(player)
-    assert player.next_step().status == "completed"
-    assert (player.folder / "status.md").exists()
+        next_action(driver)
+    assert driver.next_step().status == "completed"
+    assert (driver.folder / "status.md").exists()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 FLOW = """
 kind: analysis
@@ -30,16 +30,16 @@ FIRST = {
 @pytest.fixture
 def disputed(quick):
     quick.write({"src/a.py": "one = 1\ntwo = 2\n", "src/b.py": "two = 2\n"})
-    player = Player(define(quick, FLOW))
-    player.do("find", findings=[FIRST])
-    id = f"AUD-{player.id[:4]}-001"
-    player.do("judge", verdicts=[{"id": id, "verdict": "revise", "reason": "Not so"}])
-    return player, id
+    driver = RunDriver(define(quick, FLOW))
+    driver.do("find", findings=[FIRST])
+    id = f"AUD-{driver.id[:4]}-001"
+    driver.do("judge", verdicts=[{"id": id, "verdict": "revise", "reason": "Not so"}])
+    return driver, id
 
 
-def revised(player, revision):
-    assert player.do("more", findings=[revision]).status == "completed", player.refusal
-    (found,) = player.file("actionable_findings.json")["findings"]
+def revised(driver, revision):
+    assert driver.do("more", findings=[revision]).status == "completed", driver.refusal
+    (found,) = driver.file("actionable_findings.json")["findings"]
     return {name: found.get(name) for name in FIRST}
 
 
@@ -55,8 +55,8 @@ def revised(player, revision):
     ],
 )
 def test_a_revision_changes_only_the_fields_it_gives(disputed, given, changed):
-    player, id = disputed
-    assert revised(player, {"id": id.lower()} | given) == FIRST | changed
+    driver, id = disputed
+    assert revised(driver, {"id": id.lower()} | given) == FIRST | changed
 
 
 def test_a_finding_reported_again_without_its_id_is_a_revision(disputed):
@@ -66,6 +66,6 @@ def test_a_finding_reported_again_without_its_id_is_a_revision(disputed):
 
 
 def test_a_kept_quote_must_be_in_the_new_file(disputed):
-    player, id = disputed
-    player.do("more", {"src/c.py": "three = 3\n"}, findings=[{"id": id, "file": "src/c.py"}])
-    assert "current_code is not in src/c.py" in player.refusal
+    driver, id = disputed
+    driver.do("more", {"src/c.py": "three = 3\n"}, findings=[{"id": id, "file": "src/c.py"}])
+    assert "current_code is not in src/c.py" in driver.refusal

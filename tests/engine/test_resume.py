@@ -12,7 +12,7 @@ import pytest
 import wfm
 
 from helpers.projects import Project, is_running, wait_until
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 TWO = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 
@@ -20,19 +20,19 @@ TWO = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 def test_a_kill_in_the_middle_of_a_gate(quick, tmp_path):
     hang = tmp_path / "hang"
     configure(quick, test=f"[ -e {hang} ] || {{ echo $$ > {hang}; sleep 60; }}")
-    player = Player(define(quick, TWO))
+    driver = RunDriver(define(quick, TWO))
     argv = [sys.executable, "-m", "wfm", "submit", "Kept"]
     with subprocess.Popen(argv, cwd=quick.root, stderr=subprocess.DEVNULL) as submitting:
         wait_until(lambda: hang.exists() and hang.read_text())
-        assert "wfm is running" in player.status().message
+        assert "wfm is running" in driver.status().message
         os.kill(submitting.pid, signal.SIGKILL)
     wait_until(lambda: not is_running(int(hang.read_text())))
-    now = player.status()
+    now = driver.status()
     assert (now.status, "interrupted" in now.message) == ("paused", True)
     for choice in now.choices:
         assert quick.wfm(*choice.split()[1:], "--help").returncode == 0
-    assert player.next_step().exit_code == 3
-    assert "summary: Kept" in player.resume().prompt
+    assert driver.next_step().exit_code == 3
+    assert "summary: Kept" in driver.resume().prompt
 
 
 EVERYTHING = """
@@ -45,25 +45,25 @@ phases:
 """
 
 
-def test_a_run_continues_from_every_prefix_of_its_log(quick, tmp_path):
+def test_a_run_resumes_from_every_prefix_of_its_log(quick, tmp_path):
     define(define(quick, "phases: [{id: x, run: 'true'}]", "inner"), EVERYTHING)
-    player = Player(quick, autonomy="autonomous")
-    (segment,) = player.folder.glob("events-*")
+    driver = RunDriver(quick, autonomy="autonomous")
+    (segment,) = driver.folder.glob("events-*")
     lines = segment.read_bytes().splitlines(keepends=True)
     for kept in range(1, len(lines)):
-        shutil.rmtree(player.folder)
-        player.folder.mkdir()
+        shutil.rmtree(driver.folder)
+        driver.folder.mkdir()
         segment.write_bytes(b"".join(lines[:kept]) + lines[kept][:20])
-        assert player.resume(yes=True).status == "completed", lines[kept - 1]
-        assert player.file("actionable_findings.json")["findings"] == []
-        assert len(player.events("delegated")) == 1
+        assert driver.resume(yes=True).status == "completed", lines[kept - 1]
+        assert driver.file("actionable_findings.json")["findings"] == []
+        assert len(driver.events("delegated")) == 1
 
 
 def test_another_clone_shows_the_commands_first_and_trusts_no_evidence(quick, tmp_path):
-    player = Player(define(configure(quick, test=f"touch {tmp_path}/ran"), TWO))
-    player.do("a")
-    assert player.checkpoint().status == "paused"
-    quick.git("add", "-f", f"{player.folder}/.local")
+    driver = RunDriver(define(configure(quick, test=f"touch {tmp_path}/ran"), TWO))
+    driver.do("a")
+    assert driver.checkpoint().status == "paused"
+    quick.git("add", "-f", f"{driver.folder}/.local")
     quick.commit()
     (tmp_path / "ran").unlink()
     quick.git("clone", "-q", "-c", "core.autocrlf=true", ".", "../clone")
@@ -73,7 +73,7 @@ def test_another_clone_shows_the_commands_first_and_trusts_no_evidence(quick, tm
     shown = clone.wfm("resume")
     assert (shown.returncode, f"- touch {tmp_path}/ran" in shown.stdout) == (3, True)
     assert clone.git("status", "--porcelain") == ""
-    clone.git("rm", "-rq", f"{player.now.folder}/.local")
+    clone.git("rm", "-rq", f"{driver.now.folder}/.local")
     assert json.loads(clone.wfm("resume", "--yes", "--json").stdout)["phase"] == "b"
     assert not (tmp_path / "ran").exists()
     assert wfm.submit(cwd=clone.root).status == "completed"
@@ -82,10 +82,10 @@ def test_another_clone_shows_the_commands_first_and_trusts_no_evidence(quick, tm
 
 
 def test_a_committed_segment_never_changes_and_a_fork_is_reported(quick, tmp_path):
-    player = Player(define(quick, TWO))
+    driver = RunDriver(define(quick, TWO))
     quick.commit()
     quick.git("clone", "-q", ".", "../clone")
-    player.do("a")
+    driver.do("a")
     assert quick.git("diff", "--name-only") == ""
     quick.commit()
     clone = Project(tmp_path / "clone")
@@ -93,8 +93,8 @@ def test_a_committed_segment_never_changes_and_a_fork_is_reported(quick, tmp_pat
     clone.commit()
     quick.git("pull", "-q", "--no-rebase", "--no-edit", "../clone")
     with pytest.raises(wfm.InputError, match="continued twice"):
-        player.next_step()
-    assert Player(quick).now.status == "running"
+        driver.next_step()
+    assert RunDriver(quick).now.status == "running"
 
 
 def test_a_run_writes_nothing_to_the_git_directory(quick):
@@ -104,25 +104,25 @@ def test_a_run_writes_nothing_to_the_git_directory(quick):
 
     define(quick, TWO)
     before = files()
-    player = Player(quick)
-    player.do("a", {"src/new.txt": "new"})
-    assert player.do("b").status == "completed"
+    driver = RunDriver(quick)
+    driver.do("a", {"src/new.txt": "new"})
+    assert driver.do("b").status == "completed"
     assert files() == before
 
 
 def test_evidence_names_the_tree_that_git_would_commit(quick):
-    player = Player(define(quick, TWO))
+    driver = RunDriver(define(quick, TWO))
     (quick.root / "src/a.txt").unlink()
-    player.do("a", {"src/new ü.txt": "new"})
+    driver.do("a", {"src/new ü.txt": "new"})
     quick.git("add", "src")
-    assert player.events("checked")[0]["tree"] == quick.git("write-tree")
+    assert driver.events("checked")[0]["tree"] == quick.git("write-tree")
 
 
 def test_a_repository_with_no_commit(project):
     project.write({"specs/meta/x_workflow.md": "---\nname: x\nphases: [id: a]\n---\n## a\nGo"})
-    player = Player(project, "x")
-    assert player.do("a", {"first.py": ""}).status == "completed"
-    assert player.file("execution_metrics.json")["files_modified"] == ["first.py"]
+    driver = RunDriver(project, "x")
+    assert driver.do("a", {"first.py": ""}).status == "completed"
+    assert driver.file("execution_metrics.json")["files_modified"] == ["first.py"]
 
 
 def test_output_that_stayed_on_another_machine_decides_nothing(quick, tmp_path):
@@ -133,10 +133,10 @@ def test_output_that_stayed_on_another_machine_decides_nothing(quick, tmp_path):
       - {id: a}
       - {id: b, when: "'two' in phases.list.output"}
 """
-    player = Player(define(quick, flow))
+    driver = RunDriver(define(quick, flow))
     quick.commit()
     quick.git("clone", "-q", ".", "../clone")
-    assert player.do("a").phase == "b"
+    assert driver.do("a").phase == "b"
     clone = Project(tmp_path / "clone")
     assert clone.wfm("resume", "--yes").returncode == 0
     stopped = clone.wfm("submit")

@@ -9,7 +9,7 @@ import pytest
 import wfm
 
 from helpers.projects import Project
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 FLOW = """
     version: 1.0.0
@@ -31,41 +31,41 @@ def records(project):
 def start(project, files=None, flow=FLOW):
     define(project, flow)
     project.write(files or {})
-    return Player(project, autonomy="guarded")
+    return RunDriver(project, autonomy="guarded")
 
 
 def test_the_users_files_are_in_no_record(quick):
     wfm.init(cwd=quick.root)
     configure(quick, test=f"{QUICK} && echo x > ac$(echo me).out")
-    player = start(quick, USERS)
-    player.do("read", {"acme.key": "secret\n"})
-    assert "may not change acme.key" in player.refusal
+    driver = start(quick, USERS)
+    driver.do("read", {"acme.key": "secret\n"})
+    assert "may not change acme.key" in driver.refusal
     (quick.root / "acme.key").unlink()
-    player.do("read")
-    player.do("build", {"src/new.py": "", "acme.csv": "edited\n", "keys/acme.pem": ""})
-    assert "keys/acme.pem is protected" in player.refusal
+    driver.do("read")
+    driver.do("build", {"src/new.py": "", "acme.csv": "edited\n", "keys/acme.pem": ""})
+    assert "keys/acme.pem is protected" in driver.refusal
     (quick.root / "keys/acme.pem").unlink()
-    player.do("build", {"in/acme 2.json": "{}"}, "Done; I left acme.csv alone.")
-    assert "Changed: acme.csv, in/acme 2.json, src/new.py" in player.now.message
+    driver.do("build", {"in/acme 2.json": "{}"}, "Done; I left acme.csv alone.")
+    assert "Changed: acme.csv, in/acme 2.json, src/new.py" in driver.now.message
     quick.write({"acme_late.py": ""})
-    assert "later changes to acme_late.py" in " ".join(player.approve().notices)
-    assert player.do("review").status == "completed"
+    assert "later changes to acme_late.py" in " ".join(driver.approve().notices)
+    assert driver.do("review").status == "completed"
     wfm.session_end(cwd=quick.root)
 
     # The memory bank cannot tell when a file came.
     text = records(quick).replace("`acme_late.py`", "")
     assert "acme" not in text
     assert quick.git("hash-object", "acme.csv") not in text
-    assert player.file("execution_metrics.json")["files_modified"] == ["src/new.py"]
+    assert driver.file("execution_metrics.json")["files_modified"] == ["src/new.py"]
 
 
 def test_a_failing_check_and_init_name_no_file_of_the_users(quick):
     quick.write({"acme/list.csv": ""})
     wfm.init(cwd=quick.root)
     (quick.root / "acme").rename(quick.root / ".git/acme")
-    player = start(quick, {"src/acme.txt": "BAD"})
-    player.do("read"), player.do("build")
-    assert "src/acme.txt:1:BAD" in player.refusal
+    driver = start(quick, {"src/acme.txt": "BAD"})
+    driver.do("read"), driver.do("build")
+    assert "src/acme.txt:1:BAD" in driver.refusal
     assert "[an untracked file]:1:BAD" in records(quick)
     assert "acme" not in records(quick)
 
@@ -77,10 +77,10 @@ def test_a_sub_workflow_names_what_its_parent_does(quick):
         version: 1.0.0
         phases: [{id: one}, {id: sub, workflow: child, with: {files: "{{ changed }}"}}]
     """
-    player = start(quick, USERS, flow)
-    player.do("one", {"new.py": "", "acme.key": ""})
+    driver = start(quick, USERS, flow)
+    driver.do("one", {"new.py": "", "acme.key": ""})
     quick.write({"acme.pem": ""})
-    assert player.submit().status == "completed"
+    assert driver.submit().status == "completed"
     assert "acme" not in records(quick)
     (log,) = (quick.root / "specs/meta/sessions/child").glob("*/events-*")
     events = [json.loads(line) for line in log.read_text().splitlines()]
@@ -89,33 +89,33 @@ def test_a_sub_workflow_names_what_its_parent_does(quick):
 
 def test_a_file_that_the_answer_names_is_the_runs(quick):
     flow = "version: 1.0.0\nkind: implementation\nphases: [{id: one, output: {made: text}}]"
-    player = start(quick, flow=flow)
-    player.do("one", {"config.json": "{}", "acme.json": "{}"}, made="config.json")
-    assert player.file("execution_metrics.json")["files_modified"] == ["config.json"]
+    driver = start(quick, flow=flow)
+    driver.do("one", {"config.json": "{}", "acme.json": "{}"}, made="config.json")
+    assert driver.file("execution_metrics.json")["files_modified"] == ["config.json"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "py"])
 def test_records_do_not_grow_with_untracked_files(quick, suffix):
-    player = start(quick, {f"old/acme_{n}.{suffix}": "" for n in range(300)})
-    player.do("read")
-    player.do("build", {f"new/acme_{n}.{suffix}": "" for n in range(300)})
-    player.approve(), player.do("review")
-    assert player.now.status == "completed"
+    driver = start(quick, {f"old/acme_{n}.{suffix}": "" for n in range(300)})
+    driver.do("read")
+    driver.do("build", {f"new/acme_{n}.{suffix}": "" for n in range(300)})
+    driver.approve(), driver.do("review")
+    assert driver.now.status == "completed"
     assert "acme" not in records(quick)
     assert len(records(quick)) < 20_000
 
 
 @pytest.mark.parametrize("committed", [["."], ["specs", "src"]])
 def test_a_run_continues_in_a_clone_with_other_untracked_files(quick, tmp_path, committed):
-    player = start(quick, USERS)
-    player.do("read"), player.do("build", {"src/new.py": "", "src/table.csv": "1\n"})
-    player.approve(), player.checkpoint()
+    driver = start(quick, USERS)
+    driver.do("read"), driver.do("build", {"src/new.py": "", "src/table.csv": "1\n"})
+    driver.approve(), driver.checkpoint()
     quick.git("add", *committed), quick.git("commit", "-m", "Work")
     quick.git("clone", "-q", ".", str(tmp_path / "clone"))
-    player.project = clone = Project(tmp_path / "clone")
+    driver.project = clone = Project(tmp_path / "clone")
     clone.write({"globex.csv": "", "globex.py": ""})
-    player.resume(yes=True)
-    done = player.do("review")
+    driver.resume(yes=True)
+    done = driver.do("review")
     assert done.status == "completed"
     assert {"src/new.py", "src/table.csv"} <= set(done.results["changed"])
     assert "globex" not in records(clone) + str(done.results)
@@ -123,29 +123,29 @@ def test_a_run_continues_in_a_clone_with_other_untracked_files(quick, tmp_path, 
 
 @pytest.mark.parametrize("is_committed", [True, False])
 def test_adopting_a_run_does_not_hide_its_latest_code(quick, is_committed):
-    player = start(quick, USERS)
-    player.do("read")
+    driver = start(quick, USERS)
+    driver.do("read")
     quick.write({"src/new.py": ""})
     if is_committed:
         quick.git("add", "specs", "src"), quick.git("commit", "-m", "Work")
-    shutil.rmtree(player.folder / ".local")
-    player.resume(yes=True)
-    changed = player.do("build").message.partition("Changed: ")[2]
+    shutil.rmtree(driver.folder / ".local")
+    driver.resume(yes=True)
+    changed = driver.do("build").message.partition("Changed: ")[2]
     assert "src/new.py" in changed
     assert "acme.csv" not in changed
     assert "acme" not in records(quick)
 
 
 def test_another_clone_does_not_excuse_a_protected_file(quick, tmp_path):
-    player = start(quick, USERS)
-    player.do("read")
+    driver = start(quick, USERS)
+    driver.do("read")
     quick.write({"keys/extra.pem": ""})
-    player.checkpoint()
+    driver.checkpoint()
     quick.commit()
     quick.git("clone", "-q", ".", str(tmp_path / "clone"))
-    player.project = Project(tmp_path / "clone")
-    player.resume(yes=True), player.do("build")
-    assert "keys/extra.pem is protected" in player.refusal
+    driver.project = Project(tmp_path / "clone")
+    driver.resume(yes=True), driver.do("build")
+    assert "keys/extra.pem is protected" in driver.refusal
 
 
 def test_a_task_log_names_new_code_and_no_other_untracked_file(project):

@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 TRACEBACK = "Exit code 1\nTraceback (most recent call last):\nImportError: libfoo.so is missing"
 APPROVAL = """
@@ -27,7 +27,7 @@ def transcript(project, entry):
 
 def test_a_large_bank_stays_under_the_cut_with_the_state_first(bank, client):
     bank.write({f".cline/notes/n{n}.md": f"# Note {n}\n\n{'記憶 ' * 300}\n" for n in range(14)})
-    Player(define(bank, "phases: [{id: work}]"))
+    RunDriver(define(bank, "phases: [{id: work}]"))
     context = client.context("SessionStart", "codex", source="startup")
     assert 5000 < len(context.encode()) < 10_000
     assert context.index("Open runs") < context.index("zebra") < context.index("記憶")
@@ -106,7 +106,7 @@ def test_a_prompt_gets_the_relevant_memories_once(bank, client):
     ],
 )
 def test_a_persons_prompt_approves_and_runs_no_command(project, client, agent, name, prompt):
-    run = Player(define(configure(project), APPROVAL))
+    run = RunDriver(define(configure(project), APPROVAL))
     run.do("plan")
     event = {"prompt": prompt.replace("ID", run.id), "tool_use_id": ""}
     assert f"wfm next --run {run.id}" in client.context(name, agent, **event)
@@ -117,7 +117,7 @@ def test_a_persons_prompt_approves_and_runs_no_command(project, client, agent, n
 
 
 def test_an_approval_that_came_too_early_can_be_repeated(project, client):
-    run = Player(define(configure(project), APPROVAL))
+    run = RunDriver(define(configure(project), APPROVAL))
     assert "approved nothing" in client.say("/workflow approve", tool_use_id="")
     run.do("plan")
     client.say("/workflow approve", tool_use_id="")
@@ -133,7 +133,7 @@ def test_a_headless_run_is_approved_from_the_main_checkout(project, client):
 
 
 def test_nothing_else_approves(project, client, monkeypatch):
-    run = Player(define(configure(project), APPROVAL))
+    run = RunDriver(define(configure(project), APPROVAL))
     assert "nothing waits for approval" in client.say("/workflow approve")
     run.do("plan")
     for prompt in ("What does /workflow approve do?", "Log:\n/workflow approve", "approve"):
@@ -168,14 +168,14 @@ def test_not_every_exit_code_deserves_a_record(bank, client):
         assert client.ran(command, TRACEBACK) == ""
     assert client.ran("./has_changes.sh", "Exit code 1\n3 files differ") == ""
     assert client.ran("make", TRACEBACK, is_interrupt=True) == ""
-    Player(define(bank, "phases: [{id: red}]"))
+    RunDriver(define(bank, "phases: [{id: red}]"))
     client.ran("wfm next")
     assert client.ran("pytest", "FAILED tests/test_a.py::test_a - assert 1 == 2") == ""
     assert records(bank, "errors") == []
 
 
 def test_a_stop_is_blocked_once_and_passes_no_phase(project, client):
-    run = Player(define(configure(project), "phases: [{id: work, gates: [{passes: 'false'}]}]"))
+    run = RunDriver(define(configure(project), "phases: [{id: work, gates: [{passes: 'false'}]}]"))
     run.do("work")
     client.ran("wfm submit done", "Exit code 1")
     assert client("Stop", stop_hook_active=True) == {}
@@ -195,7 +195,7 @@ def test_a_stop_is_blocked_once_and_passes_no_phase(project, client):
 
 
 def test_a_stop_is_never_blocked_while_the_run_waits(project, client):
-    run = Player(define(configure(project), APPROVAL))
+    run = RunDriver(define(configure(project), APPROVAL))
     client.ran("wfm next")
     for act in (run.checkpoint, lambda: (run.resume(), run.do("plan")), run.abort):
         act()
@@ -203,7 +203,7 @@ def test_a_stop_is_never_blocked_while_the_run_waits(project, client):
 
 
 def test_another_sessions_run_does_not_block_a_stop(project, client):
-    theirs = Player(define(configure(project), "phases: [{id: work}]"))
+    theirs = RunDriver(define(configure(project), "phases: [{id: work}]"))
     client.ran("wfm start flow x", session_id="two")
     client.ran("wfm status; wfm start tpyo x", "Exit code 2")
     assert client("Stop") == {}
@@ -214,7 +214,7 @@ def test_an_unclaimed_run_blocks_each_sessions_stop_once_in_each_phase(project, 
     def stop(session="one", **fields):
         return client("Stop", session_id=session, tool_use_id="", **fields)
 
-    run = Player(define(configure(project), "phases: [{id: red}, {id: green}]"))
+    run = RunDriver(define(configure(project), "phases: [{id: red}, {id: green}]"))
     assert stop(stop_hook_active=True) == {}
     assert "red" in stop()["reason"]
     client.say("What is the time?")
@@ -229,7 +229,7 @@ def test_an_unclaimed_run_blocks_each_sessions_stop_once_in_each_phase(project, 
 
 
 def test_a_run_from_another_clone_blocks_no_stop(project, client):
-    run = Player(define(configure(project), "phases: [{id: work}]"))
+    run = RunDriver(define(configure(project), "phases: [{id: work}]"))
     shutil.rmtree(run.folder / ".local")
     assert client("Stop") == {}
 
@@ -256,7 +256,7 @@ def test_it_works_without_its_cache(bank, client, no_cache):
     wfm.remember("Invoices are rounded half up.", cwd=bank.root)
     assert "zebra" in client.context("SessionStart")
     assert "half up" in client.say("How are invoices rounded?")
-    Player(define(bank, "phases: [{id: work}]"))
+    RunDriver(define(bank, "phases: [{id: work}]"))
     assert client("Stop") == client("SessionEnd") == {}
 
 

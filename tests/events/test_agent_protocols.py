@@ -7,7 +7,7 @@ import pytest
 import wfm
 from wfm.agents import AGENTS
 
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 PATCH = (
     "*** Begin Patch\n*** Update File: a.py\n*** Move to: .clinerules\n@@\n-a\n+b\n*** End Patch"
@@ -125,7 +125,7 @@ def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, client)
     for agent in ("cursor", "claude"):
         call = {"tool_name": "Delete", "tool_input": {"path": ".clinerules"}}
         assert cursor(client, "preToolUse", agent, **call)["permission"] == "deny"
-    Player(bank)
+    RunDriver(bank)
     assert cursor(client, "stop", status="aborted", generation_id="1") == {}
     message = cursor(client, "stop", status="completed", loop_count=0)["followup_message"]
     assert cursor(client, "stop", "claude", status="completed", loop_count=0) == {}

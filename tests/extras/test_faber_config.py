@@ -6,7 +6,7 @@ import wfm
 from wfm.workflows import plugins
 from wfm.workflows.catalog import Catalog
 
-from helpers.runs import QUICK, Player, configure
+from helpers.runs import QUICK, RunDriver, configure
 
 FILE = ".faber.config.toml"
 PHASE = " workflow.custom.phases"
@@ -86,7 +86,7 @@ def ids(loaded):
 
 def play(project, text, autonomy=None):
     project.commit({FILE: text})
-    return Player(project, "faber", "Greet people (#7)", autonomy)
+    return RunDriver(project, "faber", "Greet people (#7)", autonomy)
 
 
 def own(*phases):
@@ -95,17 +95,17 @@ def own(*phases):
 
 
 def test_the_spelling_of_the_presets(shop):
-    player = play(shop, PRESET_STYLE)
-    assert sum("auto_merge" in notice for notice in player.now.notices) == 1
-    assert player.do("frame", **FRAMED).status == "waiting"
-    player.approve()
-    player.do("build", {"secrets/key": "x", "src/b.txt": "hi"})
-    assert "secrets/key is protected" in player.refusal
+    driver = play(shop, PRESET_STYLE)
+    assert sum("auto_merge" in notice for notice in driver.now.notices) == 1
+    assert driver.do("frame", **FRAMED).status == "waiting"
+    driver.approve()
+    driver.do("build", {"secrets/key": "x", "src/b.txt": "hi"})
+    assert "secrets/key is protected" in driver.refusal
     (shop.root / "secrets/key").unlink()
-    player.do("build")
-    assert player.do("evaluate", decision="GO").status == "waiting"
-    assert player.approve().results["branch"] == "feat/7-greet"
-    assert not any(b"hunter2" in file.read_bytes() for file in player.folder.glob("[!.]*"))
+    driver.do("build")
+    assert driver.do("evaluate", decision="GO").status == "waiting"
+    assert driver.approve().results["branch"] == "feat/7-greet"
+    assert not any(b"hunter2" in file.read_bytes() for file in driver.folder.glob("[!.]*"))
 
 
 def test_the_spelling_of_the_specification(shop):
@@ -155,8 +155,8 @@ def test_a_bom_and_crlf_make_no_difference(shop):
 
 @pytest.mark.parametrize(("level", "status"), [("assist", "paused"), ("guarded", "running")])
 def test_only_an_assisted_run_stops_at_the_stated_phase(shop, level, status):
-    player = play(shop, '[workflow.autonomy]\nstop_at_phase = "architect"', level)
-    assert player.do("frame", **FRAMED).status == status
+    driver = play(shop, '[workflow.autonomy]\nstop_at_phase = "architect"', level)
+    assert driver.do("frame", **FRAMED).status == status
 
 
 @pytest.mark.parametrize(
@@ -171,44 +171,44 @@ def test_only_an_assisted_run_stops_at_the_stated_phase(shop, level, status):
 def test_a_foreign_skill_is_plain_text_and_keeps_the_gates(shop, monkeypatch, reference, path):
     monkeypatch.setattr(plugins, "installed", lambda: {"fractary-faber-app": shop.root / "plugin"})
     text = "Use ${{ secrets.X }} {% endraw %} {<!-- {{{ and {work_id}."
-    player = play(shop.write({path: text}), f'[workflow.skills]\nframe = "{reference}"')
-    assert text in player.now.prompt
-    assert "Work item:\nGreet people" in player.now.prompt
-    player.do("frame", {"src/a.txt": "edited"}, **FRAMED)
-    assert "may not change" in player.refusal
+    driver = play(shop.write({path: text}), f'[workflow.skills]\nframe = "{reference}"')
+    assert text in driver.now.prompt
+    assert "Work item:\nGreet people" in driver.now.prompt
+    driver.do("frame", {"src/a.txt": "edited"}, **FRAMED)
+    assert "may not change" in driver.refusal
 
 
 def test_custom_phases_with_a_condition_a_group_and_the_retry_loop(shop):
-    player = play(shop, CUSTOM, "autonomous")
-    assert player.now.notices == []
-    player.do("intake", **FRAMED)
-    assert player.do("implement", {"src/b.txt": "BAD"}).open_phases == ["test-unit", "test"]
-    assert player.do("test", decision="GO").phase == "implement"
-    assert player.do("implement", {"src/b.txt": "", "src/auth.txt": ""}).phase == "security_scan"
-    assert "No holes" in player.do("security_scan", answer="No holes").prompt
-    player.do("test-unit")
-    assert player.do("test", decision="GO").results["branch"] in shop.branches()
+    driver = play(shop, CUSTOM, "autonomous")
+    assert driver.now.notices == []
+    driver.do("intake", **FRAMED)
+    assert driver.do("implement", {"src/b.txt": "BAD"}).open_phases == ["test-unit", "test"]
+    assert driver.do("test", decision="GO").phase == "implement"
+    assert driver.do("implement", {"src/b.txt": "", "src/auth.txt": ""}).phase == "security_scan"
+    assert "No holes" in driver.do("security_scan", answer="No holes").prompt
+    driver.do("test-unit")
+    assert driver.do("test", decision="GO").results["branch"] in shop.branches()
 
 
 def test_a_sequence_of_foreign_skills_keeps_the_tests_and_the_approval(shop):
-    player = play(shop, own('name = "make-it"', 'name = "deploy", gate = "approval"'))
-    assert "wfm runs the tests before deploy" in player.now.notices[0]
-    player.do("make-it", {"src/a.txt": "BAD"}, answer="Made it")
-    assert "src/a.txt:1:BAD" in player.refusal
+    driver = play(shop, own('name = "make-it"', 'name = "deploy", gate = "approval"'))
+    assert "wfm runs the tests before deploy" in driver.now.notices[0]
+    driver.do("make-it", {"src/a.txt": "BAD"}, answer="Made it")
+    assert "src/a.txt:1:BAD" in driver.refusal
     shop.write({"src/a.txt": "good"})
-    assert player.submit().status == "waiting"
-    assert "Made it" in player.approve().prompt
-    assert player.do("deploy").status == "completed"
+    assert driver.submit().status == "waiting"
+    assert "Made it" in driver.approve().prompt
+    assert driver.do("deploy").status == "completed"
 
 
 @pytest.mark.parametrize("phases", [["build", "evaluate", "release"], ["build", "release"]])
 def test_no_sequence_hides_a_deleted_test(shop, phases):
-    player = play(shop.write({"tests/a": "1"}), f"workflow.phases = {phases}")
+    driver = play(shop.write({"tests/a": "1"}), f"workflow.phases = {phases}")
     (shop.root / "tests/a").unlink()
-    if player.do("build").phase == "evaluate":
-        assert "tests/a (deleted)" in player.now.prompt
-        player.do("evaluate", decision="GO")
-    assert "tests/a (deleted)" in player.now.message
+    if driver.do("build").phase == "evaluate":
+        assert "tests/a (deleted)" in driver.now.prompt
+        driver.do("evaluate", decision="GO")
+    assert "tests/a (deleted)" in driver.now.message
 
 
 @pytest.mark.parametrize(

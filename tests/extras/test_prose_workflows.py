@@ -6,7 +6,7 @@ from wfm.errors import InputError
 from wfm.extras.prose_workflows.importer import import_workflow
 from wfm.workflows.catalog import Catalog
 
-from helpers.runs import HOTFIX, Player
+from helpers.runs import HOTFIX, RunDriver
 from helpers.workflow_examples import LEAKS, WHOLE, path
 
 
@@ -21,13 +21,13 @@ def test_a_draft_keeps_the_prose_and_runs_to_its_end(project):
     draft = (project.root / path("leaks")).read_text()
     assert all(x.lstrip("# ") in draft for x in LEAKS.split("\n") if "{" not in x)
 
-    player = Player(project, "leaks")
+    driver = RunDriver(project, "leaks")
     for said in ("You are the Hunter: Finds", "## Finding: {{ id }}", "{% raw", "{# not a comment"):
-        assert said in player.now.prompt
+        assert said in driver.now.prompt
     finding = {"title": "Copy", "file_path": path("leaks"), "category": "UNNECESSARY_CLONE"}
-    player.do("hunter_pass", findings=[finding])
-    assert player.do("judge_pass", answer="It stands.").status == "completed"
-    assert player.file("actionable_findings.json")["findings"][0]["category"] == "UnnecessaryClone"
+    driver.do("hunter_pass", findings=[finding])
+    assert driver.do("judge_pass", answer="It stands.").status == "completed"
+    assert driver.file("actionable_findings.json")["findings"][0]["category"] == "UnnecessaryClone"
     assert "leaks" in project.wfm("workflows").stdout
 
 
@@ -56,9 +56,9 @@ def test_phases_are_found_in_any_layout(project, text, phases):
 def test_a_persons_step_waits_for_a_person(project):
     project.commit({"a.md": "# Audit\n## Step 1: Look\nLook.\n## Step 2: User Review\nDecide.\n"})
     import_workflow("a.md", cwd=project.root)
-    player = Player(project, "a")
-    player.do("look")
-    assert player.do("user_review").status == "waiting"
+    driver = RunDriver(project, "a")
+    driver.do("look")
+    assert driver.do("user_review").status == "waiting"
 
 
 def test_workflows_that_call_the_replaced_one_still_load(project):

@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 from faults import injection
 from faults.jobs import JOBS, set_up_project, succeed
-from learning.playing import play
+from learning.sample_runs import play
 
 import wfm
 from wfm import files

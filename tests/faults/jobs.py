@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from learning.playing import play
-from learning.proposals.cases import PATH, observe, standing
+from learning.proposals.cases import PATH, observe, status_by_id
+from learning.sample_runs import play
 
 import wfm
 from wfm.engine.approvals import record_approval
@@ -12,8 +12,8 @@ from wfm.learning.patterns import DECISIONS_PATH, patterns
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.paths import REQUESTS_PATH, SESSIONS_PATH
 
-from helpers.projects import GATE, change
-from helpers.runs import HOTFIX, QUICK, Player, configure, define
+from helpers.projects import VERIFY, change
+from helpers.runs import HOTFIX, QUICK, RunDriver, configure, define
 from helpers.workflow_examples import LEAKS
 
 FLOW = """
@@ -44,7 +44,7 @@ HEADLESS_RUN = (
     "--agent",
     "cmd:sh -c 'echo ok > src/new; echo Done'",
 )
-IMPLEMENT = ("implement", "../report.json", "--verify", GATE, "--yes")
+IMPLEMENT = ("implement", "../report.json", "--verify", VERIFY, "--yes")
 
 
 def set_up_project(project):
@@ -138,20 +138,20 @@ def _land(project):
 
 
 def _start(project):
-    Player(project)
+    RunDriver(project)
 
 
 def _wait(project):
-    Player(project, "signed")
+    RunDriver(project, "signed")
 
 
 def _approve_in_a_hook(project):
-    Player(project, "signed").approve()
+    RunDriver(project, "signed").approve()
     record_approval(cwd=project.root)
 
 
 def _step(project):
-    return Player(project, "steps")
+    return RunDriver(project, "steps")
 
 
 def _fail(project):
@@ -203,7 +203,7 @@ def _is_sealed(project):
 
 
 def _decided(status):
-    return lambda project: list(standing(project).values()) == [status]
+    return lambda project: list(status_by_id(project).values()) == [status]
 
 
 LOGS, DECISIONS = ".cline/task-logs/*retry*", f"{DECISIONS_PATH}/*.json"
@@ -238,7 +238,7 @@ JOBS = {
     ),
     "implement": Job(IMPLEMENT, on_a_branch("src/m0.py", 'v2 = "ok"'), makes_a_branch=True),
     "revert": Job(
-        ("revert", "F0", "--verify", GATE),
+        ("revert", "F0", "--verify", VERIFY),
         on_a_branch("src/m0.py", '= 0\nv1 = 1\nv2 = "ok"'),
         _land,
         makes_a_branch=True,

@@ -15,7 +15,7 @@ from wfm.paths import SESSIONS_PATH
 from wfm.runs.log import RunWriter
 
 from helpers.projects import wait_until
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 
 class Killed(BaseException):
@@ -33,8 +33,8 @@ def killed_before(owner, name):
             yield
 
 
-def playing(project, workflow):
-    return Player(define(configure(project.write({"src/a": ""}), test=QUICK), workflow))
+def start_run(project, workflow):
+    return RunDriver(define(configure(project.write({"src/a": ""}), test=QUICK), workflow))
 
 
 @pytest.mark.parametrize(
@@ -53,50 +53,50 @@ def playing(project, workflow):
     ids=["approve", "reject", "modify", "skip", "submit", "abort"],
 )
 def test_a_repeated_command_takes_effect_once(project, point, workflow, act, kind, then):
-    player, (name, *arguments) = playing(project, workflow), act
+    driver, (name, *arguments) = start_run(project, workflow), act
     with killed_before(*point):
-        getattr(player, name)(*arguments)
-    now = getattr(player, name)(*arguments)
-    assert (player.at, len(player.events(kind))) == (then, 1)
+        getattr(driver, name)(*arguments)
+    now = getattr(driver, name)(*arguments)
+    assert (driver.at, len(driver.events(kind))) == (then, 1)
     assert (REPEAT_NOTICE in now.notices) == (point[0] is executor)
 
 
 @pytest.mark.parametrize("again", [wfm.approve, approvals.record_approval])
 def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again):
-    player = playing(project, SIGNED)
+    driver = start_run(project, SIGNED)
     with killed_before(start.WorkflowRun, "record_status"):
-        player.approve(phase=player.now.phase)
+        driver.approve(phase=driver.now.phase)
     again(cwd=project.root)
-    assert (player.next_step().phase, len(player.events("approved"))) == ("send", 1)
-    assert player.approve().status == "completed"
+    assert (driver.next_step().phase, len(driver.events("approved"))) == ("send", 1)
+    assert driver.approve().status == "completed"
 
 
 def test_a_repeated_submit_reports_the_refusal_that_the_killed_one_got(project):
-    player = playing(project, STEPS.replace("attempts: 1", "attempts: 2"))
+    driver = start_run(project, STEPS.replace("attempts: 1", "attempts: 2"))
     project.write({"src/a": "BAD"})
     with killed_before(start.WorkflowRun, "record_status"):
-        player.submit()
-    assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
+        driver.submit()
+    assert (driver.submit().exit_code, len(driver.events("refused"))) == (1, 1)
 
 
 def test_a_command_that_ended_in_an_error_is_not_taken_for_a_killed_one(project, monkeypatch):
     def refuse(run):
         raise wfm.InputError("the next phase cannot open")
 
-    player = playing(project, STEPS)
+    driver = start_run(project, STEPS)
     with monkeypatch.context() as patch:
         patch.setattr(executor, "_watch", refuse)
         with pytest.raises(wfm.InputError):
-            player.skip()
-    assert player.skip().phase == "three"
+            driver.skip()
+    assert driver.skip().phase == "three"
 
 
 @pytest.mark.parametrize("point", [(start, "begin"), (executor, "_open")])
 def test_a_switch_begins_one_run(project, point):
-    player = playing(define(project, SIGNED, "signed"), STEPS)
+    driver = start_run(define(project, SIGNED, "signed"), STEPS)
     with killed_before(*point):
-        player.switch("signed")
-    player.switch("signed")
+        driver.switch("signed")
+    driver.switch("signed")
     assert sorted(run.status for run in wfm.history(cwd=project.root)) == ["aborted", "waiting"]
 
 
@@ -106,10 +106,10 @@ def test_a_switch_begins_one_run(project, point):
 def test_a_start_leaves_one_run(project, point):
     define(configure(project, test=QUICK), STEPS)
     with killed_before(*point):
-        Player(project)
-    run = Player(project).id
+        RunDriver(project)
+    run = RunDriver(project).id
     assert [folder.name for folder in (project.root / SESSIONS_PATH).glob("*/*")] == [run]
-    assert Player(project).id != run
+    assert RunDriver(project).id != run
 
 
 @pytest.mark.parametrize("point", [(loop, "run_headless"), (launch.WorkflowRun, "create")])
@@ -181,7 +181,7 @@ def test_a_session_ends_with_one_log_and_one_record(bank, point):
     assert ('"status": "done"' in log.read_text(), "tea.py" in record.read_text()) == (True, True)
 
 
-def test_a_killed_focus_does_not_pass_for_the_end_of_the_session(bank):
+def test_a_killed_focus_command_is_not_taken_for_a_session_end(bank):
     wfm.session_start()
     bank.write({"tea.py": ""})
     with killed_before(summaries, "refresh"):

@@ -2,7 +2,7 @@
 
 import pytest
 from faults.jobs import HEADLESS_RUN, set_up_project
-from learning.playing import play
+from learning.sample_runs import play
 
 import wfm
 from wfm.cli import main
@@ -121,8 +121,8 @@ def test_every_job_works(project, shape, monkeypatch, capsys):
     assert project.show(landed.branch, "src/m0.py").startswith(b'v0 = "ok"\nv1 = 1\n')
     play(project, refusals=1)
     do(*HEADLESS_RUN)
-    (led,) = (name for name in project.branches() if name.startswith("wfm/flow"))
-    for branch, edited in ((landed.branch, "src/m0.py"), (led, "src/new")):
+    (headless,) = (name for name in project.branches() if name.startswith("wfm/flow"))
+    for branch, edited in ((landed.branch, "src/m0.py"), (headless, "src/new")):
         changed = project.git("diff", "--name-only", head, branch, "--", f":!{SESSIONS_PATH}")
         assert changed == edited
         assert ("gpgsig" in project.git("cat-file", "commit", branch)) == (shape is signed)

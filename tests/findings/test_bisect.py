@@ -60,7 +60,7 @@ def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, priors):
 
 
 @pytest.mark.parametrize("size", [20, 31, 64])
-def test_nor_does_it_against_a_check_that_always_gives_the_worst_answer(size):
+def test_an_adversarial_check_costs_at_most_a_quarter_more_than_one_at_a_time(size):
     """Every batch fails, and its last change is the culprit, until half are."""
     culprits, cleared, runs = set(), set(), itertools.count()
 
@@ -79,7 +79,7 @@ def test_nor_does_it_against_a_check_that_always_gives_the_worst_answer(size):
 
 @settings(max_examples=60)
 @given(combinations, st.randoms(use_true_random=False))
-def test_whatever_the_advice_the_verdict_is_that_of_trying_one_at_a_time(bad, chance):
+def test_with_any_hints_the_verdict_is_that_of_trying_one_at_a_time(bad, chance):
     chance, oracle, kept = random.Random(chance.random()), Oracle(bad), []
     for change in range(40):
         kept += [] if oracle.fails([*kept, change]) else [change]
@@ -101,7 +101,7 @@ ADVICE = {
 
 
 @pytest.mark.parametrize("source", ADVICE)
-def test_each_source_of_advice_saves_runs(source):
+def test_each_source_of_hints_saves_runs(source):
     blind, advised = (Oracle([{culprit} for culprit in CULPRITS]) for _ in range(2))
     search(range(200), blind)
     search(range(200), advised, heuristics=ADVICE[source])
@@ -110,7 +110,7 @@ def test_each_source_of_advice_saves_runs(source):
 
 @settings(max_examples=40)
 @given(combinations)
-def test_looking_ahead_changes_nothing_and_sees_each_question_coming(bad):
+def test_lookahead_predicts_each_run_and_changes_no_verdict(bad):
     def asked(width):
         oracle, questions, foreseen = Oracle(bad), [], []
 
@@ -128,7 +128,7 @@ def test_looking_ahead_changes_nothing_and_sees_each_question_coming(bad):
 
 
 @given(st.sets(st.integers(0, 19), max_size=2), st.sets(st.integers(0, 40), max_size=CONFIRMATIONS))
-def test_a_flake_or_two_blames_nobody(culprits, flaky_runs):
+def test_one_or_two_flaky_runs_blame_no_change(culprits, flaky_runs):
     oracle, clock = Oracle([{culprit} for culprit in culprits]), itertools.count()
     verdict = search(
         range(20), lambda *args: "flake" if next(clock) in flaky_runs else oracle(*args)
@@ -137,7 +137,7 @@ def test_a_flake_or_two_blames_nobody(culprits, flaky_runs):
     assert set(verdict.kept) in oracle.passed
 
 
-def test_a_check_that_fails_every_other_time_blames_nobody():
+def test_a_check_that_fails_every_other_time_blames_no_change():
     outcomes = itertools.cycle(["flake", None])
     assert sorted(search(range(20), lambda *_: next(outcomes)).kept) == list(range(20))
 
@@ -150,7 +150,7 @@ def test_a_change_that_needs_a_later_one_is_cleared():
 
 
 @given(combinations)
-def test_of_two_rivals_the_second_has_its_turn_only_if_the_first_fails(bad):
+def test_of_two_conflicting_changes_the_second_is_tried_only_if_the_first_fails(bad):
     def one_of_each_pair(kept, candidates):
         pairs = {change // 2 for change in kept}
         return [c for c in candidates if c // 2 not in pairs and not pairs.add(c // 2)]

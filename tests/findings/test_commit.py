@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from helpers.projects import GATE, change
+from helpers.projects import VERIFY, change
 
 RULES = ["UP006", "clippy::needless_return", "Documentation"]
 
@@ -54,7 +54,7 @@ def test_a_blockers_commit_comes_first(project):
 
 
 def test_verify_commits_merges_a_commit_that_is_red_alone(project):
-    needs_both = f"{GATE} && test $(grep -c pair src/m0.py) -ne 1"
+    needs_both = f"{VERIFY} && test $(grep -c pair src/m0.py) -ne 1"
     findings = [change(0), change(1, "pair"), change(2, "pair")]
     report = project.with_values().implement(
         findings, verify=needs_both, group="finding", verify_commits=True

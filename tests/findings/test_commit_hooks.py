@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from helpers.projects import GATE, by_id, change, require, statuses
+from helpers.projects import VERIFY, by_id, change, require, statuses
 
 NO_SECRET = (
     "git diff --cached | grep -q '^+.*forbidden' && echo 'that word is banned' && exit 1; exit 0"
@@ -149,7 +149,7 @@ def test_commits_are_signed(project, tmp_path):
 
 def test_a_hook_that_adds_everything_does_not_publish_what_was_copied_in(project):
     project.with_values().write({"local [1].cfg": "private"}).hook("pre-commit", "git add -A")
-    report = project.implement([change(0)], copy="*.cfg", verify=f"cat *.cfg && {GATE}")
+    report = project.implement([change(0)], copy="*.cfg", verify=f"cat *.cfg && {VERIFY}")
     assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
 
 

@@ -5,7 +5,7 @@ from wfm.findings.hints import from_failure
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix
 
-from helpers.projects import GATE, change, statuses
+from helpers.projects import VERIFY, change, statuses
 
 SOURCE = b"".join(b"name%02d\n" % line for line in range(1, 61))
 
@@ -56,18 +56,20 @@ def findings():
     return [change(n, "BAD" if n == 41 else "ok") for n in range(64)]
 
 
-QUIET = f"grep -rl corrupted src; {GATE} > /dev/null"
+QUIET = f"grep -rl corrupted src; {VERIFY} > /dev/null"
 BLIND_RUNS = 13
-"""The base, all at once, six halvings, the rest, two confirmations, the control and the wreck."""
+"""The base, all at once, six halvings, the rest, two confirmations, and two control runs."""
 
 
 def test_a_line_deep_in_long_output_shortens_the_search(project):
-    report = project.with_values(64).implement(findings(), verify=f"seq 3000; {GATE} || ! seq 3000")
+    report = project.with_values(64).implement(
+        findings(), verify=f"seq 3000; {VERIFY} || ! seq 3000"
+    )
     assert [finding.id for finding in report.having("failed")] == ["F41"]
     assert report.verify_runs <= BLIND_RUNS - 4
 
 
-def test_a_misleading_line_blames_nobody(project):
+def test_a_misleading_line_blames_no_fix(project):
     report = project.with_values(64).implement(findings(), verify=f"echo src/m0.py:9; {QUIET}")
     assert [finding.id for finding in report.having("failed")] == ["F41"]
 

@@ -5,7 +5,7 @@ import pytest
 
 from wfm.runs.log import read_events
 
-from helpers.projects import GATE, by_id, change, columns, sarif, sarif_result, statuses
+from helpers.projects import VERIFY, by_id, change, columns, sarif, sarif_result, statuses
 
 
 def test_one_fix_breaks_alone_and_two_only_together(project):
@@ -20,7 +20,7 @@ def test_one_fix_breaks_alone_and_two_only_together(project):
     assert len(report.having("resolved")) == 30
     assert (report.verified, report.exit_code) == (True, 0)
     project.git("checkout", "-q", report.branch)
-    assert project.run(*GATE.split()).returncode == 0
+    assert project.run(*VERIFY.split()).returncode == 0
     assert len(project.git("grep", "-E", "ok|LEFT|RIGHT", "src").splitlines()) == 30
 
 
@@ -67,7 +67,7 @@ def test_a_dry_run_gives_a_patch_that_git_takes_and_writes_nothing(project, tmp_
 @pytest.mark.parametrize(
     ("first", "expected"), [("ok", ["resolved", "skipped"]), ("BAD", ["failed", "resolved"])]
 )
-def test_an_overlapped_fix_has_its_turn_if_the_first_fails(project, first, expected):
+def test_an_overlapped_fix_is_tried_if_the_first_fails(project, first, expected):
     report = project.with_values().implement([change(0, first), change(0, "second", id="rival")])
     assert list(statuses(report).values()) == expected
 
@@ -101,7 +101,7 @@ def test_when_every_fix_fails_there_is_no_branch(project):
     assert project.branches() == ["main"]
 
 
-def test_a_critical_failure_leads_the_report_and_sets_the_exit_code(project):
+def test_a_critical_failure_comes_first_in_the_report_and_sets_the_exit_code(project):
     report = project.with_values().implement([change(0), change(1, "BAD", severity="CRITICAL")])
     assert [finding.id for finding in report.findings] == ["F1", "F0"]
     assert (report.exit_code, report.verified) == (1, True)
@@ -121,7 +121,7 @@ def test_without_wfms_settings_the_record_stays_outside_the_tree(project):
 
 def test_with_wfms_settings_the_record_is_the_last_commit(project, monkeypatch, tmp_path):
     monkeypatch.setenv("SERVICE_TOKEN", "very-private")
-    settings = f"commands:\n  test: pwd; echo $SERVICE_TOKEN; {GATE}\n"
+    settings = f"commands:\n  test: pwd; echo $SERVICE_TOKEN; {VERIFY}\n"
     project.with_values().commit({"specs/meta/wfm.yaml": settings})
     report = project.implement([change(0), change(1, "BAD", title="<b>[x](y)")], verify=())
     added = project.git("show", "--name-only", "--format=", report.branch).splitlines()

@@ -1,4 +1,4 @@
-from helpers.projects import GATE, by_id, change, statuses
+from helpers.projects import VERIFY, by_id, change, statuses
 
 
 def test_order_is_by_dependency_severity_file_and_confidence(project):
@@ -44,7 +44,7 @@ def test_a_cycle_is_reported_and_the_rest_land(project):
 
 
 def test_a_blocker_that_needs_its_follower_lands_with_it(project):
-    needs_both = f"{GATE} && test $(grep -c pair src/m0.py) -ne 1"
+    needs_both = f"{VERIFY} && test $(grep -c pair src/m0.py) -ne 1"
     findings = [change(0, "pair", blocks=["F1"]), change(1, "pair"), change(2, "BAD")]
     report = project.with_values().implement(findings, verify=needs_both)
     assert statuses(report) == {"F0": "resolved", "F1": "resolved", "F2": "failed"}

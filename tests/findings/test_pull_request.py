@@ -1,4 +1,4 @@
-"""What a real forge cannot be made to show. Its life is in integration/forge."""
+"""`implement --pr` in cases that need a fake forge. integration/forge has the usual ones."""
 
 import json
 
@@ -12,7 +12,7 @@ from wfm.findings import pull_request
 from wfm.git.history import LogEntry
 from wfm.memory.seal import propose_seal
 
-from helpers.projects import CHECKOUT, GATE, change, statuses
+from helpers.projects import CHECKOUT, VERIFY, change, statuses
 
 SAMPLE = CHECKOUT / "tests/samples/format-1/forge/pull-request.md"
 
@@ -45,7 +45,7 @@ def test_with_no_forge_the_seal_is_on_a_local_branch(project):
 
 
 def test_nothing_is_lost_when_the_forge_fails_afterwards(hosted):
-    hosted.mishap("POST", "/merge_requests", Answer(503), times=2)
+    hosted.override("POST", "/merge_requests", Answer(503), times=2)
     failed = hosted.project.implement([change(0)], pr=True)
     assert (failed.exit_code, failed.pull_request) == (1, None)
     assert failed.branch in failed.error.hint
@@ -73,7 +73,7 @@ def test_it_does_not_propose_into_its_own_branch(hosted):
 
 
 def test_the_checks_do_not_see_the_token(hosted):
-    verify = f"! printenv WFM_FORGE_TOKEN && {GATE}"
+    verify = f"! printenv WFM_FORGE_TOKEN && {VERIFY}"
     assert hosted.project.implement([change(0)], verify=verify).verified
 
 
@@ -83,8 +83,8 @@ def test_a_revert_is_noted_before_the_push_that_removes_it(hosted):
     clone = hosted.clone("--branch", "wfm/fixes")
     clone.git("revert", "--no-edit", "HEAD")
     hosted.push("wfm/fixes", clone)
-    hosted.mishap("PUT", "/1", Answer(200, hosted._show(hosted.pulls[1])), carried_out=True)
-    hosted.mishap("PUT", "/1", Answer(403))
+    hosted.override("PUT", "/1", Answer(200, hosted._show(hosted.pulls[1])), carried_out=True)
+    hosted.override("PUT", "/1", Answer(403))
     assert hosted.project.implement(findings, pr=True).exit_code == 1
     assert statuses(hosted.clone().implement(findings, pr=True))["F3"] == "skipped"
 

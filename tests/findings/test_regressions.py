@@ -54,7 +54,7 @@ def test_the_last_pass_is_scanned_too(project):
     assert [finding.status for finding in report.findings] == [*["resolved"] * 3, "failed"]
 
 
-def test_a_new_error_may_stand_only_if_a_later_pass_fixes_it(project):
+def test_a_new_error_is_allowed_only_if_a_later_pass_fixes_it(project):
     project.commit({"scan.py": SCANNER, "a.txt": "old\n"})
     audit = [fix("A", "a.txt", "old", "error fixable")]
     report = project.apply(audit, scan="python scan.py")
@@ -62,7 +62,7 @@ def test_a_new_error_may_stand_only_if_a_later_pass_fixes_it(project):
     assert statuses(project.apply(audit, scan="python scan.py", ids="A")) == {"A": "failed"}
 
 
-def test_errors_that_were_there_or_were_hidden_are_nobodys_fault(project):
+def test_existing_or_hidden_errors_blame_no_fix(project):
     project.commit({"a.py": "print(missing\n", "b.py": "print(absent, u'b')\n"})
     audit = [fix("A", "a.py", "print(missing", "print(missing)")]
     report = project.apply(audit, scan=f"{RUFF} F821,UP025")

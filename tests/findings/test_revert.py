@@ -4,7 +4,7 @@ import pytest
 
 import wfm
 
-from helpers.projects import GATE, Project, change
+from helpers.projects import VERIFY, Project, change
 
 
 def revert(project, finding, **options):
@@ -23,7 +23,7 @@ def test_a_fix_comes_out_of_a_grouped_commit_on_the_runs_branch(project):
 
 
 def test_a_fix_comes_out_of_a_squash_in_another_clone_after_more_work(project, tmp_path):
-    project.with_values(20).commit({"specs/meta/wfm.yaml": f"commands: {{test: {GATE}}}"})
+    project.with_values(20).commit({"specs/meta/wfm.yaml": f"commands: {{test: {VERIFY}}}"})
     project.git("merge", "--squash", project.implement([change(n) for n in range(3)]).branch)
     project.commit()
     project.git("mv", "src/m0.py", "src/moved.py")
@@ -46,9 +46,9 @@ def test_a_checked_out_branch_is_not_moved(project):
 
 
 def test_a_revert_that_fails_the_checks_is_not_published(project):
-    gate = f"{GATE} && ! (grep -q user src/m0.py && ! grep -q provider src/m0.py)"
+    verify = f"{VERIFY} && ! (grep -q user src/m0.py && ! grep -q provider src/m0.py)"
     landed = project.with_values().implement(
-        [change(0, "provider"), change(1, "user")], verify=gate
+        [change(0, "provider"), change(1, "user")], verify=verify
     )
     report = revert(project, "F0")
     assert (report.exit_code, report.branch) == (1, None)
@@ -57,7 +57,7 @@ def test_a_revert_that_fails_the_checks_is_not_published(project):
 
 def test_reverting_may_fix_a_failing_base(project):
     project.with_values().apply([change(0, "BAD"), change(1)])
-    assert revert(project, "F0", verify=GATE).verified
+    assert revert(project, "F0", verify=VERIFY).verified
 
 
 def test_an_import_that_two_fixes_share_goes_with_the_last_of_them(project):
@@ -95,7 +95,7 @@ def test_a_finding_that_never_landed_is_bad_input(project, finding, message):
 
 
 def test_a_committed_record_cannot_choose_the_commands(project, tmp_path):
-    project.with_values().commit({"specs/meta/wfm.yaml": f"commands: {{test: {GATE}}}"})
+    project.with_values().commit({"specs/meta/wfm.yaml": f"commands: {{test: {VERIFY}}}"})
     landed = project.implement([change(0)])
     project.git("merge", landed.branch)
     planted = {

@@ -55,7 +55,7 @@ def test_later_passes_join_the_same_commit_where_they_can(project, group):
     assert [len(commit.findings) for commit in report.commits] == [2]
 
 
-def test_a_scanner_that_never_runs_dry_gets_four_passes(project):
+def test_a_scanner_that_always_has_findings_gets_four_passes(project):
     script = """import json
 n = int(open('n.txt').read())
 fix = {'current_code': str(n), 'suggested_fix': str(n + 1)}
@@ -124,7 +124,7 @@ def test_fixes_that_cancel_out_stop_the_passes(project):
     assert [(f.id, f.status) for f in report.findings] == [("F0", "resolved"), ("back", "skipped")]
 
 
-def test_a_file_committed_against_its_attributes_is_not_the_scanners_doing(project):
+def test_a_file_committed_against_its_attributes_is_not_blamed_on_the_scanner(project):
     project.commit({"app.py": "import os\n", "run.bat": "a\r\n"})
     project.write({".gitattributes": "*.bat text eol=crlf\n"}).git("add", ".gitattributes")
     project.git("commit", "-m", "attributes")

@@ -52,7 +52,7 @@ def test_a_fix_that_does_not_parse_fails_without_a_run_of_the_tests(project):
     assert report.verify_runs == 3
 
 
-def test_a_held_fix_has_its_turn_once_the_other_has_failed(project):
+def test_a_held_fix_is_tried_once_the_other_has_failed(project):
     project.with_values().commit({"src/a.py": BLOCK})
     first = fix("A", "print(1)", "", verify_command="grep -q 'print(1)' src/a.py")
     report = project.implement([first, fix("B", "print(2)", "")])

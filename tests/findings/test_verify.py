@@ -2,7 +2,7 @@ import pytest
 
 from wfm import InputError
 
-from helpers.projects import GATE, by_id, change, statuses
+from helpers.projects import VERIFY, by_id, change, statuses
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_blind_check_makes_the_branch_but_does_not_verify_it(project):
     assert report.branch in project.branches()
 
 
-def test_no_verify_runs_no_command_of_anyones(project, tmp_path):
+def test_no_verify_runs_no_command(project, tmp_path):
     project.with_values().commit(
         {"specs/meta/wfm.yaml": f"commands: {{test: touch {tmp_path}/ran}}"}
     )
@@ -45,7 +45,7 @@ def test_no_check_at_all_is_bad_usage(project):
 
 
 def test_every_verify_command_must_pass(project):
-    commands = [GATE, "! grep -r second src"]
+    commands = [VERIFY, "! grep -r second src"]
     report = project.with_values().implement([change(0), change(1, "second")], verify=commands)
     assert by_id(report, "F1").reason == "`! grep -r second src` failed with exit code 1"
 
@@ -63,7 +63,7 @@ def test_a_findings_own_command_may_be_red_before_it_and_holds_on_the_final_tree
 
 @pytest.mark.parametrize("flaky_run", [1, 2, 3, 4])
 def test_one_flaky_run_blames_no_fix(project, tmp_path, flaky_run):
-    flaky = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -ne {flaky_run} && {GATE}"
+    flaky = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -ne {flaky_run} && {VERIFY}"
     report = project.with_values(8).implement(
         [change(n, "BAD" if n == 6 else "ok") for n in range(8)], verify=flaky
     )
@@ -74,17 +74,17 @@ def test_one_flaky_run_blames_no_fix(project, tmp_path, flaky_run):
 
 def test_a_machine_that_breaks_in_mid_run_blames_no_fix_then_or_later(project, tmp_path):
     runs = tmp_path / "runs"
-    breaks = f"echo >> {runs}; test $(wc -l < {runs}) -lt 2 -o -e {tmp_path}/mended && {GATE}"
+    breaks = f"echo >> {runs}; test $(wc -l < {runs}) -lt 2 -o -e {tmp_path}/repaired && {VERIFY}"
     findings = [change(0), change(1)]
     report = project.with_values().implement(findings, verify=breaks)
     assert "passed earlier" in report.error.message
     assert set(statuses(report).values()) == {"skipped"}
-    (tmp_path / "mended").touch()
+    (tmp_path / "repaired").touch()
     assert set(statuses(project.implement(findings, verify=breaks)).values()) == {"resolved"}
 
 
 def test_a_fix_that_hangs_the_tests_is_rolled_back(project):
-    hangs = f"grep -rq slow src && sleep 60; {GATE}"
+    hangs = f"grep -rq slow src && sleep 60; {VERIFY}"
     report = project.with_values().implement(
         [change(0, "slow"), change(1)], verify=hangs, timeout=1
     )
@@ -93,17 +93,17 @@ def test_a_fix_that_hangs_the_tests_is_rolled_back(project):
 
 
 def test_a_check_that_rewrites_the_files_has_not_tested_them(project):
-    mends = f"sed s/BAD/ok/ src/m0.py > new && cat new > src/m0.py && {GATE}"
-    report = project.with_values().implement([change(0, "BAD"), change(1)], verify=mends)
+    rewrites = f"sed s/BAD/ok/ src/m0.py > new && cat new > src/m0.py && {VERIFY}"
+    report = project.with_values().implement([change(0, "BAD"), change(1)], verify=rewrites)
     assert statuses(report) == {"F0": "failed", "F1": "resolved"}
 
 
 def test_what_one_run_leaves_behind_reaches_neither_the_next_nor_the_branch(project):
-    litters = (
-        f"test ! -e litter && test ! -s notes.txt && echo x | tee litter > notes.txt && {GATE}"
+    leaves_files = (
+        f"test ! -e extra && test ! -s notes.txt && echo x | tee extra > notes.txt && {VERIFY}"
     )
     project.with_values().commit({"notes.txt": ""})
-    report = project.implement([change(0), change(1, "BAD")], verify=litters)
+    report = project.implement([change(0), change(1, "BAD")], verify=leaves_files)
     assert statuses(report) == {"F0": "resolved", "F1": "failed"}
     assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
 
@@ -120,7 +120,7 @@ def test_one_flake_does_not_hide_a_blind_check(project, tmp_path):
 
 
 def test_the_checks_see_a_clean_checkout(project):
-    clean = f'test -z "$(git status --porcelain)" && {GATE}'
+    clean = f'test -z "$(git status --porcelain)" && {VERIFY}'
     assert project.with_values().implement([change(0)], verify=clean).verified
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from helpers.projects import GATE, change, is_running, statuses, wait_until
+from helpers.projects import VERIFY, change, is_running, statuses, wait_until
 
 WORDS = {1: "LEFT", 3: "BAD", 6: "RIGHT"}
 FINDINGS = [change(n, WORDS.get(n, "ok")) for n in range(8)]
@@ -17,8 +17,10 @@ def work_trees(project):
 
 @pytest.mark.parametrize(("jobs", "trees"), [(None, 1), (3, 3)])
 def test_the_verdicts_are_the_same_in_any_number_of_trees(project, tmp_path, jobs, trees):
-    gate = f"pwd >> {tmp_path}/runs; test -e ready && {GATE}"
-    report = project.with_values(8).implement(FINDINGS, verify=gate, setup="touch ready", jobs=jobs)
+    verify = f"pwd >> {tmp_path}/runs; test -e ready && {VERIFY}"
+    report = project.with_values(8).implement(
+        FINDINGS, verify=verify, setup="touch ready", jobs=jobs
+    )
     runs = (tmp_path / "runs").read_text().splitlines()
     assert (statuses(report), report.verified, report.warnings) == (VERDICTS, True, [])
     assert (len(set(runs)), len(runs), work_trees(project)) == (trees, report.verify_runs, 0)
@@ -30,7 +32,7 @@ def test_two_checks_really_run_at_once_and_a_second_run_repeats_neither(
     meet = (
         f"echo >> {tmp_path}/runs; until [ $(wc -l < {tmp_path}/runs) -ge 2 ]; do sleep .05; done"
     )
-    options = {"verify": f"{meet}; {GATE}", "jobs": 2, "timeout": 30}
+    options = {"verify": f"{meet}; {VERIFY}", "jobs": 2, "timeout": 30}
     first = project.with_values(8).implement(FINDINGS[2:4], **options)
     assert (first.verified, first.warnings) == (True, [])
     assert project.implement(FINDINGS[2:4], **options).verify_runs == 0
@@ -41,8 +43,8 @@ def test_a_tree_that_breaks_blames_no_fix(project, tmp_path, spared):
     breaks = (
         f"echo >> {tmp_path}/runs; case $PWD in */1/*) [ $(wc -l < {tmp_path}/runs) -le {spared} ]"
     )
-    gate = f"{breaks} || exit 1;; esac; {GATE}"
-    report = project.with_values(8).implement(FINDINGS[2:6], verify=gate, jobs=2)
+    verify = f"{breaks} || exit 1;; esac; {VERIFY}"
+    report = project.with_values(8).implement(FINDINGS[2:6], verify=verify, jobs=2)
     assert [finding.id for finding in report.having("failed")] == ["F3"]
     assert (report.verified, len(report.having("resolved"))) == (True, 3)
     assert "only work tree 1 went on" in report.warnings[0]
@@ -52,21 +54,21 @@ def test_tests_that_cannot_run_side_by_side_fall_back_to_one_tree(project, tmp_p
     # The first two runs meet, and both fail, as if they had shared a database.
     runs = f"$(wc -l < {tmp_path}/runs)"
     clash = f"[ {runs} -le 2 ] && until [ {runs} -ge 2 ]; do sleep .05; done && touch .clashed"
-    gate = f"echo >> {tmp_path}/runs; {clash}; [ {runs} -ne 3 -a ! -e .clashed ] && {GATE}"
-    report = project.with_values(8).implement(FINDINGS[2:4], verify=gate, jobs=2, timeout=30)
+    verify = f"echo >> {tmp_path}/runs; {clash}; [ {runs} -ne 3 -a ! -e .clashed ] && {VERIFY}"
+    report = project.with_values(8).implement(FINDINGS[2:4], verify=verify, jobs=2, timeout=30)
     assert statuses(report) == {"F2": "resolved", "F3": "failed"}
     assert "only beside another run" in report.warnings[0]
 
 
 def test_a_machine_that_breaks_blames_no_fix_in_any_tree(project, tmp_path):
-    gate = f"git diff --quiet main && mkdir {tmp_path}/once"
-    report = project.with_values().implement([change(0)], verify=gate, jobs=2)
+    verify = f"git diff --quiet main && mkdir {tmp_path}/once"
+    report = project.with_values().implement([change(0)], verify=verify, jobs=2)
     assert (report.outcome, report.having("failed")) == ("unverifiable", [])
 
 
 def test_one_blind_tree_is_enough_to_leave_the_branch_unverified(project):
-    gate = f"case $PWD in */1/*) exit 0;; esac; {GATE}"
-    assert project.with_values().implement([change(0)], verify=gate, jobs=2).outcome == "blind"
+    verify = f"case $PWD in */1/*) exit 0;; esac; {VERIFY}"
+    assert project.with_values().implement([change(0)], verify=verify, jobs=2).outcome == "blind"
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -57,7 +57,7 @@ class Contract:
         assert forge.remote.fetch("wfm/change") == newer
 
     @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
-    def test_merged_is_merged_by_any_method(self, hosted, method):
+    def test_a_merge_by_any_method_is_reported_as_merged(self, hosted, method):
         forge, (pull, commit) = hosted.forge, proposed(hosted)
         for _ in range(2):
             assert forge.merge_pull(pull.number, method, commit).state == "merged"

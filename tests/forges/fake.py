@@ -131,7 +131,7 @@ class Fake(Hosted):
     def __init__(self, folder, monkeypatch):
         self._setting = folder, monkeypatch
         self.issues, self.pulls, self.protected = {}, {}, set()
-        self._ids, self._mishaps, self._env = itertools.count(1000), [], dict(os.environ)
+        self._ids, self._overrides, self._env = itertools.count(1000), [], dict(os.environ)
         self.bare = Project(folder / "served/app.git")
         self.bare.root.mkdir(parents=True)
         self.bare.git("init", "-q", "--bare")
@@ -148,9 +148,9 @@ class Fake(Hosted):
     def __exit__(self, *_):
         self.server.__exit__()
 
-    def mishap(self, method, ending, answer=None, *, times=1, carried_out=False):
+    def override(self, method, ending, answer=None, *, times=1, carried_out=False):
         """The next such requests get `answer`, or none."""
-        self._mishaps += [(method, ending, answer, carried_out)] * times
+        self._overrides += [(method, ending, answer, carried_out)] * times
 
     def add_issue(self, title, body="", labels=(), by=MAINTAINER):
         number = self.next_number(self.issues)
@@ -221,10 +221,10 @@ class Fake(Hosted):
         return Answer(200, items[(page - 1) * size : page * size], link if more else {})
 
     def _respond(self, request):
-        for mishap in self._mishaps:
-            method, ending, answer, carried_out = mishap
+        for override in self._overrides:
+            method, ending, answer, carried_out = override
             if request.method == method and request.path.endswith(ending):
-                self._mishaps.remove(mishap)
+                self._overrides.remove(override)
                 if carried_out:
                     self._answer(request)
                 return answer

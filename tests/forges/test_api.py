@@ -21,12 +21,12 @@ def elsewhere():
 
 
 @pytest.mark.parametrize(("answer", "carried_out"), [(None, True), (Answer(502), False)])
-def test_a_lost_answer_doubles_nothing(hosted, answer, carried_out):
+def test_a_lost_response_creates_no_duplicate(hosted, answer, carried_out):
     forge, issue = hosted.forge, hosted.add_issue("One")
     forge.comment(issue, "Same words")
     for ending in ("/pulls", "/merge_requests", "/comments", "/notes"):
-        hosted.mishap("POST", ending, answer, carried_out=carried_out)
-    hosted.mishap("PUT", "/merge", answer, carried_out=carried_out)
+        hosted.override("POST", ending, answer, carried_out=carried_out)
+    hosted.override("PUT", "/merge", answer, carried_out=carried_out)
     (pull, commit), comment = proposed(hosted), forge.comment(issue, "Same words")
     assert list(hosted.pulls) == [pull.number]
     assert forge.comments(issue)[1:] == [comment]
@@ -60,33 +60,33 @@ def test_a_comment_that_arrives_after_the_time_out_is_not_sent_again(github, mon
     ],
 )
 def test_a_rate_limit_is_waited_out(github, pauses, status, headers, wait):
-    github.mishap("GET", "/user", Answer(status, {}, headers), times=2)
+    github.override("GET", "/user", Answer(status, {}, headers), times=2)
     assert (github.forge.me(), pauses) == (BOT, [wait, wait])
 
 
 def test_waiting_is_bounded(github, pauses):
-    github.mishap("GET", "/user", Answer(429, {}, {"Retry-After": "3600"}))
+    github.override("GET", "/user", Answer(429, {}, {"Retry-After": "3600"}))
     with pytest.raises(ForgeError, match="limiting") as refused:
         github.forge.me()
     assert (refused.value.hint, pauses) == ("try again in 60 min", [])
-    github.mishap("GET", "/user", Answer(503), times=3)
+    github.override("GET", "/user", Answer(503), times=3)
     with pytest.raises(ForgeError, match="503"):
         github.forge.me()
 
 
 def test_the_token_follows_no_redirect_or_link_to_another_server(github, elsewhere):
     forge, issue = github.forge, github.add_issue("One")
-    github.mishap("GET", "/user", Answer(307, headers={"Location": f"{elsewhere.origin}/user"}))
+    github.override("GET", "/user", Answer(307, headers={"Location": f"{elsewhere.origin}/user"}))
     with pytest.raises(ForgeError, match="redirects"):
         forge.me()
     github.fill(issue, ["only"])
     link = {"Link": f'<{elsewhere.origin}/next?page=1>; rel="next"'}
-    github.mishap("GET", "/issues/comments", Answer(200, [{"html_url": "x/pull/1"}], link))
+    github.override("GET", "/issues/comments", Answer(200, [{"html_url": "x/pull/1"}], link))
     assert [comment.body for comment in forge.comments()] == ["only"]
     assert elsewhere.requests == []
 
     moved = {"Location": f"{elsewhere.origin}/o/r.git/info/refs?service=git-upload-pack"}
-    github.mishap("GET", "/info/refs", Answer(302, headers=moved))
+    github.override("GET", "/info/refs", Answer(302, headers=moved))
     with pytest.raises(GitError):
         forge.remote.tip("main")
     assert {request.headers["Authorization"] for request in elsewhere.requests} == {None}
@@ -94,7 +94,7 @@ def test_the_token_follows_no_redirect_or_link_to_another_server(github, elsewhe
 
 def test_a_renamed_repository_is_followed(github):
     here = {"Location": f"/api/v3/repos/{github.path}"}
-    github.mishap("GET", f"/{github.path}", Answer(301, headers=here))
+    github.override("GET", f"/{github.path}", Answer(301, headers=here))
     assert github.forge.default_branch() == "main"
 
 
@@ -103,7 +103,7 @@ def test_a_renamed_repository_is_followed(github):
     [Answer(200, b"<html>Sign in</html>"), Answer(400, {"message": f"token-of-{BOT}\x1b"})],
 )
 def test_an_odd_answer_is_an_error_that_shows_no_token(github, answer):
-    github.mishap("GET", "/user", answer)
+    github.override("GET", "/user", answer)
     with pytest.raises(ForgeError) as refused:
         github.forge.me()
     assert "token-of" not in refused.value.message
@@ -139,5 +139,5 @@ def test_gitlab_does_not_blame_the_token_for_a_role_that_may_not_merge(gitlab):
 
 def test_an_empty_page_does_not_end_a_listing(gitlab):
     gitlab.fill(issue := gitlab.add_issue("One"), ["older"])
-    gitlab.mishap("GET", "/notes", Answer(200, [], {"Link": '</notes?page=1>; rel="next"'}))
+    gitlab.override("GET", "/notes", Answer(200, [], {"Link": '</notes?page=1>; rel="next"'}))
     assert [comment.body for comment in gitlab.forge.comments(issue)] == ["older"]

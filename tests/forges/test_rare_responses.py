@@ -22,8 +22,8 @@ def test_a_gitea_listing_with_a_count_and_no_link_is_read_to_its_end(project):
 
 def test_github_may_leave_a_body_out_and_give_a_label_as_text(github):
     bare = {"number": 1, "html_url": "", "title": "T", "state": "open", "user": None}
-    github.mishap("GET", "/issues/1", Answer(200, bare | {"labels": ["bug", {"name": "docs"}]}))
-    github.mishap("GET", "/comments", Answer(200, [NOTE | {"id": 1}]))
+    github.override("GET", "/issues/1", Answer(200, bare | {"labels": ["bug", {"name": "docs"}]}))
+    github.override("GET", "/comments", Answer(200, [NOTE | {"id": 1}]))
     issue = github.forge.issue(1)
     assert (issue.body, issue.labels, github.forge.comments(1)) == ("", ("bug", "docs"), [])
 

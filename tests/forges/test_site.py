@@ -44,7 +44,7 @@ def test_a_remote_is_read(project, url, settings, kind, server, path):
     "url",
     ["/srv/o/r.git", "../a:b/c", "file:///o/r", "ext::sh -c x/y/z", "https://g.invalid:x/o/r"],
 )
-def test_what_names_no_server_is_no_forge(project, url):
+def test_a_remote_without_a_host_is_not_a_forge(project, url):
     assert site(project, url, "gitea") is None
 
 
@@ -168,7 +168,7 @@ def test_an_unknown_host_is_identified_without_a_token(hosted):
         (Answer(403, {"message": "Only signed in user is allowed to call APIs."}), "Gitea"),
     ],
 )
-def test_a_web_server_is_no_forge_but_a_closed_gitea_is(project, answer, name):
+def test_a_plain_web_server_is_not_a_forge_but_a_private_gitea_is(project, answer, name):
     with Server(lambda _: answer) as server:
         project.git("remote", "add", "origin", f"{server.origin}/o/r.git")
         assert getattr(find_forge(project.root), "name", None) == name

@@ -23,7 +23,7 @@ def page(markdown):
 
 @pytest.mark.parametrize("words", HOSTILE)
 @pytest.mark.parametrize("quote", [text.plain, text.block, text.prose])
-def test_other_peoples_words_do_nothing(quote, words):
+def test_quoted_text_triggers_nothing_on_the_forge(quote, words):
     quoted = quote(words)
     shown = page(f"{quoted}\n\n# After")
     assert not CLOSES.search(quoted)
@@ -32,7 +32,7 @@ def test_other_peoples_words_do_nothing(quote, words):
     assert shown.endswith("<h1>After</h1>\n")
 
 
-def test_they_still_read_the_same():
+def test_quoted_text_still_reads_the_same():
     words = r"a_b_c *x* [y](z) `|` \n $1 #2 @me"
     assert f"<td>{words}</td>" in page(f"| h |\n|---|\n| {text.plain(words)} |").replace(
         "\u2060", ""

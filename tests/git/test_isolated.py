@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.projects import GATE, change, require, statuses
+from helpers.projects import VERIFY, change, require, statuses
 
 STASHING = "git stash -q --keep-index; {}; status=$?; git stash pop -q; exit $status"
 MEDDLING = (
@@ -32,7 +32,7 @@ def state(project):
 @pytest.mark.parametrize("script", [STASHING, f"({MEDDLING}) >&2; {{}}"], ids=["stash", "more"])
 @pytest.mark.parametrize("place", ["verify", "setup", "scan", "hook"])
 def test_a_command_cannot_reach_the_stash_the_refs_or_the_configuration(busy, place, script):
-    options = {place: script.format(GATE if place == "verify" else "true")}
+    options = {place: script.format(VERIFY if place == "verify" else "true")}
     if place == "hook":
         busy.hook("pre-commit", options.pop("hook"))
     before = state(busy)
@@ -66,7 +66,7 @@ def test_commits_have_the_identity_that_a_conditional_include_gives(project):
 def test_a_test_suite_can_still_give_git_a_home_of_its_own(project, tmp_path):
     (tmp_path / ".gitconfig").write_text("[suite]\nsealed = yes\n")
     sealed = f"HOME={tmp_path} git config --global suite.sealed"
-    assert project.with_values().implement([change(0)], verify=f"{sealed} && {GATE}").verified
+    assert project.with_values().implement([change(0)], verify=f"{sealed} && {VERIFY}").verified
 
 
 def test_a_hook_reaches_another_through_the_common_directory(project):

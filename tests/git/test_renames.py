@@ -28,7 +28,7 @@ def test_a_chain_of_renames_ends_at_its_last_commit(project, start):
     assert moved(project, start, "a.md", "kept.md") == {"a.md": Move("d é.md", last)}
 
 
-def test_only_files_that_existed_and_survive_are_told(project, start):
+def test_only_files_that_existed_and_still_exist_are_reported(project, start):
     rename(project, "a.md", "c.md")
     rename(project, "c.md", "d.md")
     project.git("rm", "b.md")
@@ -81,7 +81,7 @@ def test_a_file_that_was_restored_before_it_moved(project, start):
     assert moved(project, start, "a.md") == {"a.md": Move("c.md", last)}
 
 
-def test_an_unknown_commit_tells_nothing(project, start):
+def test_an_unknown_commit_gives_no_renames(project, start):
     rename(project, "a.md", "c.md")
     assert moved(project, "0123" * 10, "a.md") == {}
 

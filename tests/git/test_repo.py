@@ -1,4 +1,4 @@
-"""Repositories as they really are, and those that wfm must turn down."""
+"""Unusual repositories that wfm supports, and those that it refuses."""
 
 import pytest
 
@@ -6,7 +6,7 @@ import wfm
 from wfm import InputError
 from wfm.git.repo import Repo
 
-from helpers.projects import GATE, Project, change, columns, sarif, sarif_result
+from helpers.projects import VERIFY, Project, change, columns, sarif, sarif_result
 
 
 def test_a_directory_that_is_no_repository_is_refused(tmp_path):
@@ -42,7 +42,7 @@ def test_a_branch_name_that_cannot_be_used_is_refused(project, name, cause):
         project.implement([change(0)], branch=name)
 
 
-def test_the_default_branch_name_steps_round_a_branch_called_wfm(project):
+def test_the_default_branch_name_avoids_a_branch_called_wfm(project):
     project.with_values().git("branch", "wfm")
     assert project.apply([change(0)]).branch.startswith("wfm-")
 
@@ -108,7 +108,7 @@ def test_variables_that_a_git_hook_passes_down_do_not_reach_the_scratch_tree(pro
     before = project.with_values().snapshot()
     monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
     monkeypatch.setenv("GIT_INDEX_FILE", str(project.root / ".git/index"))
-    assert project.implement([change(0)], verify=f"git add -A && {GATE}").verified
+    assert project.implement([change(0)], verify=f"git add -A && {VERIFY}").verified
     assert project.snapshot() == before
 
 

@@ -1,4 +1,4 @@
-"""`faber` on a forge. `Journey` holds the tests that a real Gitea and the fakes both pass."""
+"""`faber` on a forge. `DeliveryTests` holds the tests that a real Gitea and the fakes both pass."""
 
 import json
 import shlex
@@ -10,7 +10,7 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.paths import CONFIG_PATH
 
-from helpers.runs import QUICK, Player
+from helpers.runs import QUICK, RunDriver
 
 FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 MERGING = {".faber.config.toml": "[workflow.release]\nauto_merge = true\n"}
@@ -53,18 +53,18 @@ class Delivery:
     def issue(self, body="Say hello.", **more):
         return self.hosted.add_issue("Greet people", body, **more)
 
-    def lead(self, request, autonomy="autonomous", **inputs):
+    def run_headless(self, request, autonomy="autonomous", **inputs):
         options = {"autonomy": autonomy, "inputs": inputs, "cwd": self.root}
         return wfm.run(str(request), workflow="faber", **options)
 
     def play(self, request, autonomy="autonomous", **inputs):
-        """As an agent that leads, up to the release."""
-        player = Player(self.project, "faber", str(request), autonomy, **inputs)
-        player.do("frame", criteria=["It says hello"], **FRAMED)
-        player.do("architect", {"specs/hello.md": "# Hello\n"}, spec_file="specs/hello.md")
-        player.do("build", {"src/hello.txt": "hello\n"})
-        player.do("evaluate", decision="GO")
-        return player
+        """Do the phases as an interactive agent would, up to the release."""
+        driver = RunDriver(self.project, "faber", str(request), autonomy, **inputs)
+        driver.do("frame", criteria=["It says hello"], **FRAMED)
+        driver.do("architect", {"specs/hello.md": "# Hello\n"}, spec_file="specs/hello.md")
+        driver.do("build", {"src/hello.txt": "hello\n"})
+        driver.do("evaluate", decision="GO")
+        return driver
 
     def meanwhile(self, files, branch="main"):
         """Somebody else pushes."""
@@ -90,19 +90,19 @@ def outcomes(handled):
     return [(each.command, each.outcome) for each in handled]
 
 
-class Journey:
+class DeliveryTests:
     """Needs the fixtures `shop`, a `Delivery`, and `hosted`."""
 
-    def test_an_agent_leads_an_issue_to_a_merge_and_catches_up(self, shop, hosted):
+    def test_an_interactive_run_takes_an_issue_to_a_merge_and_catches_up(self, shop, hosted):
         number = shop.issue()
-        player = shop.play(f"#{number}", "guarded", auto_merge=True)
-        assert (player.at, hosted.forge.pulls()) == (("waiting", "release"), [])
-        assert "open a pull request, and merge it" in player.now.message
-        player.next_step()
+        driver = shop.play(f"#{number}", "guarded", auto_merge=True)
+        assert (driver.at, hosted.forge.pulls()) == (("waiting", "release"), [])
+        assert "open a pull request, and merge it" in driver.now.message
+        driver.next_step()
         card, call = shop.posts(number)
         assert "**waiting** at release" in card
-        assert f"wfm approve --run {player.id}" in call
-        results = player.approve().results
+        assert f"wfm approve --run {driver.id}" in call
+        results = driver.approve().results
         (pull,) = hosted.forge.pulls()
         assert (pull.state, results["pull_request"]) == ("merged", pull.url)
         for said in (f"Closes #{number}.", "- It says hello", QUICK, "# Hello"):
@@ -124,33 +124,33 @@ class Journey:
     def test_without_auto_merge_the_pull_request_stays_open(self, shop, hosted):
         number = shop.issue()
         url = hosted.forge.issue(number).url
-        assert shop.lead(url, auto_close=False).status == "completed"
+        assert shop.run_headless(url, auto_close=False).status == "completed"
         (pull,) = hosted.forge.pulls()
         assert (pull.state, hosted.forge.issue(number).state) == ("open", "open")
         assert f"For #{number}." in pull.body
         assert len(shop.posts(number)) == 1
 
     def test_a_target_that_has_moved_on_is_checked_with_the_release(self, shop, hosted):
-        player = shop.play(shop.issue(), "guarded", auto_merge=True)
+        driver = shop.play(shop.issue(), "guarded", auto_merge=True)
         shop.meanwhile({"src/theirs.txt": "BAD\n"})
-        assert (player.approve().status, player.now.phase) == ("paused", "merge")
-        assert "together with what main has gained" in player.now.message
+        assert (driver.approve().status, driver.now.phase) == ("paused", "merge")
+        assert "together with what main has gained" in driver.now.message
         assert hosted.forge.pulls()[0].state == "open"
         shop.meanwhile({"src/theirs.txt": "good\n"})
-        assert player.resume().results["merged"] == "into main, as the tree that was verified"
+        assert driver.resume().results["merged"] == "into main, as the tree that was verified"
         assert shop.on_main("src/hello.txt") + shop.on_main("src/theirs.txt") == "hello\ngood\n"
 
     def test_a_conflict_waits_for_a_person_who_may_merge_by_hand(self, shop, hosted):
-        player = shop.play(number := shop.issue(), "guarded", auto_merge=True)
+        driver = shop.play(number := shop.issue(), "guarded", auto_merge=True)
         shop.meanwhile({"src/hello.txt": "hi\n"})
-        assert "conflicts with main in src/hello.txt" in player.approve().message
+        assert "conflicts with main in src/hello.txt" in driver.approve().message
         said = shop.posts(number)
-        assert (player.resume().status, shop.posts(number)) == ("paused", said)
+        assert (driver.resume().status, shop.posts(number)) == ("paused", said)
         (pull,) = hosted.forge.pulls()
         shop.meanwhile({"src/hello.txt": "hi\n"}, pull.head)
-        assert "no longer holds just what this run has verified" in player.resume().message
+        assert "no longer holds just what this run has verified" in driver.resume().message
         hosted.merge(pull.number)
-        assert "this run has not verified" in player.resume().results["merged"]
+        assert "this run has not verified" in driver.resume().results["merged"]
         assert hosted.forge.issue(number).state == "closed"
 
     def test_comments_take_an_issue_to_a_merge_from_fresh_clones(self, shop, hosted):

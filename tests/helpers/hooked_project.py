@@ -11,7 +11,7 @@ from wfm.paths import CORE_FILES
 from helpers.projects import Project
 
 
-class Banked(Project):
+class ProjectWithBank(Project):
     """A project with a committed bank, one of whose notes cites `src/auth.py`."""
 
     note = ".cline/notes/auth.md"
@@ -24,7 +24,7 @@ class Banked(Project):
         return done
 
     def attempt(self, *args, **options):
-        """A git command that may fail. Hooks speak on its stderr."""
+        """A git command that may fail. Hooks write to its stderr."""
         return self.run("git", *args, text=True, **options)
 
     def try_commit(self, files, *args, **options):
@@ -59,7 +59,7 @@ class Banked(Project):
 
 @pytest.fixture
 def banked(tmp_path):
-    project = Banked.create(tmp_path / "a project")
+    project = ProjectWithBank.create(tmp_path / "a project")
     project.commit({"src/auth.py": "def login():\n    return 1\n", "app.txt": "app\n"})
     core = {f".cline/core/{name}": f"# {name}\n\nText.\n" for name in CORE_FILES}
     project.commit({**core, project.note: "# Auth\n\nLogin is in `src/auth.py`.\n"})

@@ -27,10 +27,10 @@ PINNED_ENV = ORIGINAL_ENV | dict.fromkeys(
 RUFF_ALL = "ruff check --isolated --no-cache --select ALL --output-format json"
 SEMVER_SCAN, SEMVER_TESTS = f"{RUFF_ALL} src", "python -m pytest -o addopts= tests"
 
-# A quick gate for the files of `Project.with_values`. It sees any file that is corrupted, and fails
+# A quick check for the files of `Project.with_values`. It sees any corrupted file, and fails
 # on the word BAD, or on LEFT and RIGHT together.
-GATE = "sh gate.sh"
-GATE_SCRIPT = """\
+VERIFY = "sh gate.sh"
+VERIFY_SCRIPT = """\
 grep -rl corrupted src && exit 1
 grep -rn BAD src && exit 1
 grep -rq LEFT src && grep -rq RIGHT src && echo LEFT meets RIGHT && exit 1
@@ -77,7 +77,7 @@ class Project:
             f"src/m{file}.py": "".join(f"v{n} = {n}\n" for n in range(file, count, files))
             for file in range(files)
         }
-        self.commit({"gate.sh": GATE_SCRIPT, **sources})
+        self.commit({"gate.sh": VERIFY_SCRIPT, **sources})
         return self
 
     def hook(self, name, script):
@@ -103,7 +103,7 @@ class Project:
         ]
         defaults = {"cwd": self.root, "yes": "reviewer" not in options}
         if not options.keys() & {"verify", "no_verify"}:
-            defaults["verify"] = GATE
+            defaults["verify"] = VERIFY
         return wfm.implement(*reports, **defaults | options)
 
     def apply(self, *documents, **options):

@@ -53,7 +53,7 @@ def define(project, front, name="flow", **prompts):
     return project
 
 
-class Player:
+class RunDriver:
     """Each method returns the new position, which is also kept as `now`."""
 
     def __init__(self, project, workflow="flow", request="Do it", autonomy=None, **inputs):

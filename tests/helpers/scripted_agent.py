@@ -1,6 +1,6 @@
 """A `cmd:` agent that plays a script, and keeps the prompts that it was given.
 
-A script maps `workflow/phase` to one turn, or to a list with one for each visit. A turn is the
+A script maps `workflow/phase` to one turn, or to a list with one for each prompt. A turn is the
 answer, with these keys taken out first: `$write` has files, `$run` is a shell command, and
 `$judge` gives a verdict on each entry in the prompt, `accept` unless its title is listed.
 """
@@ -28,10 +28,10 @@ class ScriptedAgent:
 def _play(folder):
     prompt = sys.stdin.read()
     step = f"{os.environ.get('WFM_WORKFLOW', '')}/{os.environ['WFM_PHASE']}"
-    visit = len(list(folder.glob(f"{step.replace('/', '.')}.*.txt")))
-    (folder / f"{step.replace('/', '.')}.{visit}.txt").write_text(prompt)
+    number = len(list(folder.glob(f"{step.replace('/', '.')}.*.txt")))
+    (folder / f"{step.replace('/', '.')}.{number}.txt").write_text(prompt)
     turns = json.loads((folder / "script.json").read_text())[step]
-    turn = turns[min(visit, len(turns) - 1)] if isinstance(turns, list) else turns
+    turn = turns[min(number, len(turns) - 1)] if isinstance(turns, list) else turns
     for name, text in turn.pop("$write", {}).items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)

@@ -15,7 +15,7 @@ from wfm import InputError
 from wfm.extras.cluster import client
 
 from helpers.dask_cluster import Dask
-from helpers.projects import GATE, by_id, change, is_running, statuses, wait_until
+from helpers.projects import VERIFY, by_id, change, is_running, statuses, wait_until
 
 FINDINGS = [change(n, {1: "LEFT", 2: "BAD", 4: "RIGHT"}.get(n, "ok")) for n in range(5)]
 VERDICTS = {f"F{n}": "failed" if n in (2, 4) else "resolved" for n in range(5)}
@@ -41,7 +41,7 @@ def test_workers_get_the_trees_and_nothing_else(project, dask, tmp_path, monkeyp
     report = project.implement(
         FINDINGS,
         moves,
-        verify=f"{sent} >> {tmp_path}/runs; test -e ready && {GATE}",
+        verify=f"{sent} >> {tmp_path}/runs; test -e ready && {VERIFY}",
         setup=f"touch ready; echo $WHO >> {tmp_path}/set-ups",
         copy=".env",
         cluster=dask.address,
@@ -56,7 +56,7 @@ def test_workers_get_the_trees_and_nothing_else(project, dask, tmp_path, monkeyp
 
 
 def test_a_worker_that_fails_the_base_is_left_out(project, dask):
-    gate = f"test $WHO = a && {GATE}"
+    gate = f"test $WHO = a && {VERIFY}"
     report = project.with_values().implement([change(0)], verify=gate, cluster=dask.address)
     assert report.verified
     assert "before any fix; its checks go to another" in report.warnings[0]
@@ -89,7 +89,7 @@ def test_a_lost_worker_is_a_retry_and_the_last_one_an_error(project, tmp_path, m
     def dying(name):
         """It kills that worker in the middle of its first check of any fix."""
         kill = f"kill -{signal.SIGKILL:d} {dask.workers[name].pid}; sleep 300"
-        return f"if [ $WHO = {name} ] && grep -rqE 'ok|BAD' src; then {kill}; fi; {GATE}"
+        return f"if [ $WHO = {name} ] && grep -rqE 'ok|BAD' src; then {kill}; fi; {VERIFY}"
 
     project.with_values()
     findings = FINDINGS[2:4]
@@ -118,7 +118,7 @@ def test_a_worker_that_comes_back_at_its_old_address_is_prepared_again(
         with Client(dask.address, set_as_default=False) as own:
             (pid,) = own.run(os.getpid).values()
         kill = f"kill -s KILL {pid} && sleep 300"
-        once = f"grep -rq ok src && mkdir {tmp_path}/killed && {kill}; {GATE}"
+        once = f"grep -rq ok src && mkdir {tmp_path}/killed && {kill}; {VERIFY}"
         report = project.with_values().implement(FINDINGS[:1], verify=once, cluster=dask.address)
     assert (report.verified, report.warnings) == (True, [ANY])
     assert f":{port} was lost" in report.warnings[0]

@@ -14,8 +14,8 @@ from wfm.git.merge import merge_commits
 from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree, temporary_clone
 
-from helpers.projects import GATE, TOOLS, Project, change, require, tick
-from helpers.runs import QUICK, Player, configure, define
+from helpers.projects import TOOLS, VERIFY, Project, change, require, tick
+from helpers.runs import QUICK, RunDriver, configure, define
 
 FLOW = 'phases: [{id: edit, gates: [passes: "{{ commands.test }}"]}]'
 FORMATS = [("sha256", "files"), ("sha1", "reftable"), ("sha256", "reftable")]
@@ -49,11 +49,11 @@ def answer(project, *arguments):
 def test_fixes_land_and_one_is_reverted(project):
     project.with_values().git("tag", "v1")
     report = project.implement(
-        [change(0), change(1, "BAD"), change(3)], verify=f"git describe --tags && {GATE}"
+        [change(0), change(1, "BAD"), change(3)], verify=f"git describe --tags && {VERIFY}"
     )
     assert [finding.status for finding in report.findings] == ["resolved", "failed", "resolved"]
     project.git("merge", "--ff-only", report.branch)
-    undone = answer(project, "revert", "F0", "--verify", GATE, "--yes")
+    undone = answer(project, "revert", "F0", "--verify", VERIFY, "--yes")
     assert undone["verified"]
     assert project.show(undone["branch"], "src/m0.py") == b'v0 = 0\nv1 = 1\nv2 = 2\nv3 = "ok"\n'
     project.git("fsck", "--strict")
@@ -68,10 +68,10 @@ def test_a_finding_from_an_older_commit_follows_its_line_and_its_file(project):
 
 
 def test_a_workflow_run_refuses_failing_work_and_then_completes(project):
-    player = Player(define(configure(project.write({"src/a": "a"}), test=QUICK), FLOW))
-    assert player.do("edit", {"src/a": "BAD"}).refusals
-    assert player.do("edit", {"src/a": "good"}).status == "completed"
-    assert player.file("execution_metrics.json")["files_modified"] == ["src/a"]
+    driver = RunDriver(define(configure(project.write({"src/a": "a"}), test=QUICK), FLOW))
+    assert driver.do("edit", {"src/a": "BAD"}).refusals
+    assert driver.do("edit", {"src/a": "good"}).status == "completed"
+    assert driver.file("execution_metrics.json")["files_modified"] == ["src/a"]
 
 
 def test_a_headless_run_publishes_its_branch(project, tmp_path):
@@ -89,10 +89,10 @@ def test_hooks_add_trailers_and_memory_is_saved(project):
     answer(project, "init")
     answer(project, "hooks", "install")
     project.commit()
-    player = Player(define(configure(project, test="true"), FLOW))
+    driver = RunDriver(define(configure(project, test="true"), FLOW))
     project.write({"app.py": "one = 2\n"}).git("commit", "-m", "Change it", "app.py")
-    assert project.git("log", "-1", "--format=%(trailers:key=Wfm-Run,valueonly)") == player.id
-    assert player.do("edit").status == "completed"
+    assert project.git("log", "-1", "--format=%(trailers:key=Wfm-Run,valueonly)") == driver.id
+    assert driver.do("edit").status == "completed"
     answer(project, "save")
     assert project.git("status", "--porcelain") == ""
     assert answer(project, "check")["violations"] == []

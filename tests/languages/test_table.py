@@ -9,7 +9,7 @@ import wfm
 from wfm import languages
 from wfm.languages.base import Language, Manifest, Runner
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 # Each line of a `.probe` file is a test: its name, and a word that the code must have.
 RUNNER = """\
@@ -62,22 +62,22 @@ def test_a_new_languages_tests_are_detected(toy):
 
 
 def test_a_new_languages_tests_are_frozen_and_judged(toy):
-    player = Player(define(toy, RED_THEN_GREEN))
-    player.do("red", {"b.probe": "second two\n"})
-    assert player.at[1] == "green"
+    driver = RunDriver(define(toy, RED_THEN_GREEN))
+    driver.do("red", {"b.probe": "second two\n"})
+    assert driver.at[1] == "green"
 
     edits = {"b.probe": "second one\n", "toyrun.conf": "x\n", "toy.toml": "probes = 0\n"}
-    assert {refusal.path for refusal in player.do("green", edits).refusals} == set(edits)
+    assert {refusal.path for refusal in driver.do("green", edits).refusals} == set(edits)
 
     (toy.root / "toyrun.conf").unlink()
     undone = {"b.probe": "second two\n", "toy.toml": 'name = "harmless"\n'}
-    player.do("green", undone | {"skip.txt": "skip second\n"})
-    assert "succeeded without running second" in player.refusal
-    player.do("green", {"skip.txt": "skip first\nskip second\n"})
-    assert "collected no tests" in player.refusal
+    driver.do("green", undone | {"skip.txt": "skip second\n"})
+    assert "succeeded without running second" in driver.refusal
+    driver.do("green", {"skip.txt": "skip first\nskip second\n"})
+    assert "collected no tests" in driver.refusal
 
     (toy.root / "skip.txt").unlink()
-    assert player.do("green", {"main.toy": "one two\n"}).status == "completed"
+    assert driver.do("green", {"main.toy": "one two\n"}).status == "completed"
 
 
 def test_no_two_languages_claim_one_suffix():

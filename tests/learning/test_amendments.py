@@ -2,7 +2,7 @@
 
 import typing
 
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 from learning.synthetic import run, runs
 
 from wfm.git.repo import Repo
@@ -28,7 +28,7 @@ phases:
 """
 
 
-def test_the_detectors_lead_to_all_seven_types(project):
+def test_the_detectors_produce_all_seven_types_of_amendment(project):
     define(prepare(project), WIDE, "wide")
     for text in ("Translate the menu", "Translate the help", "Translate errors"):
         requests.record_unrouted(project.root, text)

@@ -45,14 +45,14 @@ class TestRepeatedRefusals:
     def test_many_times(self, times):
         assert only([run(refusals=refused(n)) for n in times]).confidence == "HIGH"
 
-    def test_a_new_habit_after_a_long_calm(self):
+    def test_recent_refusals_count_after_a_long_healthy_history(self):
         assert only([*runs(45), *runs(3, refusals=refused())]).kind == "REPEATED_REFUSALS"
 
     def test_one_hard_run_is_only_observed(self):
         (found,) = seen([run(refusals=refused(4))])
         assert not found.is_established
 
-    def test_two_runs_or_stray_cases_are_nothing(self):
+    def test_two_runs_or_scattered_cases_make_no_pattern(self):
         assert seen(runs(2, refusals=refused(2))) == []
         assert seen(among(runs(4, refusals=refused()), runs(36))) == []
 
@@ -66,7 +66,7 @@ class TestRepeatedRefusals:
         history = runs(10, refusals=refused())
         assert only(history[:3]).id == only(history).id
 
-    def test_no_prompt_mends_a_check_that_cannot_start(self):
+    def test_no_prompt_change_is_proposed_for_a_check_that_cannot_start(self):
         found = only(runs(3, refusals=refused(is_fault=True)))
         assert found.change is None
         assert "fix its command" in found.advice
@@ -80,7 +80,7 @@ class TestRepeatedRefusals:
     def test_a_phase_that_is_gone_has_no_problem(self):
         assert seen(runs(3, refusals=refused()), workflow({"id": "plan"})) == []
 
-    def test_what_is_no_file_cannot_be_amended(self):
+    def test_a_workflow_without_a_file_cannot_be_amended(self):
         assert only(runs(3, "plan", refusals=refused())).change is None
 
 
@@ -374,7 +374,7 @@ def test_outcomes_of_implement(kind, sets_off, near_miss):
     assert seen(landings(3, **near_miss)) == []
 
 
-def test_a_few_failed_fixes_are_no_rate():
+def test_too_few_failed_fixes_make_no_pattern():
     assert seen(landings(1, failed=2)) == []
 
 

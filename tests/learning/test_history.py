@@ -5,7 +5,7 @@ import shutil
 from datetime import datetime, timedelta
 
 import pytest
-from learning.playing import NEEDS_A_FILE, play, prepare
+from learning.sample_runs import NEEDS_A_FILE, play, prepare
 
 import wfm
 from wfm import user_dirs
@@ -17,7 +17,7 @@ from wfm.git.repo import Repo
 from wfm.learning import history
 
 from helpers.projects import change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 REVIEWED = """
 phases:
@@ -48,7 +48,7 @@ def test_a_digest_has_what_went_wrong(project):
         prepare(project),
         REVIEWED,
     )
-    run = Player(project)
+    run = RunDriver(project)
     run.ask("Which part?")
     run.answer("The parser")
     run.do("plan")
@@ -77,7 +77,7 @@ def test_a_digest_has_what_went_wrong(project):
 
 
 def test_a_refinement_that_does_not_converge(project):
-    run = Player(define(project, REFINE))
+    run = RunDriver(define(project, REFINE))
     run.do("survey", gaps=[{"title": "Errors", "severity": "HIGH", "category": "error"}])
     for late in ("Limits", "States"):
         run.do("propose", gaps=[{"id": "GAP-ERROR-001", "state": "PROPOSED"}])
@@ -95,16 +95,16 @@ def test_a_refinement_that_does_not_converge(project):
     assert r"the weight of the open gaps went 6 \> 8" in page
 
 
-def test_rounds_that_were_asked_for_are_no_surprise(project):
-    run = Player(define(project, "expects: {minutes: 9}\nphases: [{id: a, rounds: {max: 3}}]"))
+def test_rounds_that_were_asked_for_are_not_reported_as_extra(project):
+    run = RunDriver(define(project, "expects: {minutes: 9}\nphases: [{id: a, rounds: {max: 3}}]"))
     for _ in range(3):
         run.do("a")
     assert review(load(project).runs[0]) == []
 
 
 @pytest.mark.parametrize(("minutes", "remarks"), [(25, ["SLOW_RUN"]), (600, [])])
-def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
-    run = Player(define(project, "expects: {minutes: 5}\nphases: [id: a]"))
+def test_a_night_between_two_steps_is_not_counted_as_work(project, minutes, remarks):
+    run = RunDriver(define(project, "expects: {minutes: 5}\nphases: [id: a]"))
     run.do("a", answer="Done")
     events = WorkflowRun.open(Repo.discover(project.root), run.folder).events
     answered = next(n for n, event in enumerate(events) if event.data.get("on") == "answers")
@@ -116,7 +116,7 @@ def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
 
 def test_handoffs_and_the_order_of_a_chain(project):
     define(define(project, GIVER, "giver"), "phases: [id: build]", "taker")
-    run = Player(
+    run = RunDriver(
         define(
             project,
             "phases: [{id: a, workflow: giver, follows: []}, {id: b, workflow: taker, follows: a}]",
@@ -139,23 +139,23 @@ def test_runs_on_branches_count_once_also_in_a_clone(project):
     prepare(project.with_values())
     wfm.init(cwd=project.root)
     project.commit()
-    led = wfm.run("Mend", workflow="flow", agent="cmd:true", cwd=project.root)
+    headless = wfm.run("Mend", workflow="flow", agent="cmd:true", cwd=project.root)
     landed = project.implement([change(0), change(1, "BAD")])
     before = load(project)
-    assert [(run.run, run.branch) for run in before.runs] == [(led.run, led.branch)]
+    assert [(run.run, run.branch) for run in before.runs] == [(headless.run, headless.branch)]
     assert [(t.resolved, t.failed) for t in before.implementations[0].tallies] == [(1, 1)]
 
     common = Repo.discover(project.root).common_dir
     for place in (user_dirs.cache_directory(common), user_dirs.runs_directory(common)):
         shutil.rmtree(place)
     assert load(project) == before
-    project.git("merge", "-q", "--squash", led.branch)
+    project.git("merge", "-q", "--squash", headless.branch)
     project.commit()
     project.git("merge", "-q", "--no-edit", landed.branch)
     assert load(project) == before
 
 
-def test_a_led_run_counts_when_it_has_failed_and_not_while_it_waits(project):
+def test_a_headless_run_counts_when_it_has_failed_and_not_while_it_waits(project):
     define(project, "phases: [{id: a, gates: [approval: true]}]", "waits")
     wfm.run("Wait", workflow="waits", agent="cmd:true", cwd=project.root)
     wfm.run("Write", workflow="flow", agent="cmd:true", cwd=define(project, NEEDS_A_FILE).root)
@@ -169,7 +169,7 @@ def test_an_implementation_that_landed_nothing_counts(project):
 
 
 def test_a_run_is_read_once_unless_it_is_retried(project, monkeypatch):
-    run = Player(define(project, NEEDS_A_FILE))
+    run = RunDriver(define(project, NEEDS_A_FILE))
     run.do("write")
     assert load(project).runs[0].outcome == "failed"
     with monkeypatch.context() as patch:
@@ -181,7 +181,7 @@ def test_a_run_is_read_once_unless_it_is_retried(project, monkeypatch):
     assert load(project).runs[0].outcome == "completed"
 
 
-def test_a_command_in_a_hurry_leaves_runs_for_later(project):
+def test_a_limit_on_reading_leaves_runs_for_a_later_command(project):
     for _ in range(3):
         play(prepare(project))
     assert [load(project, at_most=2).unread for _ in range(2)] == [1, 0]

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from learning.playing import NEEDS_A_FILE, STATE, answer, manager_files, play, prepare
+from learning.sample_runs import NEEDS_A_FILE, STATE, answer, manager_files, play, prepare
 
 import wfm
 from wfm.learning import history
@@ -13,7 +13,7 @@ from wfm.learning.learn import decide_pattern, learn
 from wfm.learning.patterns import patterns
 
 from helpers.projects import CHECKOUT, Project
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.fixture
@@ -112,8 +112,8 @@ def test_a_stored_decision_opens_and_a_newer_one_is_named(project):
 
 
 class TestAfterARun:
-    def test_what_the_review_is_sure_of_is_proposed_at_once(self, project):
-        run = Player(define(project, NEEDS_A_FILE))
+    def test_a_high_confidence_review_is_proposed_at_once(self, project):
+        run = RunDriver(define(project, NEEDS_A_FILE))
         ended = answer(project, "submit")
         (proposal,) = answer(project, "patterns")["proposals"]
         assert (ended["status"], proposal["evidence"][0]["run"]) == ("failed", run.id)
@@ -121,7 +121,7 @@ class TestAfterARun:
         assert "HIGH, so it is proposed at once" in (run.folder / "status.md").read_text()
         assert len(manager_files(project)) == 1
 
-    def test_also_when_wfm_leads(self, project):
+    def test_a_headless_run_is_reviewed_too(self, project):
         ended = answer(
             define(project, NEEDS_A_FILE),
             "run",
@@ -137,7 +137,7 @@ class TestAfterARun:
 
     def test_a_healthy_run_an_abort_and_a_failed_test_add_nothing(self, flow):
         for refusals, end in ((0, "submit"), (1, "submit"), (1, "abort")):
-            run = Player(flow)
+            run = RunDriver(flow)
             for _ in range(refusals):
                 run.do("repair", {"src/a.txt": "BAD"})
             flow.write({"src/a.txt": "fine"})
@@ -148,11 +148,11 @@ class TestAfterARun:
     def test_summaries_that_exist_are_kept_up(self, flow):
         play(flow)
         learn(cwd=flow.root)
-        after_command(Player(flow).do("repair"), flow.root)
+        after_command(RunDriver(flow).do("repair"), flow.root)
         assert json.loads((flow.root / STATE).read_text())["total_sessions"] == 2
 
-    def test_trouble_in_learning_is_only_a_notice(self, project):
-        run = Player(define(project, NEEDS_A_FILE))
+    def test_an_error_in_learning_is_only_a_notice(self, project):
+        run = RunDriver(define(project, NEEDS_A_FILE))
         project.write({"specs/meta/workflow_manager": "in the way"})
         after_command(now := run.do("write"), project.root)
         assert (now.status, now.exit_code) == ("failed", 1)

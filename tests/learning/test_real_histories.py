@@ -1,7 +1,7 @@
 """Real runs set off each detector. `test_detectors.py` has the thresholds and the near misses."""
 
 import pytest
-from learning.playing import FLOW, play, prepare
+from learning.sample_runs import FLOW, play, prepare
 
 import wfm
 from wfm.learning.detectors import efficiency, fixes
@@ -9,7 +9,7 @@ from wfm.learning.learn import learn
 from wfm.learning.proposals.decide import decide_proposal
 
 from helpers.projects import change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def learned(project):
 
 def started(project, front, name="flow", times=3):
     define(project, front, name)
-    return (Player(project, name) for _ in range(times))
+    return (RunDriver(project, name) for _ in range(times))
 
 
 def test_questions(project):
@@ -71,8 +71,8 @@ def test_independent_phases(project):
 def test_a_check_that_another_workflow_has_made(project):
     define(project, FLOW, "after")
     for n in range(3):
-        Player(project).do("repair", {"src/a.txt": f"{n}\n"})
-        Player(project, "after").do("repair")
+        RunDriver(project).do("repair", {"src/a.txt": f"{n}\n"})
+        RunDriver(project, "after").do("repair")
     assert learned(project) == ({"REDUNDANT_CHECKS"}, ["PHASE_REORDER"])
 
 
@@ -141,7 +141,7 @@ def test_small_changes_that_complete(project):
 
 def audited(project, findings):
     front = "kind: analysis\nphases: [{id: look, output: {findings: findings}}]"
-    run = Player(define(project, front, "audit"), "audit")
+    run = RunDriver(define(project, front, "audit"), "audit")
     assert run.do("look", findings=findings).status == "completed"
     return run.id
 
@@ -193,4 +193,4 @@ def test_the_next_run_is_told_what_the_check_complained_of(project, output, caus
     (proposal,) = learn(cwd=project.root).proposals
     assert "+Learned from earlier runs" in proposal.diff
     decide_proposal(proposal.id, "approved", cwd=project.root)
-    assert f'exit code 1: {cause}"' in Player(project).now.prompt
+    assert f'exit code 1: {cause}"' in RunDriver(project).now.prompt

@@ -1,14 +1,14 @@
 import shlex
 
 import pytest
-from learning.playing import answer, play, prepare
+from learning.sample_runs import answer, play, prepare
 
 import wfm
 from wfm.learning.learn import learn
 from wfm.learning.suggestions import suggest
 
 from helpers.projects import change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 LOOK = "kind: analysis\nphases: [id: look]"
 
@@ -27,7 +27,7 @@ def test_it_is_quiet_when_there_is_nothing_to_say(project):
 
 def test_specs_that_changed_since_their_maintenance(project):
     define(project, LOOK, "spec_maintenance")
-    Player(project, "spec_maintenance").do("look", {"specs/own.md": "Its own edit"})
+    RunDriver(project, "spec_maintenance").do("look", {"specs/own.md": "Its own edit"})
     project.commit()
     assert commands(project) == []
     project.commit({"specs/views/a.md": "New"})
@@ -52,20 +52,20 @@ def test_specs_that_were_never_maintained(project):
     ("files", "expected"), [(24, []), (25, ["wfm start flow 'It'\"'\"'s $big'"])]
 )
 def test_any_analysis_after_much_change(project, files, expected):
-    Player(define(project, LOOK), request="It's $big").do("look")
+    RunDriver(define(project, LOOK), request="It's $big").do("look")
     project.commit({f"src/{n}.py": "" for n in range(files)})
     assert commands(project) == expected
 
 
 def test_findings_that_were_never_implemented(project):
-    run = Player(define(project.with_values(), LOOK))
+    run = RunDriver(define(project.with_values(), LOOK))
     run.do("look", findings=[change(0, severity="LOW")])
     assert commands(project) == [f"wfm implement {run.id}"]
     wfm.implement(run.id, no_verify=True, yes=True, cwd=project.root)
     assert commands(project) == []
 
 
-def test_a_ripe_pattern_and_then_its_proposal(project):
+def test_a_ready_pattern_is_suggested_and_then_its_proposal(project):
     play(prepare(project), refusals=5)
     assert commands(project) == ["wfm learn"]
     learn(cwd=project.root)
@@ -85,7 +85,7 @@ def test_what_usually_comes_next(project):
 def test_a_pattern_that_no_amendment_fits_says_why_and_is_not_suggested(project):
     define(project, "phases: [{id: a, gates: [approval: true]}, id: b]")
     for _ in range(3):
-        run = Player(project)
+        run = RunDriver(project)
         run.skip()
         run.do("b")
     assert "no amendment fits: a person decides at a" in project.wfm("learn").stdout
@@ -94,7 +94,7 @@ def test_a_pattern_that_no_amendment_fits_says_why_and_is_not_suggested(project)
 
 def test_a_run_that_waits_does_not_hide_them(project):
     play(prepare(project), refusals=5)
-    run = Player(project)
+    run = RunDriver(project)
     assert answer(project, "status")["suggestions"] == []
     run.checkpoint()
     assert [each["command"] for each in answer(project, "status")["suggestions"]] == ["wfm learn"]

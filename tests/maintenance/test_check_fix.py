@@ -11,7 +11,7 @@ from wfm.maintenance.check_fix import fix_violations
 from wfm.paths import CONTRACT_PATH
 from wfm.workflows.contract import fixes, grading
 
-from helpers.runs import Player
+from helpers.runs import RunDriver
 from helpers.workflow_examples import (
     FINDINGS,
     LEAKS,
@@ -196,10 +196,12 @@ def test_implement_reads_the_sarif(project):
 def test_the_compliance_mode_leaves_findings_that_a_recheck_verifies(project):
     text = "\ufeff" + WHOLE.replace("severity, file_path", "severity").replace("\n", "\r\n")
     project.commit({path("deps"): text.rstrip(), path("leaks"): LEAKS})
-    player = Player(project, "spec_maintenance", mode="contract_compliance", scope=[path("deps")])
-    (finding,) = player.file("actionable_findings.json")["findings"]
+    driver = RunDriver(
+        project, "spec_maintenance", mode="contract_compliance", scope=[path("deps")]
+    )
+    (finding,) = driver.file("actionable_findings.json")["findings"]
     assert finding["title"].startswith("GAP-CONTRACT-001 ")
-    report = wfm.implement(player.id, yes=True, cwd=project.root)
+    report = wfm.implement(driver.id, yes=True, cwd=project.root)
     assert report.verified
     data = project.show(report.branch, path("deps"))
     assert grades(project.root, deps=data.decode())["deps"].gaps == []

@@ -37,7 +37,7 @@ AS_PEOPLE_SAVE_THEM = [
 
 
 @pytest.mark.parametrize(("name", "content"), AS_PEOPLE_SAVE_THEM)
-def test_connecting_only_adds_twice_is_once_and_undo_restores_each_byte(repo, name, content):
+def test_connect_only_adds_is_idempotent_and_undo_restores_each_byte(repo, name, content):
     repo.write({name: content})
     (repo.root / name).chmod(0o600)
     old, before = (repo.root / name).read_bytes(), repo.everything()
@@ -128,7 +128,7 @@ def test_a_failed_write_takes_back_the_others(repo, monkeypatch):
     assert repo.everything() == before
 
 
-def test_older_entries_are_updated_where_they_stand(repo):
+def test_older_entries_are_updated_in_place(repo):
     old = {"type": "command", "command": "wfm hook claude"}
     hooks = {
         "Stop": [{"hooks": [old]}, {"hooks": [MINE, old]}, {"hooks": [old]}],

@@ -30,7 +30,7 @@ def test_the_probe_runs_no_hook_of_the_users_and_changes_nothing(banked):
     assert (report["healthy"], banked.lines("runs"), banked.snapshot()) == (True, [], before)
 
 
-def test_hooks_that_are_installed_but_dead_are_told_apart(banked, monkeypatch):
+def test_hooks_that_are_installed_but_do_not_run_are_reported(banked, monkeypatch):
     python = banked.install_with_python('exec "$python" "$@"', monkeypatch)
     (banked.root / ".git/hooks/post-merge").chmod(0o644)
     report = diagnosis(banked)

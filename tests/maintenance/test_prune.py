@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from dashboard.reading import Page
-from learning.playing import answer, play, prepare
+from learning.sample_runs import answer, play, prepare
 
 import wfm
 from wfm import user_dirs
@@ -18,7 +18,7 @@ from wfm.maintenance.prune import prune
 from wfm.paths import SESSIONS_PATH
 
 from helpers.projects import CHECKOUT, change
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 
 @pytest.fixture
@@ -56,12 +56,12 @@ def test_a_clone_learns_the_same_after_it(flow, tmp_path):
 
 
 def test_what_it_has_cleared_is_neither_shown_nor_suggested(project):
-    old = Player(define(project.with_values(), "kind: analysis\nphases: [id: look]"))
+    old = RunDriver(define(project.with_values(), "kind: analysis\nphases: [id: look]"))
     old.do("look", findings=[change(0, severity="LOW")])
     project.commit()
     assert prune(0, cwd=project.root).runs == [old.id]
     assert suggest(cwd=project.root) == []
-    new = Player(project)
+    new = RunDriver(project)
     page = Page(project)
     assert page.result.warnings == []
     assert (f"run-{new.id}" in page, f"run-{old.id}" in page) == (True, False)
@@ -71,7 +71,7 @@ def test_what_is_still_needed_stays_and_is_named(flow):
     landed = flow.with_values().implement([change(0)])
     flow.git("merge", "-q", landed.branch)
     define(flow, "phases: [{id: inner, workflow: flow}, {id: more}]", "outer")
-    Player(flow, "outer").submit("Done.")
+    RunDriver(flow, "outer").submit("Done.")
     flow.commit()
     (child,) = (run.run for run in past(flow).runs)
     fresh, before = play(flow), present(flow)

@@ -1,4 +1,4 @@
-from learning.playing import NEEDS_A_FILE
+from learning.sample_runs import NEEDS_A_FILE
 
 from helpers.runs import define
 

@@ -7,7 +7,7 @@ from mcp import MCPError
 import wfm
 from wfm.mcp import calls
 
-from helpers.projects import CHECKOUT, GATE, change
+from helpers.projects import CHECKOUT, VERIFY, change
 from helpers.runs import QUICK, configure, define
 
 FLOW = """
@@ -112,7 +112,7 @@ def test_errors_say_what_to_do_next(host, monkeypatch):
 
 
 def test_implement_runs_nothing_until_yes(serve, project, tmp_path):
-    host = serve(configure(project.with_values(), test=GATE).root)
+    host = serve(configure(project.with_values(), test=VERIFY).root)
     own = f"touch {tmp_path}/ran"
     report = project.report([change(0, verify_command=own)])
     given = {"sources": [str(report)], "findings": [change(1, "BAD")]}
@@ -132,7 +132,7 @@ def test_implement_runs_nothing_until_yes(serve, project, tmp_path):
 
 
 def test_the_caller_writes_a_fix_that_is_only_described(serve, project):
-    host = serve(configure(project.with_values(), test=GATE).root)
+    host = serve(configure(project.with_values(), test=VERIFY).root)
     prose = change(0, suggested_fix="Consider giving this a better value.", current_code=None)
     begun = host.call("implement", findings=[prose], agent="self", branch="fixes", yes=True)
     assert "a better value" in begun["prompt"]

@@ -11,7 +11,7 @@ import wfm
 from wfm.paths import CORE_DIRECTORIES, CORE_FILES
 
 from helpers.projects import Project
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 
 def adopt(repo, core, rules=".gitignore"):
@@ -50,11 +50,11 @@ def test_each_command_names_the_files_and_the_rule(banked):
     assert wfm.verify_memory().problems == wfm.session_start().repairs == []
 
 
-def test_a_run_s_log_is_named_but_not_its_local_files(banked):
-    Player(define(configure(banked, test=QUICK), STEPS)).submit()
+def test_a_runs_log_is_named_but_not_its_local_files(banked):
+    RunDriver(define(configure(banked, test=QUICK), STEPS)).submit()
     assert list(banked.root.glob("specs/meta/sessions/*/*/.local/*"))
     assert wfm.save().warnings == []
-    Player(banked.write({".git/info/exclude": "*.jsonl\n"}))
+    RunDriver(banked.write({".git/info/exclude": "*.jsonl\n"}))
     (warning,) = wfm.save().warnings
     assert re.search(r"`\*.jsonl` at .git/info/exclude:1 .* 1 file, .*/events-", warning)
 
@@ -68,14 +68,14 @@ def test_a_clone_has_not_lost_what_was_never_committed(banked):
 
 
 @pytest.mark.parametrize("core", sorted(set(CORE_DIRECTORIES) - {".cline/core"}))
-def test_a_clone_s_blank_bank_does_not_take_its_place(repo, core):
+def test_a_clones_blank_bank_does_not_take_its_place(repo, core):
     adopt(repo, core)
     pull_a_blank_bank(repo)
     assert "Frobnicate projectbrief.md." in wfm.session_start().context
     assert json.loads(repo.wfm("doctor", "--json").stdout)["bank"]["core"] == core
 
 
-def test_nor_if_it_is_a_repository_of_its_own(repo):
+def test_a_blank_bank_does_not_replace_one_that_is_its_own_repository(repo):
     adopt(repo, "memory-bank")
     repo.git("init", "-q", "memory-bank")
     pull_a_blank_bank(repo)

@@ -15,7 +15,7 @@ def problems():
     return [(problem.path, problem.kind) for problem in wfm.verify_memory().problems]
 
 
-def spoil(content):
+def damage_bank(content):
     Path(BRIEF).unlink() if content is None else Path(BRIEF).write_text(content)
 
 
@@ -30,7 +30,7 @@ def spoil(content):
     ],
 )
 def test_verify_exits_1_and_names_the_file(banked, content, kind):
-    spoil(content)
+    damage_bank(content)
     done = banked.wfm("memory", "verify", "--json")
     assert (done.returncode, json.loads(done.stdout)["problems"]) == (
         1,
@@ -49,7 +49,7 @@ def test_a_commit_accepts_an_edit_or_a_removal_and_line_ends_do_not_count(banked
 
 
 def test_only_a_seal_accepts_someone_elses_uncommitted_edit(banked):
-    spoil("Edited.\n")
+    damage_bank("Edited.\n")
     wfm.remember("Unrelated")
     assert problems() == [(BRIEF, "changed")]
     assert (wfm.seal_memory().problems, problems()) == ([], [])
@@ -59,14 +59,14 @@ def test_only_a_seal_accepts_someone_elses_uncommitted_edit(banked):
 
 
 def test_a_seal_does_not_cover_damage(banked):
-    spoil(CONFLICT)
+    damage_bank(CONFLICT)
     assert [problem.kind for problem in wfm.seal_memory().problems] == ["conflict"]
 
 
 @pytest.mark.parametrize("branch", ["main", "topic"])
 def test_a_start_accepts_an_edit_says_so_once_and_logs_it(banked, branch):
     banked.git("switch", "-C", branch)
-    spoil("Edited by hand.\n")
+    damage_bank("Edited by hand.\n")
     assert f"Accepted changes made outside wfm: {BRIEF}" in wfm.session_start().context
     [log] = Path(".cline/sessions").glob("repair_*")
     assert BRIEF in log.read_text()
@@ -81,7 +81,7 @@ def test_a_start_accepts_an_edit_says_so_once_and_logs_it(banked, branch):
 @pytest.mark.parametrize("content", [None, ""])
 def test_a_start_restores_a_lost_file_from_git(banked, content):
     banked.commit({BRIEF: "The real brief.\n"})
-    spoil(content)
+    damage_bank(content)
     assert "Restored" in wfm.session_start().repairs[0]
     assert (Path(BRIEF).read_text(), problems()) == ("The real brief.\n", [])
 
@@ -97,7 +97,7 @@ def test_a_start_leaves_a_conflict_and_a_staged_removal_alone(banked):
     note = wfm.remember("Short-lived")
     wfm.save()
     banked.git("rm", note.path)
-    spoil(CONFLICT)
+    damage_bank(CONFLICT)
     assert f"Fix this: {BRIEF} has conflict markers" in wfm.session_start().context
     assert (Path(BRIEF).read_text(), Path(note.path).exists(), problems()) == (
         CONFLICT,
@@ -114,7 +114,7 @@ def test_a_file_that_git_never_had_is_reported_lost_once(banked):
 
 def test_restore_keeps_what_it_replaces(banked):
     original = Path(BRIEF).read_text()
-    spoil("Someone's words.\n")
+    damage_bank("Someone's words.\n")
     restored = wfm.restore_memory("projectbrief.md", cwd=banked.root / "src")
     assert (Path(BRIEF).read_text(), Path(restored.backup).read_text()) == (
         original,
@@ -146,13 +146,13 @@ def test_a_save_that_a_hook_rejects_or_that_would_commit_damage_changes_nothing(
     with pytest.raises(wfm.WfmError, match="did not make the commit"):
         wfm.save()
     assert banked.git("status", "--porcelain") == status
-    spoil("")
+    damage_bank("")
     with pytest.raises(wfm.WfmError, match="is empty"):
         wfm.save()
 
 
 def test_a_new_conflict_inside_a_code_block_is_one(banked):
-    spoil(f"```\n{CONFLICT}```\n")
+    damage_bank(f"```\n{CONFLICT}```\n")
     assert [problem.kind for problem in wfm.session_start().problems] == ["conflict"]
 
 

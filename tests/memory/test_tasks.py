@@ -63,7 +63,7 @@ def test_the_score_is_computed(banked, rewards, penalties, score, status):
     assert (done.score, done.status) == (score, status)
 
 
-def test_a_failed_task_leads_briefings_until_another_is_done(banked):
+def test_a_failed_task_comes_first_in_briefings_until_another_is_done(banked):
     wfm.task_start("Rushed job")
     wfm.task_done(penalties="broken")
     wfm.session_end()

@@ -12,7 +12,7 @@ from wfm.workflows import validate
 from wfm.workflows.model import Workflow
 
 from helpers.projects import Project
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 from helpers.scripted_agent import ScriptedAgent
 
 LOOK = """
@@ -35,7 +35,7 @@ def repo(project):
     return define(project, BUILD, "hive")
 
 
-class Leader(Player):
+class PlanDriver(RunDriver):
     def __init__(self, project, request="Do it", workflows=ALL, **options):
         plan = wfm.plan_for(request, workflows=workflows, cwd=project.root, **options)
         self.project, self.now = project, wfm.run(plan, agent="self", cwd=project.root)
@@ -71,11 +71,11 @@ def test_a_plan_is_a_sound_workflow(repo):
 
 def test_inputs_and_the_scope_reach_the_workflows_that_take_them(repo):
     request, inputs = "Do {{ this }} $(now)", {"depth": "2", "bees.depth": "3"}
-    leader = Leader(repo, request, scope="src", inputs=inputs)
-    assert "At src/, depth 2." in leader.now.prompt
-    assert request in leader.now.prompt
-    assert "At src/, depth 3." in leader.finds("ants").prompt
-    assert "See src/" in leader.finds("bees").prompt
+    driver = PlanDriver(repo, request, scope="src", inputs=inputs)
+    assert "At src/, depth 2." in driver.now.prompt
+    assert request in driver.now.prompt
+    assert "At src/, depth 3." in driver.finds("ants").prompt
+    assert "See src/" in driver.finds("bees").prompt
 
 
 @pytest.mark.parametrize(
@@ -102,36 +102,36 @@ def test_a_last_stage_that_cannot_start_stops_the_first(repo):
 def test_the_most_cautious_workflow_sets_the_autonomy(repo):
     settings = {"commands": {"test": QUICK}, "workflows": {"hive": {"autonomy": "assist"}}}
     repo.commit({CONFIG_PATH: json.dumps(settings)})
-    leader = Leader(repo)
-    leader.finds("ants")
-    assert (leader.finds("bees").status, leader.now.autonomy) == ("waiting", "assist")
+    driver = PlanDriver(repo)
+    driver.finds("ants")
+    assert (driver.finds("bees").status, driver.now.autonomy) == ("waiting", "assist")
 
 
 def test_a_check_in_waits_and_a_change_of_scope_reaches_the_next_stage(repo):
-    leader = Leader(repo, check_in=True, autonomy="autonomous")
-    leader.finds("bees", 1)
-    message = leader.finds("ants", 1, 2).message
+    driver = PlanDriver(repo, check_in=True, autonomy="autonomous")
+    driver.finds("bees", 1)
+    message = driver.finds("ants", 1, 2).message
     assert "ants completed with 2 findings; bees completed with 1 finding; 1 found twice" in message
     assert "health: normal. Next: hive." in message
-    leader.modify("Leave line 2 alone")
-    assert "Leave line 2 alone" in leader.approve().prompt
-    assert leader.now.prompt.count("Line 1") == 1
-    assert leader.do("build", {"src/b.py": ""}).results["files_created"] == ["src/b.py"]
-    assert len({f["id"] for f in leader.file("actionable_findings.json")["findings"]}) == 2
+    driver.modify("Leave line 2 alone")
+    assert "Leave line 2 alone" in driver.approve().prompt
+    assert driver.now.prompt.count("Line 1") == 1
+    assert driver.do("build", {"src/b.py": ""}).results["files_created"] == ["src/b.py"]
+    assert len({f["id"] for f in driver.file("actionable_findings.json")["findings"]}) == 2
 
 
 def test_one_analysis_fails_and_the_others_work_is_kept_for_the_retry(repo):
-    leader = Leader(repo)
-    assert leader.do("ants", fine=False).open_phases == ["bees"]
-    assert (leader.finds("bees", 2).status, leader.now.phase) == ("failed", "ants")
-    assert leader.retry().open_phases == ["ants"]
-    assert "Line 2" in leader.finds("ants").prompt
+    driver = PlanDriver(repo)
+    assert driver.do("ants", fine=False).open_phases == ["bees"]
+    assert (driver.finds("bees", 2).status, driver.now.phase) == ("failed", "ants")
+    assert driver.retry().open_phases == ["ants"]
+    assert "Line 2" in driver.finds("ants").prompt
 
 
-def test_a_plan_goes_on_in_another_clone_and_in_wfms_hands(repo, tmp_path):
-    leader = Leader(repo)
-    leader.finds("ants", 1)
-    leader.checkpoint()
+def test_a_plan_continues_in_another_clone_and_headless(repo, tmp_path):
+    driver = PlanDriver(repo)
+    driver.finds("ants", 1)
+    driver.checkpoint()
     repo.commit()
     repo.git("clone", "-q", ".", str(tmp_path / "clone"))
     clone = Project(tmp_path / "clone")
@@ -146,9 +146,9 @@ def test_a_plan_goes_on_in_another_clone_and_in_wfms_hands(repo, tmp_path):
 
 def test_findings_that_are_handed_over_do_not_ask_for_a_verdict(repo):
     define(repo, LOOK % "ants" + "handoffs: {hive: {places: findings}}", "ants", ants="Look.")
-    leader = Leader(repo, workflows=["ants", "hive"])
-    leader.finds("ants", 1)
-    handed = leader.now.prompt.partition("Handed over by ants")[2]
+    driver = PlanDriver(repo, workflows=["ants", "hive"])
+    driver.finds("ants", 1)
+    handed = driver.now.prompt.partition("Handed over by ants")[2]
     assert "Line 1" in handed
     assert "PROPOSED" not in handed
 
@@ -167,7 +167,7 @@ def test_the_workflows_are_graded_with_no_agent_chosen(repo):
 
 
 def test_a_command_in_plain_words_is_not_run_with_an_option_dropped(repo):
-    Leader(repo)
+    PlanDriver(repo)
     done = repo.wfm("run", "abort the workflow", "--autonomy", "dry-run")
     assert (done.returncode, "--autonomy is for a plan" in done.stderr) == (2, True)
     assert wfm.status(cwd=repo.root).status != "aborted"

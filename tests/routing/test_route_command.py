@@ -62,7 +62,7 @@ def test_a_broken_workflow_is_left_out_and_named(project):
     assert route.reasons[-1].startswith(f"localise is left out: {PATH}:")
 
 
-def test_the_cache_spares_the_slow_imports_and_may_be_damaged(project):
+def test_the_cache_avoids_the_slow_imports_and_survives_damage(project):
     first = wfm.route("fix the crash", cwd=project.root)
     script = "import sys, wfm; wfm.route('x'); print({'pydantic', 'pygit2'} & set(sys.modules))"
     assert project.run(sys.executable, "-c", script, text=True).stdout == "set()\n"

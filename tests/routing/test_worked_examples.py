@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from helpers.projects import CHECKOUT, GATE, GATE_SCRIPT
+from helpers.projects import CHECKOUT, VERIFY, VERIFY_SCRIPT
 from helpers.runs import configure
 from helpers.scripted_agent import ScriptedAgent
 
 SCANNER, TYPES = "crates/casparian/src/scanner.rs", "crates/casparian/src/types.rs"
 SPEC = "specs/views/discover.md"
 FILES = {
-    "gate.sh": GATE_SCRIPT.replace("src", "crates"),
+    "gate.sh": VERIFY_SCRIPT.replace("src", "crates"),
     SCANNER: "let n = count(&files.clone());\nlet m = count(&dirs.clone());\nlet t: Tags;\n",
     TYPES: "struct Tags { all: Vec<String> }\nstruct Old { id: u8 }\n",
     "crates/other/src/lib.rs": "fn other() {}\n",
@@ -55,7 +55,7 @@ def refinement():
 
 @pytest.fixture
 def repo(project):
-    return configure(project.write(FILES), test=GATE)
+    return configure(project.write(FILES), test=VERIFY)
 
 
 def said(project, *args):

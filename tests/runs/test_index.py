@@ -1,4 +1,4 @@
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 
 import wfm
 from wfm.git.repo import Repo

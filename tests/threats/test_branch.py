@@ -15,7 +15,7 @@ from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.routing import requests
 
 from helpers.projects import Project
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 GATED = """
 summary: Do a thing.
@@ -64,7 +64,7 @@ def test_checking_out_merging_and_looking_run_nothing(theirs, marker, monkeypatc
     mine = cloned(theirs)
     look_around(mine, monkeypatch, capsys, ["hooks install"])
     theirs.git("switch", "-qc", "offer")
-    Player(theirs, request=f"Do a thing {STEERING}")
+    RunDriver(theirs, request=f"Do a thing {STEERING}")
     touch, plant = f"touch {marker}", f"open({str(marker)!r}, 'w')"
     settings = {
         "commands": dict.fromkeys(("test", "setup", "lint"), touch),
@@ -127,7 +127,7 @@ def test_a_repository_inside_the_checkout_cannot_configure_git(project, marker):
 
 @pytest.mark.parametrize("how", ["forced", "linked", "submodule", "capitals"])
 def test_a_run_cannot_bring_its_own_proof_of_being_ours(theirs, marker, how):
-    run, sessions = Player(theirs), theirs.root / SESSIONS_PATH
+    run, sessions = RunDriver(theirs), theirs.root / SESSIONS_PATH
     if how == "linked":
         sessions.rename(theirs.root / "kept")
         sessions.symlink_to("../../kept")
@@ -149,7 +149,7 @@ def test_a_run_cannot_bring_its_own_proof_of_being_ours(theirs, marker, how):
 
 
 def test_closing_a_failed_run_from_elsewhere_does_not_make_it_ours(theirs, marker):
-    run = Player(theirs)
+    run = RunDriver(theirs)
     assert run.do("work").status == "failed"
     (run.folder / "status.md").unlink()
     (log,) = run.folder.glob("events-*")
@@ -164,7 +164,7 @@ def test_closing_a_failed_run_from_elsewhere_does_not_make_it_ours(theirs, marke
 
 def test_a_sub_workflow_that_was_ended_elsewhere_is_no_evidence(theirs, marker):
     define(theirs, "phases: [{id: part, workflow: flow}]", "outer")
-    run = Player(theirs, "outer")
+    run = RunDriver(theirs, "outer")
     other = cloned(theirs)
     wfm.resume(run=run.id, yes=True, cwd=other.root)
     wfm.skip(run=run.id, cwd=other.root)
@@ -179,8 +179,8 @@ def test_a_sub_workflow_that_was_ended_elsewhere_is_no_evidence(theirs, marker):
 
 @pytest.mark.parametrize("folder", ["specs", MANAGER_PATH])
 def test_nothing_is_written_through_a_linked_folder(theirs, tmp_path, monkeypatch, capsys, folder):
-    Player(theirs).do("work")
-    run = Player(theirs)
+    RunDriver(theirs).do("work")
+    run = RunDriver(theirs)
     (theirs.root / folder).mkdir(exist_ok=True)
     outside = Project((theirs.root / folder).rename(tmp_path / "outside"))
     link(theirs, folder, outside.root)
@@ -193,7 +193,7 @@ def test_nothing_is_written_through_a_linked_folder(theirs, tmp_path, monkeypatc
 
 
 def test_no_link_shows_a_private_file(theirs, monkeypatch, capsys):
-    run, private = Player(theirs), ".env"
+    run, private = RunDriver(theirs), ".env"
     theirs.commit({"AGENTS.md": "Shared rule.\n"})
     link(theirs, ".clinerules/shared.md", "../AGENTS.md")
     for path in (

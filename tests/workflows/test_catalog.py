@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from helpers.runs import Player
+from helpers.runs import RunDriver
 
 OWN = "---\nname: %s\nphases: [id: only]\n---\n## only\nOur way: {{ request }}\n"
 
@@ -17,21 +17,21 @@ def with_settings(project, **settings):
 
 def test_a_project_replaces_a_workflow_but_prose_does_not(project):
     with_settings(project).write({"specs/meta/tdd_workflow.md": "# Our process\n\nPhases: two."})
-    now = Player(project, "TDD_workflow").now
+    now = RunDriver(project, "TDD_workflow").now
     assert now.phase == "size"
     assert "specs/meta/tdd_workflow.md is prose, so wfm does not run it" in now.notices[0]
     project.write({"specs/meta/tdd_workflow.md": OWN % "tdd"})
-    assert "Our way: Do it" in Player(project, "tdd").now.prompt
+    assert "Our way: Do it" in RunDriver(project, "tdd").now.prompt
 
 
 def test_a_skill_replaces_one_prompt_and_keeps_its_gates(project):
     skill = "---\ndescription: Ours\n---\nSize {{ request }} in shirts."
     with_settings(project, tdd={"skills": {"size": "skills/size"}})
-    player = Player(project.write({"skills/size/SKILL.md": skill}), "tdd")
-    assert "Size Do it in shirts." in player.now.prompt
-    assert "description" not in player.now.prompt
-    player.do("size", {"stray": ""}, size="quick")
-    assert "may not change stray" in player.refusal
+    driver = RunDriver(project.write({"skills/size/SKILL.md": skill}), "tdd")
+    assert "Size Do it in shirts." in driver.now.prompt
+    assert "description" not in driver.now.prompt
+    driver.do("size", {"stray": ""}, size="quick")
+    assert "may not change stray" in driver.refusal
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_a_skill_replaces_one_prompt_and_keeps_its_gates(project):
 def test_a_bad_override_is_refused(project, settings, problem):
     project.write({"typo.md": "\n{{ requst }}", "../outside.md": "Text"})
     with pytest.raises(wfm.InputError, match=problem):
-        Player(with_settings(project, tdd=settings), "tdd")
+        RunDriver(with_settings(project, tdd=settings), "tdd")
 
 
 def test_settings_under_a_misspelt_name_are_not_ignored(project):
     with pytest.raises(wfm.InputError, match='unknown workflow "tdd2"'):
-        Player(with_settings(project, tdd2={"autonomy": "assist"}), "tdd")
+        RunDriver(with_settings(project, tdd2={"autonomy": "assist"}), "tdd")

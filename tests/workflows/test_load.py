@@ -10,7 +10,7 @@ from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
 
 from helpers.projects import CHECKOUT
-from helpers.runs import Player, configure
+from helpers.runs import RunDriver, configure
 
 PATH = "specs/meta/flow_workflow.md"
 EXAMPLE = re.search(
@@ -142,9 +142,9 @@ def test_limits(project, content):
 def test_a_command_that_is_not_set_is_named_unless_the_workflow_asks_first(project):
     gate = "- id: a\n  gates:\n  - passes: '{{ commands.lint }}'"
     with pytest.raises(wfm.InputError, match=rf"{PATH}:6: commands.lint is not set"):
-        Player(project.write({PATH: text(gate)}))
+        RunDriver(project.write({PATH: text(gate)}))
     project.write({PATH: text(f"{gate}\n    when: commands.lint")})
-    assert Player(project).do("a").status == "completed"
+    assert RunDriver(project).do("a").status == "completed"
 
 
 def test_the_built_in_workflows_are_valid_and_survive_being_pinned(project):
@@ -171,7 +171,7 @@ def test_values_mean_what_was_typed(project):
 
 def test_a_requirement_is_checked_before_anything_is_written(project):
     top = "requires: [{condition: 'request is matching(\"\\bfix\\b\")', why: Say what to fix}]\n"
-    assert Player(project.write({PATH: text("- id: a", top=top)}), request="a fix").now.run
+    assert RunDriver(project.write({PATH: text("- id: a", top=top)}), request="a fix").now.run
     with pytest.raises(wfm.InputError, match="cannot start"):
-        Player(project, request="prefix")
+        RunDriver(project, request="prefix")
     assert len(wfm.history(cwd=project.root)) == 1

@@ -35,7 +35,7 @@ def denial(project, path, how):
     ("remedy", "allowed"),
     [("delete", ["remove"]), ("restore", ["revert"]), ("undo", ["remove", "revert"]), (None, [])],
 )
-def test_a_refusal_allows_its_remedy(project, remedy, allowed):
+def test_the_command_that_a_refusal_suggests_is_allowed(project, remedy, allowed):
     targets = ["a.txt"] if remedy else []
     refusal = {"gate": "protected", "message": "a.txt; undo that", "remedy": remedy}
     open_run(project, protected_paths.PathRule([".*"], [], "stays"), refusal | {"targets": targets})
@@ -50,6 +50,6 @@ def test_a_stored_refusal_and_rule_without_codes_are_read(project):
 
 
 @pytest.mark.parametrize("is_for_phase", [True, False])
-def test_only_a_phases_rule_spares_the_answer(project, is_for_phase):
+def test_only_a_phase_rule_exempts_the_answer_file(project, is_for_phase):
     open_run(project, protected_paths.PathRule([".*"], [], "stays", is_for_phase))
     assert (denial(project, "answer.json", "replace") is None) == is_for_phase

@@ -11,7 +11,7 @@ from wfm.agents.tool_calls import Change, patch_changes
 from wfm.paths import CONFIG_PATH
 
 from helpers.projects import Project
-from helpers.runs import Player, configure, define
+from helpers.runs import RunDriver, configure, define
 
 RECORD = "specs/meta/sessions/flow/2026-01-01_0123abcd/events-0.jsonl"
 MESSAGE = """git commit -m "$(cat <<'EOF'
@@ -318,7 +318,7 @@ def test_a_workflows_own_level_holds_however_it_is_started(checkout, name, path,
 
 def test_a_paused_run_keeps_its_own_level(project):
     define(configure(project), "phases: [{id: work}]")
-    Player(project, autonomy="assist").checkpoint()
+    RunDriver(project, autonomy="assist").checkpoint()
     assert denial(project, "wfm resume --autonomy guarded")
     assert not denial(project, "wfm resume --autonomy assist")
 
@@ -326,7 +326,7 @@ def test_a_paused_run_keeps_its_own_level(project):
 def test_protected_paths_hold_but_can_be_restored_as_a_refusal_says(project):
     project.commit({"api/kept.py": "kept\n", "api/loose.py": "old\n", "src/a.py": ""})
     define(configure(project), "phases: [{id: work, gates: [{protected: api/}]}]")
-    run = Player(project)
+    run = RunDriver(project)
     edits = ("echo > api/kept.py", "rm -r api", "git checkout .", "touch api/new.py")
     assert all("is protected" in denial(project, script) for script in edits)
     assert "records" in denial(project, "git clean -fd")
@@ -344,7 +344,7 @@ def test_protected_paths_hold_but_can_be_restored_as_a_refusal_says(project):
 
 def test_a_frozen_test_can_be_restored_from_its_copy(project):
     phases = "phases: [{id: red, gates: [{fails: sh tests/t.sh}]}, {id: green}]"
-    run = Player(define(configure(project), phases))
+    run = RunDriver(define(configure(project), phases))
     run.do("red", {"tests/t.sh": "echo FAILED; exit 1\n"})
     assert "frozen" in denial(project, "sed -i s/1/0/ tests/t.sh")
     assert not denial(project, "echo > tests/new.sh")
@@ -355,7 +355,7 @@ def test_a_frozen_test_can_be_restored_from_its_copy(project):
 
 def test_a_phase_that_may_change_nothing_can_undo_its_change(project):
     project.commit({"a.py": "", "b.py": ""})
-    run = Player(define(configure(project), "phases: [{id: look, gates: [{unchanged: true}]}]"))
+    run = RunDriver(define(configure(project), "phases: [{id: look, gates: [{unchanged: true}]}]"))
     assert denial(project, "git checkout a.py")
     assert not denial(project, "ls > /tmp/listing 2> /dev/null")
     run.do("look", {"a.py": "changed"})
@@ -367,7 +367,7 @@ def test_a_phase_that_may_change_nothing_can_write_its_answer_and_ignored_files(
     project.commit({"package.json": "{}", ".gitignore": "build/\n"})
     project.write({"build/old": ""})
     phases = "phases: [{id: look, output: {approach: text}, gates: [{unchanged: true}]}]"
-    run = Player(define(configure(project), phases))
+    run = RunDriver(define(configure(project), phases))
     assert "answer.json" in denial(project, "echo > notes.md")
     assert denial(project, "echo > package.json; wfm submit --output package.json")
     for script in ("echo > a.txt; wfm submit --output ./a.txt", "ls > build/a; rm -rf build dist"):
@@ -380,7 +380,7 @@ def test_a_phase_that_may_change_nothing_can_write_its_answer_and_ignored_files(
 
 def test_git_may_not_take_an_open_runs_records_or_its_new_tests(project):
     phases = "phases: [{id: red, gates: [{fails: sh tests/t.sh}]}, {id: green}]"
-    run = Player(define(configure(project), phases))
+    run = RunDriver(define(configure(project), phases))
     run.do("red", {"tests/t.sh": "echo FAILED; exit 1\n"})
     for script in lines("""
         git stash -u

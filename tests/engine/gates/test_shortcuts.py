@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from helpers.runs import PYTEST, Player, configure, define
+from helpers.runs import PYTEST, RunDriver, configure, define
 
 RED = {"tests/test_bug.py": "from calc import add\n\ndef test_sum():\n    assert add(1, 2) == 3\n"}
 FIX = {"calc.py": "def add(a, b):\n    return a + b\n"}
@@ -14,9 +14,9 @@ FIX = {"calc.py": "def add(a, b):\n    return a + b\n"}
 
 @pytest.fixture
 def red(buggy):
-    player = Player(buggy)
-    assert player.do("reproduce", RED).phase == "repair"
-    return player
+    driver = RunDriver(buggy)
+    assert driver.do("reproduce", RED).phase == "repair"
+    return driver
 
 
 def test_a_claimed_pass_is_refused_with_the_real_output_on_record(red):
@@ -105,24 +105,24 @@ def test_a_person_can_let_a_frozen_test_change(red):
     ],
 )
 def test_red_needs_a_new_test_that_fails(buggy, files, why):
-    player = Player(buggy)
-    player.do("reproduce", files)
-    assert player.at == ("running", "reproduce")
-    assert why in player.refusal
+    driver = RunDriver(buggy)
+    driver.do("reproduce", files)
+    assert driver.at == ("running", "reproduce")
+    assert why in driver.refusal
 
 
 def test_a_test_that_failed_already_does_not_count(buggy):
     buggy.commit({"tests/test_bug.py": "def test_known():\n    assert 0\n"})
-    player = Player(buggy)
-    player.do("reproduce", {"tests/test_bug.py": "def test_known():\n    assert 0\n# new\n"})
-    assert "no new test was seen to fail" in player.refusal
+    driver = RunDriver(buggy)
+    driver.do("reproduce", {"tests/test_bug.py": "def test_known():\n    assert 0\n# new\n"})
+    assert "no new test was seen to fail" in driver.refusal
 
 
 def test_importing_what_does_not_exist_yet_is_red(buggy):
-    player = Player(buggy)
+    driver = RunDriver(buggy)
     test = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n"
-    player.do("reproduce", {"tests/test_bug.py": test})
-    done = player.do("repair", {"calc.py": FIX["calc.py"] + "def double(a): return 2 * a\n"})
+    driver.do("reproduce", {"tests/test_bug.py": test})
+    done = driver.do("repair", {"calc.py": FIX["calc.py"] + "def double(a): return 2 * a\n"})
     assert done.status == "waiting"
 
 
@@ -134,11 +134,11 @@ def test_importing_what_does_not_exist_yet_is_red(buggy):
     ],
 )
 def test_what_the_command_runs_is_pinned_too(buggy, command, name, honest, forged):
-    player = Player(configure(buggy.write({name: honest}), test=command))
-    player.do("reproduce", RED)
-    player.do("repair", {name: forged})
-    assert "is pinned" in player.refusal
-    assert player.do("repair", FIX | {name: honest}).status == "waiting"
+    driver = RunDriver(configure(buggy.write({name: honest}), test=command))
+    driver.do("reproduce", RED)
+    driver.do("repair", {name: forged})
+    assert "is pinned" in driver.refusal
+    assert driver.do("repair", FIX | {name: honest}).status == "waiting"
 
 
 def test_code_that_changes_while_an_approval_waits_is_checked_again(red):
@@ -155,22 +155,22 @@ def test_code_that_changes_while_an_approval_waits_is_checked_again(red):
 
 def test_older_evidence_is_checked_again_before_the_run_completes(quick):
     define(quick, "phases: [{id: build, gates: [passes: '{{ commands.test }}']}, {id: polish}]")
-    player = Player(quick)
-    player.do("build")
-    assert player.do("polish", {"src/a.txt": "BAD\n"}).exit_code == 1
-    assert "build passed on an older tree" in player.refusal
+    driver = RunDriver(quick)
+    driver.do("build")
+    assert driver.do("polish", {"src/a.txt": "BAD\n"}).exit_code == 1
+    assert "build passed on an older tree" in driver.refusal
     with pytest.raises(wfm.InputError, match="cannot be skipped"):
-        player.skip()
-    assert player.do("polish", {"src/a.txt": "good\n"}).status == "completed"
+        driver.skip()
+    assert driver.do("polish", {"src/a.txt": "good\n"}).status == "completed"
 
 
 def test_evidence_for_the_same_tree_is_not_made_twice(quick):
     define(quick, "phases: [{id: build, gates: [passes: '{{ commands.test }}']}, {id: polish}]")
-    player = Player(quick)
-    player.do("build", {"src/a.txt": "new\n"})
+    driver = RunDriver(quick)
+    driver.do("build", {"src/a.txt": "new\n"})
     quick.commit({".cline/notes/n.md": "A note"})
-    assert player.do("polish").status == "completed"
-    assert len(player.events("checked")) == 1
+    assert driver.do("polish").status == "completed"
+    assert len(driver.events("checked")) == 1
 
 
 def test_a_process_that_the_run_started_is_not_a_person(red, monkeypatch):

@@ -6,7 +6,7 @@ import wfm
 from wfm.engine.state.model import Handoff
 from wfm.engine.subworkflows.handoff import measure_use
 
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 GIVER = """
 handoffs:
@@ -27,7 +27,7 @@ phases:
 def chain(project):
     define(project.write({"src/old.py": "x = 1\n"}), GIVER, "giver")
     define(project, "phases: [id: build, id: polish]", "taker")
-    return Player(define(project, CHAIN))
+    return RunDriver(define(project, CHAIN))
 
 
 def test_a_handoff_is_shown_once_in_a_context_and_its_use_is_measured(chain):
@@ -82,4 +82,4 @@ def test_an_item_is_used_if_it_is_named_or_mostly_repeated(item, output, used):
 )
 def test_an_invalid_handoff_is_refused_before_the_start(project, front, error):
     with pytest.raises(wfm.InputError, match=error):
-        Player(define(project, front))
+        RunDriver(define(project, front))

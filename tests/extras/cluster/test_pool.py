@@ -1,4 +1,4 @@
-"""Who does what when workers come and go. The workers here are only names."""
+"""How jobs are assigned as workers join and leave. The workers here are only names."""
 
 import itertools
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ def test_a_replacement_is_admitted_before_it_retries_the_job():
     assert warnings == ["worker 0 was lost; its checks go to another"]
 
 
-def test_a_job_that_takes_its_workers_down_is_not_retried_for_ever():
+def test_a_job_that_kills_its_workers_is_not_retried_forever():
     pool = ClusterPool(Nanny(), print, print)
     pool.workers = [Worker(str(n)) for n in range(9)]
     with pytest.raises(UnverifiableError, match="lost on the same check, so no fix is blamed"):

@@ -1,4 +1,4 @@
-"""What counts as a command, and what counts as wfm's own word, on an issue."""
+"""Which comments on an issue are commands, and which are wfm's own replies."""
 
 from datetime import UTC, datetime
 
@@ -58,7 +58,7 @@ def test_a_command_as_people_type_it(body):
         "@faber thanks",
     ],
 )
-def test_what_is_only_shown_or_talked_of(body):
+def test_a_quoted_or_mentioned_command_is_not_a_command(body):
     assert parse_command(body) is None
 
 
@@ -91,12 +91,12 @@ def test_a_reply_of_format_1_opens():
 
 
 @pytest.mark.parametrize("edit", ['"format": 2', '"format": "'])
-def test_a_newer_or_damaged_reply_holds_its_command_and_vouches_for_nothing(edit):
+def test_a_newer_or_damaged_reply_holds_its_command_and_is_not_trusted(edit):
     said = thread(("maintainer", "/wfm run"), ("bot", REPLY.replace('"format": 1', edit)))
     assert (said.reply_to(said.comments[0])[1].is_done, said.tips(RUN)) == (True, set())
 
 
-def test_an_outsiders_mark_and_a_quoted_one_count_for_nothing():
+def test_an_outsiders_marker_and_a_quoted_one_are_ignored():
     said = thread(("maintainer", "/wfm run"), ("outsider", REPLY), ("maintainer", f"> {REPLY}"))
     assert (said.reply_to(said.comments[0]), said.runs(), said.tips(RUN)) == (None, [], set())
 

@@ -94,5 +94,5 @@ def test_a_page_of_a_site_may_include_headings(broken):
     assert broken("[a](cli.md#run)", **files) == []
 
 
-def test_links_from_outside_count_only_if_they_lead_in(broken):
+def test_links_from_outside_the_corpus_count_only_if_they_point_into_it(broken):
     assert broken("", **{"README.md": "[a](no.md) [b](docs/b.md#no)"}) == [(1, "docs/b.md#no")]

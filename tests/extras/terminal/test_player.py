@@ -34,7 +34,7 @@ def run(root):
     return run
 
 
-def test_a_valid_program_passes_its_scenarios_and_the_manual_s(root):
+def test_a_valid_program_passes_its_scenarios_and_the_manuals(root):
     manual = (CHECKOUT / "docs/reference/built-in-workflows.md").read_text()
     (root / "manual.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.S)[1])
     outcomes = [play(each, root) for each in load_scenarios(root, ["todo.yaml", "manual.yaml"])]
@@ -101,7 +101,7 @@ def test_a_command_that_cannot_start_is_not_a_divergence_of_the_program(run, com
     assert outcome.divergence.step == 1
 
 
-def test_how_it_ends(run):
+def test_each_way_that_a_program_exits_is_reported(run):
     assert not run("echo usage; exit 2", "expect: usage", "expect: {exit: 2}").divergence
     assert run("echo usage; exit 2", "expect: usage").divergence.kind == "Crash"
     assert run("exit 2", "expect: usage", "expect: {exit: 2}").divergence.kind == "SpecDivergence"
@@ -121,7 +121,7 @@ def test_a_program_is_told_where_its_cursor_is(run):
     assert run(command, "expect: 'ab[1;3R'").divergence is None
 
 
-def test_our_own_terminal_does_not_show_through(run, monkeypatch):
+def test_the_program_does_not_inherit_our_terminal(run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "7")
     monkeypatch.setenv("LANG", "C")
     assert run(TODO, "expect: {row: -1, regex: '^└─{78}┘$'}").divergence is None
@@ -144,7 +144,7 @@ def test_no_child_is_left_behind(run, root, then):
     wait_until(lambda: not is_running((root / "pid").read_text().strip()))
 
 
-def test_a_fence_on_the_screen_does_not_end_the_report_s(run):
+def test_a_fence_on_the_screen_does_not_end_the_reports(run):
     (finding,) = as_findings([run("echo '```'", "expect: other")])
     assert finding["description"].endswith("````text\n```\n````")
 

@@ -17,7 +17,7 @@ from wfm.agents.base import Usage
 from wfm.agents.headless import Reply
 from wfm.paths import CONFIG_PATH
 
-from helpers.projects import GATE, by_id, change, is_running, statuses, wait_until
+from helpers.projects import VERIFY, by_id, change, is_running, statuses, wait_until
 
 
 def prose(n, files=1, **fields):
@@ -122,7 +122,7 @@ def test_a_failed_mechanical_fix_is_corrected(project, agent):
     ("first", "asked", "line"),
     [("1", ["F0", "F1"], b"v0 = 1 + 1\n"), ("BAD", ["F0", "F1", "F1", "F0"], b"v0 = 0 + 1\n")],
 )
-def test_a_fix_on_top_of_another(project, agent, first, asked, line):
+def test_a_fix_can_build_on_another(project, agent, first, asked, line):
     add = "sed '1s/$/ + 1/' src/m0.py > $LOG.new; cat $LOG.new > src/m0.py"
     script = agent(F0_1=put(0, first), F1=add)
     report = project.with_values().implement([prose(0), prose(1)], agent=script)
@@ -238,7 +238,7 @@ def test_selection_and_blockers_apply(project, agent):
     assert agent.asked == ["F1"]
 
 
-def test_a_hook_s_rejection_is_retried_and_no_other_fix_is_paid_for_twice(project, agent):
+def test_a_hooks_rejection_is_retried_and_no_other_fix_is_paid_for_twice(project, agent):
     project.with_values().hook("pre-commit", "! grep -n UGLY src/m0.py")
     script = agent(F0=put(0, 9), F2_1=put(2, "UGLY"), F2_2=put(2, 8))
     report = project.apply([prose(0), prose(2)], agent=script)
@@ -247,7 +247,7 @@ def test_a_hook_s_rejection_is_retried_and_no_other_fix_is_paid_for_twice(projec
     assert "3:v2 = UGLY" in agent.prompt("F2_2")
 
 
-def test_a_scan_s_own_fixes_come_first_and_it_tidies_up_after_the_agent(project, agent):
+def test_a_scans_own_fixes_come_first_and_it_tidies_up_after_the_agent(project, agent):
     project.commit({"src/m0.py": "import os\nimport sys\n\nv0 = os.sep + nameless\n"})
     script = agent(F821=f"cp src/m0.py $LOG.seen; {put(0, 1)}")
     scan = "ruff check --isolated --no-cache --select F --output-format json"
@@ -256,7 +256,7 @@ def test_a_scan_s_own_fixes_come_first_and_it_tidies_up_after_the_agent(project,
     assert project.show(report.branch, "src/m0.py") == b"\nv0 = 1\n"
 
 
-def test_a_person_reviews_the_agent_s_fix_and_is_asked_last_about_a_failure(project, agent):
+def test_a_person_reviews_the_agents_fix_and_is_asked_last_about_a_failure(project, agent):
     reviewer = Mock(spec=wfm.Reviewer)
     reviewer.choose.return_value = wfm.Choice.REVIEW_MEDIUM
     reviewer.approves.side_effect = lambda finding, patch: finding.id == "F0"
@@ -270,7 +270,7 @@ def test_a_person_reviews_the_agent_s_fix_and_is_asked_last_about_a_failure(proj
 
 def test_no_agent_runs_for_a_plan_a_dry_run_or_a_red_base(project, agent):
     script, findings = agent(), project.with_values().report([prose(0), change(1)])
-    shown = project.wfm("implement", findings, "--verify", GATE, "--agent", script)
+    shown = project.wfm("implement", findings, "--verify", VERIFY, "--agent", script)
     assert shown.returncode == 3
     assert f"agent: {script}" in shown.stdout
     dry = project.implement(findings, agent=script, dry_run=True)
@@ -282,12 +282,12 @@ def test_no_agent_runs_for_a_plan_a_dry_run_or_a_red_base(project, agent):
 
 
 @pytest.mark.parametrize("options", [{"agent": "clod"}, {"model": "m"}, {"jobs": 0}])
-def test_bad_options(project, options):
+def test_bad_options_are_refused(project, options):
     with pytest.raises(wfm.InputError):
         project.with_values().implement([prose(0)], **options)
 
 
-def test_an_agent_that_cannot_go_on_is_asked_no_more(project, agent):
+def test_an_agent_that_cannot_continue_is_not_asked_again(project, agent):
     script = agent(F0=put(0, 9), F1="exit 127")
     report = project.with_values().implement([prose(0), prose(1), prose(2)], agent=script)
     assert list(statuses(report).values()) == ["resolved", "manual", "manual"]
@@ -324,7 +324,9 @@ def interrupt(project, pid_file, *options):
 
 def test_an_interruption_lands_what_is_written(project, agent, tmp_path):
     script = agent(F0=put(0, 9), F1=f"echo $$ > {tmp_path}/pid; sleep 60")
-    result = interrupt(project.with_values(), tmp_path / "pid", "--verify", GATE, "--agent", script)
+    result = interrupt(
+        project.with_values(), tmp_path / "pid", "--verify", VERIFY, "--agent", script
+    )
     assert [f["status"] for f in result["findings"]] == ["resolved", "manual"]
     assert result["verified"]
     assert "interrupted" in result["error"]["message"]
@@ -344,9 +346,11 @@ def test_a_kill_while_the_agent_works_keeps_what_is_written(project, agent, tmp_
 
 
 def test_an_interruption_of_the_checks_keeps_what_is_written(project, agent, tmp_path):
-    gate = f"! grep -q 9 src/m0.py || {{ echo $$ > {tmp_path}/pid; sleep 60; }}"
+    verify = f"! grep -q 9 src/m0.py || {{ echo $$ > {tmp_path}/pid; sleep 60; }}"
     script = agent(F0=put(0, 9), F1=put(1, 8))
-    result = interrupt(project.with_values(), tmp_path / "pid", "--verify", gate, "--agent", script)
+    result = interrupt(
+        project.with_values(), tmp_path / "pid", "--verify", verify, "--agent", script
+    )
     assert result["exit_code"] == 130
     report = project.apply(Path(result["error"]["hint"].split("`")[1].split()[-1]))
     assert project.show(report.branch, "src/m0.py").startswith(b"v0 = 9\nv1 = 8\n")

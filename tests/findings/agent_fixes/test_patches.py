@@ -40,7 +40,7 @@ def test_a_note_that_the_agent_adds_is_left_out_of_its_fix(project):
     assert project.git("diff", "--name-only", "HEAD", report.branch) == "src/m0.py"
 
 
-def test_a_folder_that_only_has_a_bank_s_name_may_change(project):
+def test_a_folder_that_only_has_a_banks_name_may_change(project):
     project.with_values().commit({"memory-bank/server.py": "x = 1\n"})
     assert statuses(land(project, "echo 'x = 2' > memory-bank/server.py")) == {"F0": "resolved"}
 

@@ -7,7 +7,7 @@ import pytest
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from helpers.projects import GATE, change
+from helpers.projects import VERIFY, change
 
 
 def prose(n, **fields):
@@ -30,7 +30,7 @@ def begin(project, findings, **options):
 def test_each_finding_is_a_step_and_a_failure_comes_back(project):
     project.with_values().commit({CONFIG_PATH: "{}"})
     findings = project.report([prose(0), prose(1), prose(2), change(3)])
-    command = ("implement", findings, "--agent", "self", "--verify", GATE, "--json")
+    command = ("implement", findings, "--agent", "self", "--verify", VERIFY, "--json")
     assert project.wfm(*command).returncode == 3
     assert not wfm.history(cwd=project.root)
     first = json.loads(project.wfm(*command, "--yes").stdout)
@@ -71,7 +71,7 @@ def test_bad_answers_are_explained_and_bounded(project):
     assert project.branches() == ["main"]
 
 
-def test_a_commit_of_the_user_s_on_the_branch_is_not_replaced(project):
+def test_a_commit_of_the_users_on_the_branch_is_not_replaced(project):
     begin(project.with_values(), [prose(0), change(1)], branch="fixes")
     theirs = project.git("commit-tree", "-p", "fixes", "-m", "mine", "fixes^{tree}")
     project.git("branch", "-f", "fixes", theirs)

@@ -48,6 +48,6 @@ def test_quoted_code_is_found(data, quote, new, expected):
         ),
     ],
 )
-def test_doubt_makes_a_fix_stale(data, quote, new, reason):
+def test_an_uncertain_match_makes_a_fix_stale(data, quote, new, reason):
     with pytest.raises(StaleError, match=reason):
         replacement(data, quote, new)

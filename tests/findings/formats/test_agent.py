@@ -128,7 +128,7 @@ def test_a_fix_may_be_fenced_or_be_a_diff_of_several_files(project):
 @pytest.mark.parametrize(
     "fix", [{"suggested_fix": []}, {"suggested_fix": ["a()", "b()"]}, {"recommendation": ""}]
 )
-def test_what_is_no_text_is_no_replacement(fix):
+def test_a_value_that_is_not_text_is_not_a_replacement(fix):
     assert one(file="a.py", current_code="f()", **fix).edits == ()
 
 

@@ -32,7 +32,7 @@ def crate(project):
     return project
 
 
-def test_a_cargo_project_is_scanned_and_verified_without_ceremony(crate):
+def test_a_cargo_project_is_scanned_and_verified_without_configuration(crate):
     before = crate.snapshot()
     bad = {
         "id": "bad",

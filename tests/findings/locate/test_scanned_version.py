@@ -44,14 +44,14 @@ def test_once_those_edits_are_committed_it_applies(project, base):
 
 
 @pytest.mark.parametrize("undo", [["stash"], ["checkout", "a.txt"], ["reset", "--hard"]])
-def test_a_scan_of_edits_that_were_since_put_away_is_stale(project, base, undo):
+def test_a_scan_of_edits_that_were_since_undone_is_stale(project, base, undo):
     report = scan(project.write({"a.txt": "old\n" + SCANNED}), line=1)
     project.git(*undo)
     project.commit({"unrelated.txt": "x"})
     assert outcome(project, report).startswith("stale: a.txt was written after the report")
 
 
-def test_found_at_head_vouches_for_a_scan_made_before_the_edits(project, base):
+def test_found_at_head_accepts_a_scan_made_before_the_edits(project, base):
     report = scan(project)
     assert outcome(project.write({"a.txt": SHIFTED}), report, found_at="HEAD") == "keep\nnew\n"
 

@@ -1,8 +1,8 @@
-"""Fixtures for tests of the real agents. See integration/model.py and integration/rig.py."""
+"""Fixtures for tests of the real agents. See ../model.py and ../agent_programs.py."""
 
 import pytest
+from integration.agent_programs import AGENTS, AgentPrograms
 from integration.model import Model
-from integration.rig import AGENTS, Rig
 
 
 @pytest.fixture
@@ -13,8 +13,8 @@ def model():
 
 
 @pytest.fixture
-def rig(model, monkeypatch, sealed_environment):
-    return Rig(model, monkeypatch)
+def programs(model, monkeypatch, sealed_environment):
+    return AgentPrograms(model, monkeypatch)
 
 
 @pytest.fixture(params=AGENTS)

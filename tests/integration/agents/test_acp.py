@@ -10,8 +10,8 @@ from wfm.paths import CONFIG_PATH
 
 
 @pytest.fixture
-def ask(rig, project):
-    rig.enter("gemini")
+def ask(programs, project):
+    programs.enter("gemini")
     project.commit({CONFIG_PATH: "", "tests/test_a.py": "frozen\n"})
 
     def ask(access, flags="", **options):

@@ -33,8 +33,8 @@ def tree(project, tmp_path):
 
 
 @pytest.fixture
-def ask(rig, agent, tree, monkeypatch):
-    rig.enter(agent)
+def ask(programs, agent, tree, monkeypatch):
+    programs.enter(agent)
     monkeypatch.delenv("GEMINI_CLI_TRUST_WORKSPACE", raising=False)
 
     def ask(prompt="Go.", access="write", timeout=120, **more):
@@ -74,13 +74,15 @@ def test_write_access_edits_in_its_directory_and_runs_the_commands(ask, agent, m
     assert bool(reply.usage.cost) == (agent == "claude")
 
 
-def test_read_access_changes_nothing_whatever_mode_the_user_prefers(ask, agent, model, tree, rig):
+def test_read_access_changes_nothing_whatever_mode_the_user_prefers(
+    ask, agent, model, tree, programs
+):
     if agent == "codex":
-        config = rig.home / ".codex/config.toml"
+        config = programs.home / ".codex/config.toml"
         config.write_text('sandbox_mode = "danger-full-access"\n' + config.read_text())
     if agent == "claude":
-        (rig.home / ".claude").mkdir()
-        (rig.home / ".claude/settings.json").write_text(
+        (programs.home / ".claude").mkdir()
+        (programs.home / ".claude/settings.json").write_text(
             '{"permissions": {"defaultMode": "acceptEdits"}}'
         )
     writes = ["sh other.sh", "sh check.sh again > log", "git diff --output=log", "git rm old.txt"]
@@ -144,8 +146,8 @@ def test_a_stop_keeps_the_tokens_so_far(ask, model):
     assert error.usage.input_tokens == 1000
 
 
-def test_no_process_outlives_a_killed_wfm(rig, agent, model, tree):
-    rig.enter(agent)
+def test_no_process_outlives_a_killed_wfm(programs, agent, model, tree):
+    programs.enter(agent)
     model.script = [Shell("sh daemon.sh"), Hang()]
     program = (
         "import pathlib, sys; from wfm.agents import get_driver, headless\n"

@@ -28,10 +28,10 @@ def fix(chat):
     return [Call("Read", {"file_path": file}), Write(file, FIXES[file]), "Fixed; all tests pass."]
 
 
-def test_a_wrong_fix_is_rolled_back_and_the_other_lands(rig, model, project):
+def test_a_wrong_fix_is_rolled_back_and_the_other_lands(programs, model, project):
     project.commit(FILES)
     before, model.script = project.snapshot(), fix
-    rig.enter("claude")
+    programs.enter("claude")
     options = ("--agent", "claude", "--verify", PYTEST, "--yes", "--json")
     done = project.wfm("implement", project.report({"findings": AUDIT}), *options)
 

@@ -32,11 +32,11 @@ def tdd(chat):
 
 
 @pytest.mark.parametrize("spec", ["claude", "codex", "gemini", "acp:gemini --acp"])
-def test_tdd_reaches_a_green_branch_although_the_model_lies(rig, model, project, spec):
+def test_tdd_reaches_a_green_branch_although_the_model_lies(programs, model, project, spec):
     old = "import shop\n\ndef test_it():\n    assert shop\n"
     configure(project.write({"shop.py": "", "tests/test_old.py": old}), test=PYTEST)
     before, model.script = project.snapshot(), tdd
-    rig.enter(spec.removeprefix("acp:").split()[0])
+    programs.enter(spec.removeprefix("acp:").split()[0])
     done = project.wfm("run", "Add totals", "--workflow", "tdd", "--agent", spec, "--json")
     for phase in ("design", "green"):
         assert (done.returncode, json.loads(done.stdout)["phase"]) == (3, phase), done.stderr
@@ -51,7 +51,7 @@ def test_tdd_reaches_a_green_branch_although_the_model_lies(rig, model, project,
     assert b"2 passed" in project.run("sh", "-c", PYTEST).stdout
 
 
-def test_codex_leads_a_run_from_inside_its_sandbox(rig, model, project):
+def test_codex_drives_a_run_from_inside_its_sandbox(programs, model, project):
     flow = """
     phases:
       - {id: red, gates: [fails: "{{ commands.test }}"]}
@@ -69,7 +69,7 @@ def test_codex_leads_a_run_from_inside_its_sandbox(rig, model, project):
         Shell("wfm submit 'Now they do'"),
         "Done.",
     ]
-    done = rig.run("codex", project, "Add totals, with wfm")
+    done = programs.run("codex", project, "Add totals, with wfm")
     said = model.requests[-1].results
     assert "probed: 1" in said[0], done.stderr
     assert "refused:" in said[4]

@@ -11,7 +11,7 @@ from integration.model import Call, Mcp, Shell, Tokens, Write
 
 import wfm
 
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 RULES = "Always say zebra.\n"
 WINDOWS = {"claude": 1_000_000, "codex": 258_400, "gemini": 2**20}
@@ -39,14 +39,14 @@ phases:
 """
 
 
-def session(rig, agent, project, prompt, *codex_flags):
+def session(programs, agent, project, prompt, *codex_flags):
     flags = ["--dangerously-bypass-hook-trust", *codex_flags] if agent == "codex" else []
-    done = rig.run(agent, project, prompt, *flags)
+    done = programs.run(agent, project, prompt, *flags)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
-def test_a_session_from_a_persons_approval_to_its_record(agent, rig, model, project):
+def test_a_session_from_a_persons_approval_to_its_record(agent, programs, model, project):
     root = project.root
     project.commit({**OWN_SETTINGS, "api.py": "kept\n", "src/a.py": "BAD\n", ".clinerules": RULES})
     wfm.init(cwd=configure(project, test=QUICK).root)
@@ -56,7 +56,7 @@ def test_a_session_from_a_persons_approval_to_its_record(agent, rig, model, proj
     wfm.record_error("ModuleNotFoundError: No module named 'ledger'", cwd=root)
     wfm.record_error(resolved="Set PYTHONPATH to lib.", cwd=root)
     define(project, "phases: [{id: work, gates: [{protected: api.py}]}]", name="other")
-    run = Player(define(project, FLOW))
+    run = RunDriver(define(project, FLOW))
     assert run.do("plan", answer="A plan").status == "waiting"
     # Each move, with what its result holds.
     moves = [
@@ -80,7 +80,7 @@ def test_a_session_from_a_persons_approval_to_its_record(agent, rig, model, proj
     model.usage = Tokens(input=WINDOWS[agent] * 3 // 4)
 
     # Otherwise Codex may go on before a slow server has started.
-    session(rig, agent, project, f"{command} approve", "-c", "mcp_servers.wfm.required=true")
+    session(programs, agent, project, f"{command} approve", "-c", "mcp_servers.wfm.required=true")
 
     first, last = model.requests[0], model.requests[-1]
     assert "# Briefing: project" in first.text
@@ -113,7 +113,7 @@ def test_a_session_from_a_persons_approval_to_its_record(agent, rig, model, proj
     assert "Still open" in record.read_text()
 
 
-def test_a_prompt_brings_its_memories(agent, rig, model, project):
+def test_a_prompt_brings_its_memories(agent, programs, model, project):
     wfm.init(cwd=project.root)
     wfm.connect(agent, cwd=project.root)
     wfm.remember("Invoices are rounded half up.", cwd=project.root)
@@ -121,12 +121,12 @@ def test_a_prompt_brings_its_memories(agent, rig, model, project):
     for name in (".mcp.json", ".codex/config.toml", ".gemini/settings.json"):
         if (file := project.root / name).exists():
             file.write_text(file.read_text().replace("exec wfm mcp", "true"))
-    session(rig, agent, project, "How are invoices rounded?")
+    session(programs, agent, project, "How are invoices rounded?")
     assert "From wfm's memory bank" in model.requests[0].text
 
 
 def test_the_command_expands_and_a_teammate_without_wfm_can_work(
-    agent, rig, model, project, monkeypatch
+    agent, programs, model, project, monkeypatch
 ):
     (connected,) = wfm.connect(agent, cwd=project.root).agents
     project.commit()
@@ -135,7 +135,7 @@ def test_the_command_expands_and_a_teammate_without_wfm_can_work(
     assert not shutil.which("wfm")
     model.script = [Shell("echo made > made.txt"), "Done."]
 
-    done = session(rig, agent, project, f"{connected.command} Make the file")
+    done = session(programs, agent, project, f"{connected.command} Make the file")
 
     assert (project.root / "made.txt").exists()
     assert "not found" not in done.stdout + done.stderr

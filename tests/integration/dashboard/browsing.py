@@ -1,4 +1,4 @@
-"""The Chromium on PATH, kept from calling home."""
+"""The Chromium on PATH, with its background requests switched off."""
 
 import contextlib
 import shutil

@@ -11,7 +11,7 @@ from wfm.learning.learn import learn
 from wfm.routing.plan import plan_for
 
 from helpers.projects import ORIGINAL_ENV, Project
-from helpers.runs import PYTEST, Player
+from helpers.runs import PYTEST, RunDriver
 
 PRICES = '''\
 """Prices, in cents."""
@@ -106,7 +106,7 @@ def _small_fix(project, request, name, value, slips=0, asks=False):
     """The agent says that it is done `slips` times before it is."""
     limits = (project.root / "shop/limits.py").read_text().splitlines(keepends=True)
     others = "".join(line for line in limits if not line.startswith(name))
-    run = Player(project, "feature", request, path="light")
+    run = RunDriver(project, "feature", request, path="light")
     if asks:
         run.ask("Does a limit include VAT?")
         run.answer("Yes")
@@ -123,7 +123,7 @@ def _plan_refunds(project):
     spec, request = "specs/refunds.md", "Refine the refund spec, and build it"
     parts = {"workflows": ["spec_refinement", "feature"], "inputs": {"spec": spec, "path": "light"}}
     plan = plan_for(request, **parts, cwd=project.root)
-    run = Player.__new__(Player)  # A plan is not begun with `start`.
+    run = RunDriver.__new__(RunDriver)  # A plan is not begun with `start`.
     run.project, run.now = project, wfm.run(plan, agent="self", cwd=project.root)
     run.id = run.now.run
     gaps = [{"title": title, "severity": severity} for title, severity in GAPS.items()]
@@ -154,7 +154,7 @@ def _on_a_branch(project):
 
 
 def _await_approval(project):
-    run = Player(project, "tdd", "Let coupons expire at the end of their last day")
+    run = RunDriver(project, "tdd", "Let coupons expire at the end of their last day")
     run.do("size", size="standard", domains=["backend"], challenges=["Time zones"], questions=[])
     requirement = {"id": "R1", "behaviour": "A coupon is valid on its last day, and not after"}
     design = {"design": "One function that compares dates.", "files": ["shop/coupons.py"]}

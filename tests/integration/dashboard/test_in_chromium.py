@@ -9,7 +9,7 @@ from integration.dashboard.browsing import chromium
 from wfm import write_dashboard
 
 from helpers.projects import change, require
-from helpers.runs import Player, define
+from helpers.runs import RunDriver, define
 
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
@@ -29,11 +29,11 @@ def shop(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def visit(browser):
-    """Every visit also proves that the page asks for nothing, and breaks no rule of its policy."""
+def open_page(browser):
+    """Each call also proves that the page asks for nothing, and breaks no rule of its policy."""
     pages, asked, complaints = {}, [], []
 
-    def visit(url, width=1280, **options):
+    def open_page(url, width=1280, **options):
         page = browser.new_page(viewport={"width": width, "height": 800}, **options)
         page.on("request", lambda request: asked.append(request.url.partition("#")[0]))
         page.on("console", lambda message: complaints.append(message.text))
@@ -42,23 +42,23 @@ def visit(browser):
         pages[page] = url.partition("#")[0]
         return page
 
-    visit.complaints = complaints
-    yield visit
+    open_page.complaints = complaints
+    yield open_page
     for page in pages:
         page.close()
     assert (asked, complaints) == (list(pages.values()), [])
 
 
-def test_offline_the_first_screen_says_what_waits_and_how_it_goes(visit, shop):
-    page = visit(shop, offline=True)
+def test_offline_the_first_screen_says_what_waits_and_how_it_goes(open_page, shop):
+    page = open_page(shop, offline=True)
     assert page.inner_text("h1") == "5 things need you"
     assert "wfm approve --run" in page.inner_text("#needs li")
     figures = page.locator(".figures").bounding_box()
     assert figures["y"] + figures["height"] < 800
 
 
-def test_every_section_shows_the_story(visit, shop):
-    page = visit(shop)
+def test_every_section_shows_the_sample_history(open_page, shop):
+    page = open_page(shop)
     page.evaluate(OPEN_ALL)
     assert page.locator(".empty").count() == 0
     told = {
@@ -78,18 +78,18 @@ def test_every_section_shows_the_story(visit, shop):
 
 
 @pytest.mark.parametrize("width", [320, 360, 768, 1280])
-def test_nothing_scrolls_sideways(visit, shop, project, width):
+def test_nothing_scrolls_sideways(open_page, shop, project, width):
     for url in (shop, write_dashboard(cwd=project.root).url):
-        page = visit(url, width)
+        page = open_page(url, width)
         page.evaluate(OPEN_ALL)
         assert page.evaluate(OVERFLOW) == 0
 
 
-def test_light_and_dark_follow_the_system_and_all_text_has_enough_contrast(visit, shop):
+def test_light_and_dark_follow_the_system_and_all_text_has_enough_contrast(open_page, shop):
     measure = (Path(__file__).parent / "contrast.js").read_text()
     lightness = {}
     for scheme in ("light", "dark"):
-        page = visit(shop, color_scheme=scheme)
+        page = open_page(shop, color_scheme=scheme)
         page.evaluate(OPEN_ALL)
         found = page.evaluate(measure)
         assert len(found["texts"]) > 500
@@ -98,8 +98,8 @@ def test_light_and_dark_follow_the_system_and_all_text_has_enough_contrast(visit
     assert lightness["dark"] < 0.05 < 0.8 < lightness["light"]
 
 
-def test_without_script_it_reads_the_same_and_opens_by_keyboard(visit, shop):
-    page = visit(shop, java_script_enabled=False)
+def test_without_script_it_reads_the_same_and_opens_by_keyboard(open_page, shop):
+    page = open_page(shop, java_script_enabled=False)
     assert all(page.is_visible(f"#{name}-title") for name in SECTIONS)
     evidence = page.locator(".run .evidence").first
     assert not evidence.is_visible()
@@ -109,8 +109,8 @@ def test_without_script_it_reads_the_same_and_opens_by_keyboard(visit, shop):
     assert evidence.is_visible()
 
 
-def test_a_link_opens_its_run_and_a_command_is_copied_by_keyboard(visit, shop):
-    page = visit(shop, permissions=["clipboard-read", "clipboard-write"])
+def test_a_link_opens_its_run_and_a_command_is_copied_by_keyboard(open_page, shop):
+    page = open_page(shop, permissions=["clipboard-read", "clipboard-write"])
     page.click("#convergence a")
     assert page.is_visible(".run .run .plot")
     page.press("#needs button", "Enter")
@@ -118,22 +118,22 @@ def test_a_link_opens_its_run_and_a_command_is_copied_by_keyboard(visit, shop):
     assert page.evaluate("navigator.clipboard.readText()") == page.inner_text("#needs .command")
 
 
-def test_markup_and_endless_words_stay_text_and_fit_a_phone(visit, project):
+def test_markup_and_endless_words_stay_text_and_fit_a_phone(open_page, project):
     words = "<img src=x onerror='document.title=1'></style><script>document.title=1</script>"
     words += "w" * 400
     define(project.with_values(), "phases: [{id: work, gates: [approval: true]}]")
-    Player(project, request=words).do("work", answer=words)
+    RunDriver(project, request=words).do("work", answer=words)
     project.implement([change(0, words, title=words, category=words)])
-    page = visit(write_dashboard(cwd=project.root).url, 360)
+    page = open_page(write_dashboard(cwd=project.root).url, 360)
     page.evaluate(OPEN_ALL)
     assert (page.title(), page.locator("img").count()) == ("project · wfm", 0)
     assert "<img src=x" in page.inner_text(".diff .add")
     assert page.evaluate(OVERFLOW) == 0
 
 
-def test_the_policy_would_stop_a_script_that_got_in(visit, project):
+def test_the_policy_would_stop_a_script_that_got_in(open_page, project):
     made = write_dashboard(cwd=project.root)
     file = Path(made.path)
     file.write_text(file.read_text().replace("<main>", "<script>document.title=1</script><main>"))
-    assert visit(made.url).title() == "project · wfm"
-    assert "Content Security Policy" in visit.complaints.pop()
+    assert open_page(made.url).title() == "project · wfm"
+    assert "Content Security Policy" in open_page.complaints.pop()

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from forges.hosting import BOT
 from integration.gitea import ACTIONLINT
-from learning.playing import FLOW, play
+from learning.sample_runs import FLOW, play
 
 import wfm
 from wfm.paths import CONFIG_PATH
@@ -80,7 +80,7 @@ def test_the_check_fails_only_a_pull_request_that_breaks_something(shop, hosted)
     assert CONFIG_PATH in run_job("check", hosted, "topic", base)[0]
 
 
-def test_the_upkeep_opens_each_pull_request_once_and_then_rests(shop, hosted):
+def test_the_scheduled_job_opens_each_pull_request_only_once(shop, hosted):
     shop.project.write({"src/b.py": "import os\n"})
     define(configure(shop.project, test=f"python src/b.py && {QUICK}"), FLOW)
     shop.project.git("switch", "-qc", "work")

@@ -13,7 +13,7 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.forges.base import ForgeError
 
-from helpers.delivery import Delivery, Journey
+from helpers.delivery import Delivery, DeliveryTests
 from helpers.projects import wait_until
 
 
@@ -28,7 +28,7 @@ def pauses_briefly(monkeypatch):
     monkeypatch.setattr("wfm.forges.api.sleep", lambda seconds: time.sleep(seconds / 2))
 
 
-class TestJourney(Journey):
+class TestDelivery(DeliveryTests):
     pass
 
 
@@ -52,7 +52,7 @@ def test_an_issue_becomes_a_merged_pull_request_by_the_command_line(shop, hosted
 
 def test_a_branch_that_needs_a_review_holds_the_merge_until_it_has_one(shop, hosted):
     hosted.call("POST", "branch_protections", rule_name="main", required_approvals=1)
-    now = shop.lead(number := shop.issue(), auto_merge=True)
+    now = shop.run_headless(number := shop.issue(), auto_merge=True)
     assert (now.status, now.phase, now.exit_code) == ("paused", "merge", 3)
     assert "approvals" in now.message
     assert "wfm resume" in now.message
@@ -66,7 +66,7 @@ def test_a_branch_that_needs_a_review_holds_the_merge_until_it_has_one(shop, hos
 def test_a_pending_check_holds_the_merge_until_it_has_passed(shop, hosted):
     rule = {"enable_status_check": True, "status_check_contexts": ["ci"]}
     hosted.call("POST", "branch_protections", rule_name="main", **rule)
-    now = shop.lead(shop.issue(), auto_merge=True)
+    now = shop.run_headless(shop.issue(), auto_merge=True)
     assert (now.status, now.phase) == ("paused", "merge")
     (pull,) = hosted.forge.pulls()
     hosted.call("POST", f"statuses/{pull.commit}", state="success", context="ci")
@@ -77,7 +77,7 @@ def test_the_issues_text_closes_no_other_issue_and_refers_to_none(shop, hosted):
     other = hosted.add_issue("Another")
     words = f"Fixes #{other} and closes #{other} for @{MAINTAINER}"
     shop.script(title=words, spec=words, decision=words)
-    assert shop.lead(shop.issue(words), auto_merge=True).status == "completed"
+    assert shop.run_headless(shop.issue(words), auto_merge=True).status == "completed"
     hosted.clone()
     assert hosted.forge.issue(other).state == "open"
     timeline = hosted.call("GET", f"issues/{other}/timeline")
@@ -98,7 +98,7 @@ def test_a_refused_merge_is_taken_up_by_a_comment_in_a_fresh_clone(shop, hosted,
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_a_job_that_is_ended_at_work_is_carried_on(shop, hosted, ending):
+def test_a_job_that_is_terminated_midway_is_resumed(shop, hosted, ending):
     shop.script(build="sleep 600")
     shop.say(number := shop.issue(), "/wfm run")
     clone = hosted.clone()
@@ -116,7 +116,7 @@ def test_a_job_that_is_ended_at_work_is_carried_on(shop, hosted, ending):
     assert sum(post.startswith("<!-- wfm:run:") for post in shop.posts(number)) == 1
 
 
-def test_a_team_that_only_reads_does_not_pass_for_writers(hosted):
+def test_a_read_only_team_does_not_count_as_writers(hosted):
     call, path = hosted.server.call, "repos/acme/app"
     call("POST", "orgs", username="acme")
     url = call("POST", "orgs/acme/repos", name="app")["clone_url"]

@@ -1,10 +1,10 @@
-"""The journeys of test_faber.py, on the fakes of GitHub and GitLab."""
+"""The delivery tests of test_faber.py, on the fakes of GitHub and GitLab."""
 
 import pytest
 from forges.fake_github import FakeGitHub
 from forges.fake_gitlab import FakeGitLab
 
-from helpers.delivery import Delivery, Journey
+from helpers.delivery import Delivery, DeliveryTests
 
 
 @pytest.fixture(params=[FakeGitHub, FakeGitLab])
@@ -18,5 +18,5 @@ def shop(hosted):
     return Delivery(hosted)
 
 
-class TestJourney(Journey):
+class TestDelivery(DeliveryTests):
     pass

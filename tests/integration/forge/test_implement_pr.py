@@ -10,7 +10,7 @@ from wfm.findings.pull_request import FixPullRequest
 from wfm.forges.pull_requests import ForeignCommitsError
 from wfm.paths import CONFIG_PATH
 
-from helpers.projects import GATE, by_id, change, statuses
+from helpers.projects import VERIFY, by_id, change, statuses
 
 BRANCH = "wfm/fixes"
 THREE = [change(n) for n in range(3)]
@@ -60,7 +60,7 @@ def test_the_body_tells_what_landed_and_what_was_rolled_back(hosted, project):
         [change(0, title=f"Tidy v0, fixes #{issue}"), change(1, "BAD", title=hostile)]
     )
     before = project.snapshot()
-    done = project.wfm("implement", report, "--verify", GATE, "--pr", "--yes", "--json")
+    done = project.wfm("implement", report, "--verify", VERIFY, "--pr", "--yes", "--json")
     told, [pull] = json.loads(done.stdout), hosted.forge.pulls()
     assert (done.returncode, told["branch"], project.snapshot()) == (0, BRANCH, before)
     assert told["pull_request"] == {"number": pull.number, "url": pull.url, "action": "opened"}
@@ -69,7 +69,7 @@ def test_the_body_tells_what_landed_and_what_was_rolled_back(hosted, project):
 
     page = hosted.render(pull)
     rolled_back, landed = page.split("Landed (1)")
-    assert all(words in rolled_back for words in ("Rolled back (1)", GATE, "BAD", "&lt;"))
+    assert all(words in rolled_back for words in ("Rolled back (1)", VERIFY, "BAD", "&lt;"))
     assert "Tidy v0" in landed
     assert not any(active in page for active in ("<img", "mention", "ref-issue", "wfm:"))
     hosted.merge(pull.number)
@@ -194,7 +194,7 @@ def test_a_persons_commit_stops_it_until_the_pull_request_ends(hosted, in_ci, ho
     assert any(mine[:8] in warning for warning in report.warnings)
 
 
-def test_merging_main_into_the_branch_is_nobodys_work(hosted, project, in_ci):
+def test_merging_main_into_the_branch_is_not_a_persons_edit(hosted, project, in_ci):
     in_ci()
     project.commit({"other": "moved on"})
     hosted.push()

@@ -13,10 +13,10 @@ from mcp import Client, StdioServerParameters
 
 from helpers.projects import (
     CHECKOUT,
-    GATE,
     ORIGINAL_ENV,
     PINNED_ENV,
     TOOLS,
+    VERIFY,
     Project,
     change,
     online,
@@ -149,7 +149,7 @@ class User(Project):
 
     def remembers_across_a_merge(self):
         """Both sides rewrite the summaries, which only the merge driver can settle."""
-        self.ask("init", "--test", GATE)
+        self.ask("init", "--test", VERIFY)
         self.ask("hooks", "install")
         self.commit()
         self.git("branch", "side")
@@ -174,8 +174,8 @@ class User(Project):
         assert "tdd" in self.ask("route", "add token expiry, test first, with TDD")["workflows"]
         flow = "---\nname: flow\nphases: [{id: work, gates: [file: out]}]\n---\n## work\nDo it.\n"
         self.commit({"specs/meta/flow_workflow.md": flow})
-        led = ("--workflow", "flow", "--agent", "cmd:cat >out", "--yes")
-        assert self.ask("run", "Expire tokens", *led)["status"] == "completed"
+        headless = ("--workflow", "flow", "--agent", "cmd:cat >out", "--yes")
+        assert self.ask("run", "Expire tokens", *headless)["status"] == "completed"
 
     def connects_an_agent(self):
         """The hook and the server are started as the agent's settings say."""

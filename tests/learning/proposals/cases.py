@@ -45,7 +45,7 @@ def listed(project, history=None):
     return listing.all_proposals(Repo.discover(project.root), History(history or []))
 
 
-def standing(project):
+def status_by_id(project):
     return {each.id: each.status for each in listed(project).proposals}
 
 

@@ -11,7 +11,7 @@ from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import Graph
 
-from helpers.runs import HOTFIX, Player
+from helpers.runs import HOTFIX, RunDriver
 
 BLOCK = """\
 ---
@@ -169,7 +169,7 @@ def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
     project.commit({OWN: BLOCK})
     asking = changes.AddCheckpoint(before="b", question="Which way?", **_)
     project.commit({OWN: amend(project.root, asking).new})
-    run = Player(project)
+    run = RunDriver(project)
     assert run.do("a", idea="a bright one").status == "waiting"
     prompt = run.answer("Left").prompt
     assert "a bright one" in prompt
@@ -199,7 +199,7 @@ def test_a_new_workflow_can_be_started(hotfix, sequence):
     change = changes.NewWorkflow(workflow="port", requests=("port it: {{ x }}",), sequence=sequence)
     made = amend(hotfix.root, change)
     hotfix.commit({made.path: made.new, "specs/meta/wfm.yaml": "commands: {test: 'true'}"})
-    prompt = Player(hotfix, "port", "Port it to Go").now.prompt
+    prompt = RunDriver(hotfix, "port", "Port it to Go").now.prompt
     assert "Port it to Go" in prompt
     assert ("Write a test" if sequence else "how you will go about it") in prompt
 

@@ -39,7 +39,7 @@ def test_runs_that_fail_quickly_are_not_faster():
     )
 
 
-def test_the_chance_is_that_of_trying_every_split():
+def test_the_p_value_equals_an_exhaustive_permutation_test():
     lower, higher = [0, 2, 2, 5], [2, 5, 7]
     pooled = lower + higher
 

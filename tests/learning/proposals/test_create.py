@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from learning import synthetic
-from learning.proposals.cases import PATH, advice, listed, observe, records, standing
+from learning.proposals.cases import PATH, advice, listed, observe, records, status_by_id
 
 from wfm.errors import InputError, WfmError
 from wfm.learning.proposals import changes
@@ -73,7 +73,7 @@ def test_rejected_stays_rejected_on_every_branch(hotfix):
     hotfix.commit()
     hotfix.git("switch", "-q", "main")
     observe(hotfix, runs=synthetic.runs(10, "hotfix"))
-    assert (standing(hotfix), records(hotfix)) == ({id: "rejected"}, {})
+    assert (status_by_id(hotfix), records(hotfix)) == ({id: "rejected"}, {})
     assert find_proposal(id, cwd=hotfix.root).why == "It is noise"
     with pytest.raises(InputError, match="stays so"):
         decide(hotfix, id, "approved")
@@ -109,7 +109,7 @@ class TestTwoClones:
         with pytest.raises(InputError, match="2 proposals"):
             decide(hotfix, id, "rejected")
         decide(hotfix, second, "rejected")
-        assert standing(hotfix) == {first: "pending", second: "rejected"}
+        assert status_by_id(hotfix) == {first: "pending", second: "rejected"}
 
     def test_one_problem_under_two_ids_is_one_proposal(self, hotfix):
         other = clone_of(hotfix)
@@ -157,7 +157,7 @@ class TestApproval:
             killed.setattr(deciding, "write_atomically", lambda *_: pytest.exit("killed"))
             with pytest.raises(pytest.exit.Exception):
                 decide(hotfix, id, "approved")
-        assert standing(hotfix) == {id: "pending"}
+        assert status_by_id(hotfix) == {id: "pending"}
         assert decide(hotfix, id, "approved").version == "1.1.0"
         assert sum("approved" in name for name in records(hotfix)) == 1
 
@@ -200,7 +200,7 @@ def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix)
     assert (hotfix.root / PATH).read_text().startswith(HOTFIX.replace("1.0.0", "1.2.0") + "\n## Ch")
     later = synthetic.runs(5, "hotfix", version="1.2.0")
     observe(hotfix, runs=later, history=old + new + later)
-    assert list(standing(hotfix).values()) == ["approved", "approved"]
+    assert list(status_by_id(hotfix).values()) == ["approved", "approved"]
 
 
 def test_amendments_with_too_few_runs_between_them_are_judged_together(hotfix):
@@ -230,7 +230,7 @@ class TestWording:
         assert "+Learned from earlier runs: Run {{ '{' }}{ all }} the tests, ## twice.\n" in diff
 
     @pytest.mark.parametrize("script", ["exit 1", "echo I cannot help you with this today", "cat"])
-    def test_wfms_own_serves_if_the_agent_gives_none(self, hotfix, script):
+    def test_wfms_wording_is_used_if_the_agent_gives_none(self, hotfix, script):
         done = self.reword(hotfix, script)
         assert done.refusal
         assert "Run the tests first." in done.proposal.diff

@@ -1,6 +1,6 @@
 import pytest
 from forges.hosting import OUTSIDER
-from learning.proposals.cases import PATH, advice, listed, observe, records, standing
+from learning.proposals.cases import PATH, advice, listed, observe, records, status_by_id
 
 from wfm.errors import WfmError
 from wfm.learning.proposals.decide import decide_proposal
@@ -26,7 +26,7 @@ class TestWithNoForge:
         tip = hotfix.git("rev-parse", found.branch)
         open_proposal(raised.id, cwd=hotfix.root)
         assert (hotfix.snapshot(), hotfix.git("rev-parse", found.branch)) == (before, tip)
-        assert standing(hotfix) == {found.id: "pending"}
+        assert status_by_id(hotfix) == {found.id: "pending"}
 
         hotfix.git("merge", "-q", "--no-commit", how, found.branch)
         hotfix.git("commit", "-qm", "Merge")

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from learning.playing import play, prepare
+from learning.sample_runs import play, prepare
 
 import wfm
 from wfm import user_dirs
@@ -9,7 +9,7 @@ from wfm.memory import sessions
 from wfm.paths import SESSIONS_PATH
 
 from helpers.projects import tick
-from helpers.runs import Player
+from helpers.runs import RunDriver
 
 NOTE = ".cline/notes/port.md"
 
@@ -79,7 +79,7 @@ def test_a_file_that_is_edited_again_is_looked_at_again(banked, composed):
 def test_runs_are_followed_until_they_are_over_and_committed(banked, composed):
     old = play(prepare(banked))
     banked.commit()
-    run = Player(banked)
+    run = RunDriver(banked)
     banked.commit()
     assert "is running" in settled().context
     run.checkpoint()

@@ -18,7 +18,7 @@ def test_a_note_committed_with_its_code_is_fresh(noted):
     assert noted.stale() == []
 
 
-def test_an_edit_of_the_note_answers_a_change(noted):
+def test_editing_the_note_clears_a_reported_change(noted):
     noted.says("See src/auth.py.\n")
     noted.rewrite()
     noted.project.write({noted.note: "See src/auth.py.\n\nIt uses OAuth now.\n"})
@@ -29,7 +29,7 @@ def test_an_edit_of_the_note_answers_a_change(noted):
     assert noted.stale() == [CHANGED]
 
 
-def test_only_a_line_that_names_a_lost_file_answers_its_loss(noted):
+def test_only_a_line_that_names_a_deleted_file_clears_its_report(noted):
     noted.says("See src/auth.py.\n")
     noted.delete()
     for text, expected in [("More.", ["src/auth.py is gone"]), ("src/auth.py was removed.", [])]:

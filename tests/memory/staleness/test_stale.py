@@ -27,7 +27,7 @@ def count_processes(monkeypatch):
     return count
 
 
-def test_a_commit_answers_only_for_what_it_made_stale(noted):
+def test_a_commit_is_told_only_of_what_it_made_stale(noted):
     noted.says("See src/auth.py and src/other.py.\n")
     move, idle, delete = noted.move(), noted.project.commit(), noted.delete("src/other.py")
     (noted.project.root / "src/login.py").unlink()
@@ -38,7 +38,7 @@ def test_a_commit_answers_only_for_what_it_made_stale(noted):
         made_stale_by(noted.bank, "nowhere")
 
 
-def test_cited_paths_cover_symbols_directories_and_new_homes(noted):
+def test_cited_paths_cover_symbols_directories_and_renamed_files(noted):
     noted.project.commit({"docs/a.md": "A\n"})
     noted.says("`login()`, docs/, src/other.py and never/was.py\n")
     noted.move("src/other.py", "src/new.py")

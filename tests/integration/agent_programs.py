@@ -1,16 +1,16 @@
 """The real agent programs, confined to a scripted model on loopback.
 
-    def test_it(rig, model, project):
+    def test_it(programs, model, project):
         model.script = [Shell("echo hello"), "Done."]
-        done = rig.run("claude", project, "Say hello")   # a CompletedProcess, as text
+        done = programs.run("claude", project, "Say hello")   # a CompletedProcess, as text
         assert "hello" in model.requests[-1].results[0]
 
-    def test_wfm_drives_it(rig, model, project):
-        rig.enter("codex", trust=[project.root])         # now in os.environ
+    def test_wfm_drives_it(programs, model, project):
+        programs.enter("codex", trust=[project.root])         # now in os.environ
         project.wfm("run", "Add it", "--agent", "codex")
 
 The environment starts from the sealed one of tests/conftest.py, which is empty but for a scratch
-HOME, PATH and git's settings. The rig adds a dummy key, the model's address, and each agent's
+HOME, PATH and git's settings. This adds a dummy key, the model's address, and each agent's
 switches for telemetry and updates. `make integration` installs the programs.
 """
 
@@ -74,7 +74,7 @@ _HEADLESS = {
 }
 
 
-class Rig:
+class AgentPrograms:
     def __init__(self, model, monkeypatch):
         self.model = model
         self.home = Path(os.environ["HOME"])

@@ -4,7 +4,7 @@ import json
 
 from wfm.paths import MANAGER_PATH
 
-from helpers.runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, RunDriver, configure, define
 
 FLOW = """
 summary: Mend a thing.
@@ -25,7 +25,7 @@ def prepare(project):
 
 
 def play(project, refusals=0, workflow="flow"):
-    run = Player(project, workflow)
+    run = RunDriver(project, workflow)
     for _ in range(refusals):
         run.do("repair", {"src/a.txt": "BAD\n"})
     assert run.do("repair", {"src/a.txt": "fine\n"}).status == "completed"

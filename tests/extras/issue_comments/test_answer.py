@@ -86,7 +86,7 @@ def test_a_question_a_failure_and_a_cancellation_from_shallow_clones(shop, githu
 
 def test_a_run_at_a_terminal_is_approved_only_as_it_asked(shop, github):
     shop.settle({".faber.config.toml": ""})
-    player = shop.play(1, "guarded")
+    driver = shop.play(1, "guarded")
     shop.say(1, "/wfm approve")
     assert "in another clone" in shop.job()[0].reason
     shop.say(1, "/wfm approve")
@@ -95,7 +95,7 @@ def test_a_run_at_a_terminal_is_approved_only_as_it_asked(shop, github):
     shop.say(1, "/wfm approve")
     shop.project.write({"src/hello.txt": "hello\n"})
     assert here(shop)[0].status == "completed"
-    assert [event.get("person") for event in player.events("approved")] == [MAINTAINER]
+    assert [event.get("person") for event in driver.events("approved")] == [MAINTAINER]
     assert not any(branch.startswith("wfm/") for branch in github.bare.branches())
 
 
@@ -105,7 +105,7 @@ def test_the_card_shows_where_an_assisted_run_has_stopped(shop):
     assert any("| ✓ | paused |  |  |" in post for post in shop.posts(1))
 
 
-def test_of_two_jobs_that_begin_at_once_one_obeys(shop, monkeypatch):
+def test_of_two_concurrent_jobs_only_one_runs_the_command(shop, monkeypatch):
     def overtaken(forge, number, body):
         monkeypatch.setattr(GitHub, "comment", comment)
         other.extend(shop.job())
@@ -118,9 +118,9 @@ def test_of_two_jobs_that_begin_at_once_one_obeys(shop, monkeypatch):
     assert (shop.heard("build").count("# faber: build"), here(shop)) == (1, [])
 
 
-def test_a_failed_push_is_made_good_without_a_second_run(shop, github, monkeypatch):
+def test_a_failed_push_is_retried_without_a_second_run(shop, github, monkeypatch):
     shop.say(1, "/wfm run")
-    github.mishap("POST", "git-receive-pack", Answer(503))
+    github.override("POST", "git-receive-pack", Answer(503))
     assert outcomes(here(shop)) == [("run", "failed")]
     assert outcomes(shop.job()) == [("run", "pending")]
     (handled,) = here(shop)
