@@ -138,3 +138,13 @@ def test_a_rule_that_takes_several_passes_is_one_commit(project):
     report = project.implement(scan=ruff("RET505,F541"), verify=PYTHON)
     assert [len(commit.findings) for commit in report.commits] == [1, 2]
     assert b"el" not in project.show(report.branch, "app.py")
+
+
+def test_a_finding_about_a_whole_file_outlives_its_first_line(project):
+    project.commit({"app.py": "import os\n\nx = 1\n"})
+    scan = "ruff check --isolated --no-cache --select F401,D100 --output-format json"
+    report = project.apply(scan=scan)
+    assert sorted((f.category, f.status) for f in report.findings) == [
+        ("D100", "manual"),
+        ("F401", "resolved"),
+    ]

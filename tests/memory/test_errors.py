@@ -72,3 +72,14 @@ def test_an_error_is_named_by_what_pytest_marks_and_not_by_the_code_it_quotes(ba
     path = wfm.record_error(output).path
     assert "typeerror" in path
     assert Path(path).read_text().startswith("# Error: TypeError: not supported\n")
+
+
+def test_two_failures_of_one_command_are_not_alike_for_that(project):
+    project.commit({"a.txt": ""})
+    wfm.init(cwd=project.root)
+    options = {"context": "`python3 -m pytest` failed with exit code 1", "cwd": project.root}
+    wfm.record_error("AssertionError: assert False", **options)
+    other = wfm.record_error("SyntaxError: invalid syntax", **options)
+    assert (other.attempts, other.similar) == (1, [])
+    again = wfm.record_error("SyntaxError: invalid syntax", **options)
+    assert (again.attempts, [like.path for like in again.similar]) == (2, [other.path])

@@ -161,6 +161,10 @@ def update_from_rescan(
         lines: Sequence[int | None] = [None]
         if finding.file_path and finding.line_start:
             lines = origins.base_lines(finding.file_path, finding.line_start)
+        if (
+            finding.line_start == 1
+        ):  # A finding about a whole file stays there, whatever is deleted.
+            lines = [*lines, 1]
         same = next((ids for line in lines if (ids := open_ids.get((key, line)))), None)
         if not same and entry.status is Status.STALE:
             continue  # From a scanner that repeats itself whatever the files hold.

@@ -73,8 +73,8 @@ def record_error(
                     "give the error's text too",
                 )
             details = _details(latest)
-        attempts = 0 if resolved else 1 + _repeats(bank, details, own)
-        similar = _similar(bank, details, earlier)
+        attempts = 0 if resolved else 1 + _repeats(bank, details, context, own)
+        similar = _similar(bank, details, context, earlier)
         ensure_bank(bank)
         task = task_log.open_task(bank)
         kind = _KIND.search(_headline(details))
@@ -93,7 +93,7 @@ def record_error(
 def similar_errors(bank: Bank, text: str) -> list[SimilarError]:
     """The similar errors that `record_error` would find, without recording anything."""
     details = clean_text(summarise(text, Redactor.for_checkout(bank.root)))
-    return _similar(bank, details, read_documents(bank, "error")) if details else []
+    return _similar(bank, details, "", read_documents(bank, "error")) if details else []
 
 
 def unresolved(bank: Bank, task: str, limit: int) -> list[MemoryDocument]:
@@ -111,19 +111,21 @@ def _unresolved(errors: list[MemoryDocument]) -> Iterator[MemoryDocument]:
                 yield error
 
 
-def _repeats(bank: Bank, details: str, own: list[MemoryDocument]) -> int:
+def _repeats(bank: Bank, details: str, context: str, own: list[MemoryDocument]) -> int:
     """Count earlier occurrences, back to the last resolution or the last finished task."""
     closed = {t.id for t in read_documents(bank, "task") if t.fact("status") == "done"}
     count = 0
     for error in reversed(own):
-        if _similarity(details, _details(error)) >= _SAME:
+        if _similarity(details, _details(error), context) >= _SAME:
             if error.section("Resolution") or error.fact("task") in closed:
                 break
             count += 1
     return count
 
 
-def _similar(bank: Bank, details: str, earlier: list[MemoryDocument]) -> list[SimilarError]:
+def _similar(
+    bank: Bank, details: str, context: str, earlier: list[MemoryDocument]
+) -> list[SimilarError]:
     outcomes = {
         t.id: t.field("Implementation")
         for t in read_documents(bank, "task")
@@ -138,7 +140,7 @@ def _similar(bank: Bank, details: str, earlier: list[MemoryDocument]) -> list[Si
     found = []
     for error in [*reversed(earlier), *adopted]:
         if (
-            similarity := _similarity(details, _details(error), within=not error.facts)
+            similarity := _similarity(details, _details(error), context, within=not error.facts)
         ) >= _SIMILAR:
             stated = error.section("(?:Resolution|Solution|Fix)")
             resolution = stated or outcomes.get(error.fact("task"))
@@ -162,9 +164,13 @@ def _headline(details: str) -> str:
     return next(filter(_KIND.search, lines), lines[0])
 
 
-def _similarity(ours: str, theirs: str, *, within: bool = False) -> float:
-    """The share of common words. Numbers are ignored: lines and ports change between attempts."""
-    a, b = _words(ours), _words(theirs)
+def _similarity(ours: str, theirs: str, context: str = "", *, within: bool = False) -> float:
+    """The share of common words.
+
+    Numbers are ignored, since lines and ports change between attempts. So are the words of
+    `context`, which names the command, and is the same for all of its failures.
+    """
+    a, b = (_words(text) - _words(context) or _words(text) for text in (ours, theirs))
     return len(a & b) / len(a if within else a | b)
 
 
