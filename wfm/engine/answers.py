@@ -23,13 +23,13 @@ MAX_ENTRIES = 5000
 LEGENDS = {
     "findings": 'finding: {"file_path", "line_start", "category", "severity": CRITICAL|HIGH|MEDIUM|'
     'LOW, "confidence": HIGH|MEDIUM|LOW, "title", "description", "current_code": quoted exactly, '
-    '"suggested_fix": its exact replacement, if you have one}. Its "id" revises one, which '
-    'keeps the fields left out; "suggested_fix": null withdraws its fix. "blocked_by" lists ids '
-    "that must land first.",
+    '"suggested_fix": its exact replacement, if you have one}. To revise one, give its "id" '
+    'and what changes; "suggested_fix": null withdraws its fix. "blocked_by" lists ids that must '
+    "land first.",
     "gaps": 'gap: {"title", "severity": CRITICAL|HIGH|MEDIUM|LOW, "category"} for a new one, or '
     '{"id", "state": PROPOSED|IN_PROGRESS|BLOCKED|WONT_FIX, "note"} to move one.',
-    "verdicts": 'verdict: {"id", "verdict": accept|revise|reject, "reason"}, one for each '
-    "unjudged entry.",
+    "verdicts": 'verdict: {"id", "verdict": accept|revise|reject, "reason"}, one for each entry '
+    "under `unjudged`, if any.",
 }
 _VERDICTS = {"accept": "accept", "approv": "accept", "revis": "revise", "reject": "reject"}
 MAX_BYTES = 8 * 2**20

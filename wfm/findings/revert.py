@@ -105,9 +105,9 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
         if (other.file_path, other.line_start) == (own.file_path, own.line_start)
     ]
     raise WfmError(
-        f"the fix for {finding} is not in HEAD or its run's branch as it was made",
+        f"the fix for {finding} is gone or has been changed, in HEAD and on its run's branch",
         "it is reverted already, or a later change rewrote it and must be reverted first"
-        + (f"; on its line are also {', '.join(beside[:8])}" if beside else ""),
+        + (f"; other fixes on its line: {', '.join(beside[:8])}" if beside else ""),
     )
 
 
@@ -131,7 +131,7 @@ def revert(
     """Commit the reversal of one finding's fix, once it has passed the checks.
 
     The options are those of `wfm revert`, run in `cwd`. `confirm` sees the patch and the commands
-    first. Raises `InputError` for bad input, and `WfmError` if the fix is no longer as it was made.
+    first. Raises `InputError` for bad input, and `WfmError` if the fix has since been changed.
     """
     repo = Repo.discover(cwd).require_commit()
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
