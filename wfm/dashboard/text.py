@@ -23,7 +23,8 @@ _KINDS = {"\0": "file", "+": "add", "-": "del", "@": "hunk", "[": "hunk"}
 
 def cleaner(redact: Redactor) -> Callable[[str], str]:
     """Return a function that masks secrets, shortens paths and escapes control characters."""
-    tops = "|".join(map(re.escape, sorted({*os.listdir("/"), "home", "Users"} - _COMMON)))  # noqa: PTH208
+    names = {*os.listdir("/"), "home", "Users", "dev/shm"} - _COMMON  # noqa: PTH208
+    tops = "|".join(map(re.escape, sorted(names)))
     folders = re.compile(rf"(?<![\w.~!*}}>)…-])/(?:{tops})/(?:[\w.@+-]+/)*")
 
     @functools.lru_cache(maxsize=4096)
