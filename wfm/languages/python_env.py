@@ -4,7 +4,7 @@ Left alone it runs the user's checkout through an editable install, or the bytec
 previous candidate, and a broken change passes.
 """
 
-import json
+import ast
 import os
 import re
 import shlex
@@ -33,19 +33,23 @@ _INSTALL_FOLDERS = {
     "UV_TOOL_BIN_DIR": "bin",
 }
 # Editable installs that use an import hook are not on sys.path; PEP 610 records their directories.
+# This runs for each scratch tree, so it imports little.
 _PROBE = """
 import sys
 sys.path = [entry for entry in sys.path if entry]
-import glob, json, os, site, sysconfig, urllib.parse
+import os, site, sysconfig
 standard = os.path.join(sys.base_prefix, "lib")
 roots = [e for e in sys.path if e.endswith("-packages") or not e.startswith(standard)]
 for entry in list(roots):
-    for file in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
-        origin = json.load(open(file))
-        if origin.get("dir_info", {}).get("editable"):
-            roots.append(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
+    for name in os.listdir(entry) if os.access(entry + "/.", os.R_OK) else ():
+        file = os.path.join(entry, name, "direct_url.json")
+        if name.endswith(".dist-info") and os.path.exists(file):
+            import json, urllib.parse
+            origin = json.load(open(file))
+            if origin.get("dir_info", {}).get("editable"):
+                roots.append(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
 sites = [*site.getsitepackages(), site.USER_SITE]
-print("\\n" + json.dumps({
+print("\\n" + ascii({
     "executable": sys.executable,
     "prefix": sys.prefix,
     "is_virtual": sys.prefix != sys.base_prefix,
@@ -80,8 +84,8 @@ class Interpreter:
         env = {**env, "PYTHONPYCACHEPREFIX": ""}  # Or it would compile all that it imports.
         try:
             done = process.call([str(program), "-B", "-c", _PROBE], cwd=cwd, env=env)
-            return cls(**json.loads(done.stdout.rstrip().rpartition(b"\n")[2]))
-        except (OSError, ValueError):
+            return cls(**ast.literal_eval(done.stdout.rstrip().rpartition(b"\n")[2].decode()))
+        except (OSError, ValueError, SyntaxError):
             return None
 
     def runs(self, script: Path) -> bool:

@@ -117,7 +117,8 @@ def _other_checkouts(root: Path) -> list[Path]:
     if not (root / ".git").is_file():
         return []
     source = source_of(root)
-    return [source, *refs.work_trees(source)[:1]] if source.is_dir() else [source]
+    is_linked = os.path.isfile(source / ".git")  # noqa: PTH113 - never raises
+    return [source, *refs.work_trees(source)[:1]] if is_linked else [source]
 
 
 def _copy_patterns(root: Path) -> list[str]:
