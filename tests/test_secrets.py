@@ -1,7 +1,6 @@
 """Made-up secrets of many shapes, looked for in everything that wfm commits."""
 
 import json
-import sys
 
 import pytest
 
@@ -25,7 +24,7 @@ def test_value(value):
     print("-".join({PRINTED.split("-")}), VALUES)
     assert app.STRICT is False or value == "other"
 """
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q -p no:cacheprovider"
+PYTEST = "python -m pytest -q -p no:cacheprovider"
 SETTINGS = {"specs/meta/wfm.yaml": "commands: {}\n", ".gitignore": ".env*\n__pycache__\n"}
 FLOW = f"""---
 name: flow

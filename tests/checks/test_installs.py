@@ -11,6 +11,7 @@ from pathlib import Path
 import pip
 import pytest
 
+from helpers.project_python import keep_bytecode
 from helpers.projects import VERIFY, change, require, wait_until
 
 INSTALL = "install -q --no-index --no-compile --disable-pip-version-check"
@@ -35,6 +36,7 @@ def add_pip(python, packages, scripts):
     """Quicker than ensurepip."""
     packages.mkdir(parents=True, exist_ok=True)
     (packages / "pip").symlink_to(pip.__path__[0])
+    keep_bytecode(packages, only="pip")
     scripts.mkdir(exist_ok=True)
     main = "import sys\nfrom pip._internal.cli.main import main\nsys.exit(main())\n"
     (scripts / "pip").write_text(f"#!{python}\n{main}")

@@ -1,47 +1,38 @@
 """Twenty writers at once, over four work trees."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from faults.jobs import set_up_project, succeed
+from faults.jobs import HEADLESS_RUN, IMPLEMENT, set_up_project, succeed
 
 import wfm
 from wfm.files import write_atomically
 
+from helpers import fork_server
 from helpers.projects import Project
 
-WRITER = """
-import sys
-from faults.jobs import IMPLEMENT, HEADLESS_RUN
-from wfm.cli.main import run_command
 
-me = sys.argv[1]
-start = ["start", "flow", f"Run of writer{me}."]
-commands = [
-    ["remember", f"Fact of writer{me}."],
-    ["error", f"KeyError: writer{me}."],
-    ["task", "start", f"Task of writer{me}."],
-    [start, IMPLEMENT, HEADLESS_RUN, ["save"], ["learn"]][int(me) % 5],
-    ["session", "end", "--next", f"Step of writer{me}."],
-]
-sys.exit(any(run_command(command) > (command is IMPLEMENT) for command in commands))
-"""
+def writer(n):
+    start = ["start", "flow", f"Run of writer{n}."]
+    return [
+        ["remember", f"Fact of writer{n}."],
+        ["error", f"KeyError: writer{n}."],
+        ["task", "start", f"Task of writer{n}."],
+        [start, IMPLEMENT, HEADLESS_RUN, ["save"], ["learn"]][n % 5],
+        ["session", "end", "--next", f"Step of writer{n}."],
+    ]
 
 
-def test_twenty_writers_lose_nothing_and_their_branches_merge(project, monkeypatch, pytestconfig):
-    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath / "tests"))
+def test_twenty_writers_lose_nothing_and_their_branches_merge(project):
     succeed(set_up_project(project), "init")
     project.commit()
     trees = [project, *(Project(project.root.with_name(f"tree{n}")) for n in (1, 2, 3))]
     for tree in trees[1:]:
         project.git("worktree", "add", "-q", str(tree.root))
 
-    def write(n):
-        return trees[n % 4].run(sys.executable, "-c", WRITER, str(n))
-
-    with ThreadPoolExecutor(20) as pool:
-        failed = [done for done in pool.map(write, range(20)) if done.returncode]
-    assert not failed, "\n".join((done.stdout + done.stderr).decode() for done in failed)
+    jobs = [(trees[n % 4].root, writer(n)) for n in range(20)]
+    for (_, commands), (codes, output) in zip(jobs, fork_server.run_together(jobs), strict=True):
+        worst = [int(command is IMPLEMENT) for command in commands]
+        assert all(code <= limit for code, limit in zip(codes, worst, strict=True)), output
     for tree in trees:
         succeed(tree, "check")
         tree.commit()

@@ -14,6 +14,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -38,6 +39,16 @@ def run(arguments, *, cwd, input, minute=None):
         return subprocess.CompletedProcess(
             arguments, command.exitcode, stdout.read_bytes(), stderr.read_bytes()
         )
+
+
+def run_together(jobs):
+    """Start one process for each job, which is a folder and the command lines to run there.
+
+    Returns each job's exit codes and output.
+    """
+    with ProcessPoolExecutor(len(jobs), _server()) as pool:
+        started = [pool.submit(_run_each, *job, dict(os.environ)) for job in jobs]
+        return [job.result() for job in started]
 
 
 def _changes_start_up(env):
@@ -78,6 +89,27 @@ def _fix_dates_and_ids(minute):
 def _main(arguments, cwd, env, files, minute):
     from wfm.__main__ import main
 
+    _enter(cwd, env, files)
+    if minute is not None:
+        _fix_dates_and_ids(minute)
+    sys.argv = ["wfm", *arguments]
+    main()
+
+
+def _run_each(cwd, commands, env):
+    from wfm.cli.main import run_command
+
+    with tempfile.TemporaryDirectory() as folder:
+        given, stdout, stderr = files = [Path(folder, name) for name in _STREAMS]
+        given.touch()
+        _enter(cwd, env, files)
+        codes = list(map(run_command, commands))
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return codes, stdout.read_text() + stderr.read_text()
+
+
+def _enter(cwd, env, files):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
@@ -86,7 +118,3 @@ def _main(arguments, cwd, env, files, minute):
         with file.open(mode) as stream:
             os.dup2(stream.fileno(), number)
         setattr(sys, name, os.fdopen(number, mode, closefd=False))
-    if minute is not None:
-        _fix_dates_and_ids(minute)
-    sys.argv = ["wfm", *arguments]
-    main()

@@ -12,17 +12,15 @@ import venv
 from importlib.metadata import distribution
 from pathlib import Path
 
-_LINKED = ("pip", "coverage", "ruff", "iniconfig", "packaging", "pygments")
+_LINKED = ("pip", "coverage", "ruff", "iniconfig", "packaging", "pygments", "python-dotenv")
 # These run while coverage is measured, which would follow a link and count them as the project's.
 _COPIED = ("pytest", "pytest-cov", "pluggy")
 _TOOLS = ("wfm", "git-wfm", "ruff", "pre-commit", "prek", "lefthook")
-# In a scratch tree, wfm sends bytecode to a cache under HOME, which is new for each test. The
-# project's own still goes there, but the standard library and pytest are not compiled again.
 _KEEP_BYTECODE = """\
 import os, sys
 import _frozen_importlib_external as loaders
 
-LIBRARIES = (os.path.dirname(os.__file__), os.path.dirname(__file__))
+LIBRARIES = (os.path.dirname(os.__file__), os.path.join(os.path.dirname(__file__), ONLY))
 usual = loaders.cache_from_source
 
 def cache_from_source(path, *args, **options):
@@ -55,6 +53,17 @@ def create(root):
             (programs / script.name).chmod(0o755)
     for name in _TOOLS:
         (programs / name).symlink_to(shutil.which(name, path=ours))
-    (site / "_keep_bytecode.py").write_text(_KEEP_BYTECODE)
-    (site / "_keep_bytecode.pth").write_text("import _keep_bytecode\n")
+    keep_bytecode(site)
+    # A project's tests are over long before they need to free anything.
+    (site / "_no_collector.pth").write_text("import gc; gc.disable()\n")
     return programs
+
+
+def keep_bytecode(site, only=""):
+    """Use the existing bytecode of the standard library, and of `site` or `only` one package there.
+
+    In a scratch tree, wfm sends bytecode to a cache under HOME, which is new for each test. All
+    other bytecode still goes there.
+    """
+    (site / "_keep_bytecode.py").write_text(f"ONLY = {only!r}\n{_KEEP_BYTECODE}")
+    (site / "_keep_bytecode.pth").write_text("import _keep_bytecode\n")

@@ -8,7 +8,6 @@ answer, with these keys taken out first: `$write` has files, `$run` is a shell c
 import json
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -35,7 +34,10 @@ def _play(folder):
     for name, text in turn.pop("$write", {}).items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
-    subprocess.run(turn.pop("$run", ":"), shell=True, check=True, env=os.environ | {"OUT": folder})
+    if command := turn.pop("$run", None):
+        import subprocess  # This program starts for every step, and few of them run anything.
+
+        subprocess.run(command, shell=True, check=True, env=os.environ | {"OUT": folder})
     if (rejected := turn.pop("$judge", None)) is not None:
         rows = re.findall(r"(?m)^\s*(?:- id: )?([A-Z]+-[\w-]+),PROPOSED,(.*)", prompt)
         turn["verdicts"] = [
