@@ -6,7 +6,7 @@ from helpers.projects import VERIFY, VERIFY_SCRIPT
 from helpers.runs import RunDriver, configure
 
 FILES = {
-    "gate.sh": VERIFY_SCRIPT,
+    "check.sh": VERIFY_SCRIPT,
     "src/chat.js": 'export const ask = (llm, text) => llm.send({ model: "vendor-1", text });\n',
     "src/store.js": "export const save = (db, row) => db.pragma('wal').insert(row);\n",
     "tests/chat.js": 'const model = "vendor-1";\n',
@@ -57,16 +57,12 @@ def plan(driver, *numbers, **more):
     return driver.do("coordinate", summary="Nearly portable", migration=steps, **more)
 
 
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
-
-
 def test_it_ends_once_all_is_judged_and_its_fix_lands(app):
     driver = surveyed(app)
     assert "Postgres by June" in driver.do("analyse", findings=[MODEL, PRAGMA]).prompt
     judge(driver, "accept", "reject", reason="Exempt: an adapter")
     assert plan(driver, 1, quick_wins=ids(driver, 1)).status == "completed"
-    assert [(f["category"], f["severity"]) for f in findings(driver)] == [("LlmCoupling", "HIGH")]
+    assert [(f["category"], f["severity"]) for f in driver.findings] == [("LlmCoupling", "HIGH")]
     assert "Exempt: an adapter" in (driver.folder / "status.md").read_text()
 
     assert app.wfm("implement", driver.id, "--yes").returncode == 0
@@ -84,7 +80,7 @@ def test_the_plan_covers_the_accepted_findings_and_no_others(app):
     plan(driver, 1, quick_wins=ids(driver, 2))
     assert "quick_wins" in driver.refusal
     assert plan(driver, 1).status == "completed"
-    assert [found["confidence"] for found in findings(driver)] == ["HIGH", "LOW"]
+    assert [found["confidence"] for found in driver.findings] == ["HIGH", "LOW"]
 
 
 def test_a_revised_finding_is_judged_again(app):
@@ -95,7 +91,7 @@ def test_a_revised_finding_is_judged_again(app):
     assert "settings.model" in driver.do("analyse", findings=[revised]).prompt
     judge(driver, "accept")
     plan(driver, 1)
-    assert [found["suggested_fix"] for found in findings(driver)] == ["model: settings.model"]
+    assert [found["suggested_fix"] for found in driver.findings] == ["model: settings.model"]
 
 
 def test_the_coordinator_and_a_person_can_each_ask_for_more(app):
@@ -126,10 +122,10 @@ def test_domains_that_it_does_not_know_stop_it_at_once(app, domains):
 
 def test_it_ends_early_with_nothing_to_find(app):
     driver = surveyed(app, domains="queue")
-    assert (driver.now.status, findings(driver)) == ("completed", [])
+    assert (driver.now.status, driver.findings) == ("completed", [])
     driver = surveyed(app)
     assert driver.do("analyse", findings=[]).status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_findings_keep_out_of_exempt_paths_and_within_the_scope(app):

@@ -45,7 +45,7 @@ REMOVAL = {
 @pytest.fixture
 def models(project):
     files = {
-        "gate.sh": VERIFY_SCRIPT,
+        "check.sh": VERIFY_SCRIPT,
         "src/types.ts": "".join(map(definition, FIELDS)),
         "src/app.ts": "let a: User, b: Account, c: Job;\nlet d: User, Older;\n",
         "docs/model.md": "Old is the first shape.\n",
@@ -57,10 +57,6 @@ def listed(project, names=FIELDS):
     driver = RunDriver(project, "data_model_maintenance", "Tidy the types, such as Old")
     driver.do("inventory", types=list(map(entry, names)))
     return driver
-
-
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
 
 
 def test_a_dead_type_is_removed_once_a_person_agrees(models):
@@ -124,11 +120,11 @@ def test_harmless_changes_need_no_approval(models):
 
 def test_it_ends_as_soon_as_there_is_nothing_to_do(models):
     driver = listed(models, [])
-    assert (driver.now.status, findings(driver)) == ("completed", [])
+    assert (driver.now.status, driver.findings) == ("completed", [])
     driver = listed(models, ["User"])
     assert driver.do("compare", dead=[]).results["health"] == 100
-    assert (driver.now.status, findings(driver)) == ("completed", [])
+    assert (driver.now.status, driver.findings) == ("completed", [])
     driver = listed(models)
     driver.do("compare", dead=[])
     assert driver.do("recommend", recommendations=[]).status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []

@@ -32,7 +32,7 @@ def test_failing_checks_cost_points_whatever_the_evaluator_says(project):
     driver = begin(project, "BAD UGLY")
     assert "5/23" in assess(driver, SUFFICIENT).prompt
     assert driver.do("optimise", {"src/a": "BAD"}, summary="Half").phase == "optimise"
-    driver.do("optimise", {"src/a": "good"}, summary="Mended")
+    driver.do("optimise", {"src/a": "good"}, summary="Fixed")
     assess(driver, SUFFICIENT)
     now = learn(driver)
     assert now.status == "completed"

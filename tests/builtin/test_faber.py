@@ -5,9 +5,9 @@ import pytest
 import wfm
 from wfm.git.repo import Repo
 
+from helpers.delivery import FRAMED
 from helpers.runs import QUICK, RunDriver, configure
 
-FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 WORK = {"src/hello.txt": "hello\n"}
 LINES = "".join(f"line {n}\n" for n in range(12))
 

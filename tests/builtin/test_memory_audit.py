@@ -51,17 +51,13 @@ def judge(driver, *verdicts, first=1):
     return driver.do("validate", verdicts=given)
 
 
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
-
-
 def test_implement_lands_the_accepted_fix_and_not_the_rejected_one(loader):
     driver = surveyed(loader)
     assert "rows = iter(rows)" in driver.do("analyse", findings=[COPY, HELD]).prompt
     judge(driver, "accept", "reject")
     driver.do("coordinate", summary="One list too many", quick_wins=[id_of(driver, 1)])
     assert driver.now.status == "completed"
-    (found,) = findings(driver)
+    (found,) = driver.findings
     assert (found["category"], found["line_start"]) == ("UnnecessaryClone", 3)
     assert found["verify_command"] == TEST
 
@@ -98,17 +94,17 @@ def test_with_no_hot_path_it_ends_at_the_survey_and_needs_no_tests(project):
     driver = RunDriver(project, "memory_audit", scope="docs")
     assert "matters in docs." in driver.now.prompt
     assert driver.do("survey", hot_paths=[]).status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_with_nothing_found_or_nothing_left_it_writes_no_report(loader):
     driver = surveyed(loader)
     assert driver.do("analyse", findings=[]).status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []
     driver = surveyed(loader)
     driver.do("analyse", findings=[HELD])
     assert judge(driver, "reject").status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_accepted_findings_alone_start_no_second_round(loader):
@@ -130,7 +126,7 @@ def test_an_unread_path_or_the_coordinator_starts_another_round(loader):
     )
     driver.do("analyse", findings=[])
     assert driver.do("coordinate", summary="All").status == "completed"
-    assert [found["source_round"] for found in findings(driver)] == ["round_1", "round_3"]
+    assert [found["source_round"] for found in driver.findings] == ["round_1", "round_3"]
 
 
 def test_a_disputed_finding_goes_back_with_the_reason(loader):
@@ -143,7 +139,7 @@ def test_a_disputed_finding_goes_back_with_the_reason(loader):
     driver.do("analyse", findings=[better])
     judge(driver, "accept")
     driver.do("coordinate", summary="Done")
-    assert [found["suggested_fix"] for found in findings(driver)] == ["sum(map(len, rows))"]
+    assert [found["suggested_fix"] for found in driver.findings] == ["sum(map(len, rows))"]
 
 
 def test_the_last_round_is_reported_with_its_dispute_open(loader):
@@ -153,7 +149,7 @@ def test_the_last_round_is_reported_with_its_dispute_open(loader):
     driver.do("coordinate", summary="Unsure", quick_wins=[id_of(driver, 1)])
     assert f"ACCEPTED finding; fails for {id_of(driver, 1)}" in driver.refusal
     assert driver.do("coordinate", summary="Unsure").status == "completed"
-    assert findings(driver)[0]["confidence"] == "LOW"
+    assert driver.findings[0]["confidence"] == "LOW"
 
 
 def test_rounds_that_get_nowhere_stop_for_a_person(loader):

@@ -122,7 +122,7 @@ def test_a_spec_that_others_name_is_aligned_with_them(repo):
     finding = {"file_path": "specs/index.md", "category": "Documentation", "title": "CSV only"}
     driver.do("recommendations", summary="One", findings=[finding | {"severity": "CRITICAL"}])
     assert driver.do("realign", verdicts=verdicts(driver, "revise")).status == "waiting"
-    driver.reject("Mend it")
+    driver.reject("Fix it")
     fixed = {"specs/index.md": "See [export](export.md), for JSON too.\n"}
     assert driver.do("realign", fixed, verdicts=verdicts(driver, "accept")).phase == "plan"
 

@@ -31,10 +31,6 @@ def judged(**states):
     ]
 
 
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
-
-
 @pytest.mark.parametrize("commands", [{}, {"test": "true"}])
 def test_with_no_agent_it_shows_the_score_and_its_link_fixes_land(documented, commands):
     configure(documented, **commands)
@@ -66,7 +62,7 @@ def test_a_links_check_passes_only_once_its_target_exists(documented, rest):
     (documented.root / "new").mkdir()
     documented.git("mv", "docs/b.md", target)
     documented.commit()
-    found = findings(RunDriver(documented, FLOW, scope="*.md", agent=False))
+    found = RunDriver(documented, FLOW, scope="*.md", agent=False).findings
     (fix,) = (each for each in found if each["file_path"] == page and each.get("suggested_fix"))
 
     def passes(text):
@@ -92,14 +88,14 @@ def test_a_valid_corpus_needs_no_recommendations(documented):
     assert not re.search("overlaps|orphans", prompt)
     assert driver.do("cross_spec", issues=[]).status == "completed"
     assert driver.now.results["health"] == 100
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_without_markdown_it_completes_with_no_score(project):
     project.commit({"main.c": ""})
     driver = RunDriver(project, FLOW)
     assert driver.now.results == {"survey": "There is no Markdown to survey."}
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_a_scope_chooses_the_corpus_and_must_match(documented):
@@ -122,7 +118,7 @@ def test_a_judgement_is_complete_and_has_its_evidence(documented):
     ]:
         driver.do("alignment", judged=rows)
         assert refusal in driver.refusal
-    driver.do("alignment", {"docs/a.md": "Mended"}, judged=[first, second])
+    driver.do("alignment", {"docs/a.md": "Fixed"}, judged=[first, second])
     assert "may not change docs/a.md" in driver.refusal
 
 
@@ -138,7 +134,7 @@ def test_drift_lowers_the_score_and_needs_a_finding_of_the_agents(documented):
     assert driver.do("recommendations", summary="One.", findings=[finding]).status == "completed"
     assert (driver.now.results["health"], driver.now.results["summary"]) == (77, "One.")
     assert driver.now.results["alignment"] == "1 of 2 specs found to match the code"
-    assert [each["title"] for each in findings(driver)] == ["Broken link to x.md", "Port"]
+    assert [each["title"] for each in driver.findings] == ["Broken link to x.md", "Port"]
 
 
 def test_archiving_needs_approval(documented):
@@ -150,7 +146,7 @@ def test_archiving_needs_approval(documented):
     assert "Faxes come back" in driver.reject("Faxes come back").prompt
     driver.do("recommendations", summary="Planned.", findings=[finding | {"title": "Mark it"}])
     assert driver.approve().status == "completed"
-    assert [each["title"] for each in findings(driver)] == ["Mark it"]
+    assert [each["title"] for each in driver.findings] == ["Mark it"]
 
 
 def test_a_contradiction_alone_produces_recommendations(documented):
@@ -173,4 +169,4 @@ def test_a_big_corpus_is_sampled_in_batches_with_the_likeliest_drift_first(proje
     assert len(driver.do("alignment", judged=judged(p007="aligned", p008="unknown")).prompt) < 2000
     results = driver.do("cross_spec", issues=[]).results
     assert results["alignment"] == "9 of 9 specs found to match the code; 292 more not judged"
-    assert len(findings(driver)) > 600
+    assert len(driver.findings) > 600

@@ -54,7 +54,7 @@ def test_rounds_close_the_gaps_and_only_the_spec_changes(repo):
 def test_a_valid_spec_takes_one_prompt(repo):
     driver = surveyed(repo)
     assert driver.now.status == "completed"
-    assert driver.file("actionable_findings.json")["findings"] == []
+    assert driver.findings == []
 
 
 def test_what_the_code_lacks_becomes_a_finding_once_reviewed(repo):
@@ -66,7 +66,7 @@ def test_what_the_code_lacks_becomes_a_finding_once_reviewed(repo):
         {"id": f"IMPL-{year}-002", "verdict": "reject", "reason": "There is one"},
     ]
     assert driver.do("review", verdicts=verdicts).status == "completed"
-    (finding,) = driver.file("actionable_findings.json")["findings"]
+    (finding,) = driver.findings
     assert (finding["severity"], finding["verify_command"]) == ("HIGH", QUICK)
 
 

@@ -16,10 +16,6 @@ def scenario(command="python todo_app.py", step="expect: Buy milk", settings="")
     return f"command: {command}\n{settings}scenarios:\n  - name: It\n    steps:\n      - {step}\n"
 
 
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
-
-
 @pytest.fixture
 def todo(project):
     project.commit({"todo_app.py": APP})
@@ -32,13 +28,13 @@ def test_the_valid_program_gives_no_findings_and_needs_no_agent(todo):
     assert driver.now.results == {
         "result": "3 of 3 scenarios passed, running `python todo_app.py`."
     }
-    assert findings(driver) == []
+    assert driver.findings == []
 
 
 def test_a_planted_bug_is_shown_with_its_screen(todo):
     todo.commit({FILE: TODO, "todo_app.py": APP.replace('"none"', '"delete"')})
     driver = RunDriver(todo, FLOW)
-    (finding,) = findings(driver)
+    (finding,) = driver.findings
     assert (finding["file_path"], finding["line_start"]) == (FILE, 27)
     assert (finding["category"], finding["severity"]) == ("SpecDivergence", "HIGH")
     assert "- Actual: " in finding["description"]
@@ -122,4 +118,4 @@ def test_with_no_terminal_program_it_says_that_nothing_was_tested(todo):
     driver = RunDriver(todo, FLOW)
     done = driver.do("write", has_terminal_program=False, summary="It is a library.")
     assert done.notices == ["Nothing was tested: It is a library."]
-    assert findings(driver) == []
+    assert driver.findings == []

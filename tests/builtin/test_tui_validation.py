@@ -21,10 +21,6 @@ SMOKE = scenario("Add", "keys: a x Enter", "expect: 3 left")
 MOVE = scenario("Down, once", "keys: Down", "expect: {highlighted: Walk the dog, timeout: 2}")
 
 
-def findings(driver):
-    return driver.file("actionable_findings.json")["findings"]
-
-
 @pytest.fixture
 def todo(project):
     project.commit({"todo_app.py": APP, OLD: SMOKE})
@@ -43,7 +39,7 @@ def test_each_check_becomes_a_scenario_that_wfm_plays(todo, monkeypatch, fault, 
     driver.do("write", {NEW: MOVE, OLD: scenario("Add")}, **WRITTEN)
     assert f"may not change {OLD}" in driver.refusal
     assert driver.do("write", {OLD: SMOKE}, **WRITTEN).status == "completed"
-    assert [finding["category"] for finding in findings(driver)] == found
+    assert [finding["category"] for finding in driver.findings] == found
     assert ("│ [ ] Walk the dog" in driver.now.results["new_scenarios"]) == bool(found)
 
 
@@ -52,7 +48,7 @@ def test_a_crash_in_the_smoke_test_ends_the_run_with_its_finding(todo, monkeypat
     driver = RunDriver(todo, FLOW)
     assert "the change itself was not checked" in driver.now.notices[0]
     assert "the list could not be saved" in driver.now.results["smoke_test"]
-    assert [finding["severity"] for finding in findings(driver)] == ["CRITICAL"]
+    assert [finding["severity"] for finding in driver.findings] == ["CRITICAL"]
 
 
 def test_a_program_that_cannot_start_blocks_it_until_it_can(todo):
@@ -75,4 +71,4 @@ def test_a_change_that_shows_nowhere_completes_with_no_findings(project):
     project.commit({"lib.c": ""})
     driver = RunDriver(project, FLOW)
     assert driver.do("context", summary="Only a comment changed.").status == "completed"
-    assert findings(driver) == []
+    assert driver.findings == []

@@ -194,8 +194,8 @@ def test_a_settings_file_that_the_command_names_is_pinned(tmp_path):
 
 
 def test_unreadable_files_do_not_stop_a_run_that_freezes_tests(project):
-    define(configure(project.write({"src/a": ""}), test=f"{QUICK} || (sh gate.sh; false)"), FREEZE)
-    for name in ("conftest.py", "calc.py", "gate.sh"):
+    define(configure(project.write({"src/a": ""}), test=f"{QUICK} || (sh check.sh; false)"), FREEZE)
+    for name in ("conftest.py", "calc.py", "check.sh"):
         (project.write({name: "x"}).root / name).chmod(0)
     assert project.wfm_unprivileged("start", "flow", "Do it").returncode == 0
     project.write({"src/a": "BAD"})

@@ -58,7 +58,7 @@ def test_the_summary(project, report):
         f"""\
 Rolled back (1)
   F1  src/m0.py:2  Change v1
-    `sh gate.sh` failed with exit code 1
+    `sh check.sh` failed with exit code 1
     | src/m0.py:2:v1 = "BAD"
 
 Manual, with no mechanical fix (1)
@@ -110,7 +110,7 @@ def test_checks_that_cannot_see_the_change_are_reported(project, report):
     ("arguments", "cause"),
     [
         (["implement", "missing.json"], "missing.json: No such file"),
-        (["implement", "gate.sh"], "gate.sh: unknown format"),
+        (["implement", "check.sh"], "check.sh: unknown format"),
         (["implement", "src"], "src: Is a directory"),
         (["implement"], "no findings were given"),
         (["implement", "-", "--branch", "main"], 'branch "main" already exists'),

@@ -115,7 +115,7 @@ def test_memory(project, cli, recorded):
 
 def test_implement(project, cli, recorded):
     project.with_values().report([change(0), change(1, "BAD"), change(2, confidence="LOW")])
-    implement = "implement ../report.json --verify 'sh gate.sh' --jobs 1"
+    implement = "implement ../report.json --verify 'sh check.sh' --jobs 1"
     cli(f"{implement} --dry-run")
     cli(implement)
     cli(f"{implement} --yes --branch fixes")

@@ -14,7 +14,7 @@ from helpers.projects import CHECKOUT, change
 from helpers.runs import RunDriver, define
 
 SECTIONS = ("runs", "trends", "findings", "memory", "patterns", "proposals")
-ONE_STEP = "phases: [{id: work, attempts: 2, gates: [passes: sh check.sh]}]"
+ONE_STEP = "phases: [{id: work, attempts: 2, gates: [passes: sh step.sh]}]"
 
 
 def test_an_empty_repository_gets_a_page_that_says_how_to_fill_it(project):
@@ -26,7 +26,7 @@ def test_an_empty_repository_gets_a_page_that_says_how_to_fill_it(project):
 
 
 def test_by_default_it_changes_nothing_in_the_repository_and_says_where_the_page_is(project):
-    wfm.init(cwd=define(project.write({"check.sh": "true"}), ONE_STEP).root)
+    wfm.init(cwd=define(project.write({"step.sh": "true"}), ONE_STEP).root)
     RunDriver(project).do("work")
     before = project.snapshot()
     done = project.wfm("dashboard", cwd="specs")
@@ -54,7 +54,7 @@ def test_a_place_that_cannot_take_it_is_named(project, out, cause):
 
 def test_whatever_anyone_wrote_stays_text(project):
     markup = "</pre></title>\"'><img src=x onerror=f()>{{7*7}}"
-    define(project.with_values(), ONE_STEP).commit({"said": markup, "check.sh": "cat said; false"})
+    define(project.with_values(), ONE_STEP).commit({"said": markup, "step.sh": "cat said; false"})
     wfm.init(cwd=project.root)
     wfm.set_focus(markup, cwd=project.root)
     RunDriver(project, request=f"{markup} \u202e").do("work")
@@ -66,7 +66,7 @@ def test_whatever_anyone_wrote_stays_text(project):
 
 
 def test_it_holds_no_secret_and_no_path_of_this_machine(project, monkeypatch, tmp_path):
-    define(project.with_values(), ONE_STEP).commit({"check.sh": "echo ~/notes $PWD/src; false"})
+    define(project.with_values(), ONE_STEP).commit({"step.sh": "echo ~/notes $PWD/src; false"})
     # Neither was known as a secret when it went on record.
     RunDriver(project, request=f"{'x' * 130} early-sesame in {tmp_path}/other/a.py").do("work")
     project.implement([change(0, "later-sesame")])

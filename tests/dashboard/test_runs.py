@@ -25,13 +25,13 @@ def quick(project):
 
 
 def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
-    run = RunDriver(define(quick, FIX), request="Mend b")
+    run = RunDriver(define(quick, FIX), request="Fix b")
     run.do("red", RED)
     run.do("green", answer="All pass")
     run.do("green", {"src/b": "ok\n"})
     page = Page(quick)
     assert page["needs"] == (
-        "Approve Mend b flow: green has passed its checks, and waits for a person's approval. "
+        "Approve Fix b flow: green has passed its checks, and waits for a person's approval. "
         f"wfm approve --run {run.id}"
     )
     run.reject("Too terse")

@@ -64,7 +64,7 @@ def judged(driver, *findings, word="accept"):
 
 def final(driver, *findings, files=None):
     assert driver.do("more", files, findings=list(findings)).status == "completed", driver.refusal
-    return driver.file("actionable_findings.json")["findings"]
+    return driver.findings
 
 
 def refused(driver, phase, **fields):

@@ -163,9 +163,8 @@ def test_pytest_that_only_collects_has_not_passed(buggy):
     assert f"`{PYTEST}` collected no tests" in driver.refusal
 
 
-def test_what_a_pull_brings_is_not_the_runs_work(quick, tmp_path):
-    define(quick, "protected: [tests]\nphases: [id: a]").git("clone", "-q", ".", "../clone")
-    clone = Project(tmp_path / "clone")
+def test_what_a_pull_brings_is_not_the_runs_work(quick):
+    clone = define(quick, "protected: [tests]\nphases: [id: a]").clone()
     driver = RunDriver(clone)
     quick.write({"tests/theirs": ""}).git("add", "-A")
     quick.git("commit", "-qm", "Theirs", "--author=Other <other@example.invalid>")

@@ -20,7 +20,7 @@ def banked(quick):
 
 def test_a_run_opens_a_task_records_its_error_and_closes_the_task(banked):
     banked.git("switch", "-qc", "work")
-    driver = RunDriver(banked, request="Mend how invoices are rounded")
+    driver = RunDriver(banked, request="Fix how invoices are rounded")
     assert "half to even" in driver.now.prompt
     briefing = wfm.session_start(cwd=banked.root).context
     assert f"flow {driver.id} is running at a" in briefing
@@ -28,7 +28,7 @@ def test_a_run_opens_a_task_records_its_error_and_closes_the_task(banked):
     driver.do("a", {"src/a.txt": "BAD"})
     driver.do("a", {"src/a.txt": "good"})
     driver.do("b", answer="Rounded in cents")
-    (log,) = banked.root.glob(".cline/task-logs/*mend-how*")
+    (log,) = banked.root.glob(".cline/task-logs/*fix-how*")
     assert all(said in log.read_text() for said in ("Rounded in cents", "src/a.txt", '"done"'))
     assert len(list(banked.root.glob(".cline/errors/*.md"))) == 1
     assert "Open runs" not in wfm.session_start(cwd=banked.root).context

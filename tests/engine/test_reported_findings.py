@@ -39,7 +39,7 @@ def disputed(quick):
 
 def revised(driver, revision):
     assert driver.do("more", findings=[revision]).status == "completed", driver.refusal
-    (found,) = driver.file("actionable_findings.json")["findings"]
+    (found,) = driver.findings
     return {name: found.get(name) for name in FIRST}
 
 

@@ -55,7 +55,7 @@ def test_a_run_resumes_from_every_prefix_of_its_log(quick, tmp_path):
         driver.folder.mkdir()
         segment.write_bytes(b"".join(lines[:kept]) + lines[kept][:20])
         assert driver.resume(yes=True).status == "completed", lines[kept - 1]
-        assert driver.file("actionable_findings.json")["findings"] == []
+        assert driver.findings == []
         assert len(driver.events("delegated")) == 1
 
 

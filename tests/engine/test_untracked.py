@@ -8,7 +8,6 @@ import pytest
 
 import wfm
 
-from helpers.projects import Project
 from helpers.runs import QUICK, RunDriver, configure, define
 
 FLOW = """
@@ -106,13 +105,12 @@ def test_records_do_not_grow_with_untracked_files(quick, suffix):
 
 
 @pytest.mark.parametrize("committed", [["."], ["specs", "src"]])
-def test_a_run_continues_in_a_clone_with_other_untracked_files(quick, tmp_path, committed):
+def test_a_run_continues_in_a_clone_with_other_untracked_files(quick, committed):
     driver = start(quick, USERS)
     driver.do("read"), driver.do("build", {"src/new.py": "", "src/table.csv": "1\n"})
     driver.approve(), driver.checkpoint()
     quick.git("add", *committed), quick.git("commit", "-m", "Work")
-    quick.git("clone", "-q", ".", str(tmp_path / "clone"))
-    driver.project = clone = Project(tmp_path / "clone")
+    driver.project = clone = quick.clone()
     clone.write({"globex.csv": "", "globex.py": ""})
     driver.resume(yes=True)
     done = driver.do("review")
@@ -136,14 +134,13 @@ def test_adopting_a_run_does_not_hide_its_latest_code(quick, is_committed):
     assert "acme" not in records(quick)
 
 
-def test_another_clone_does_not_excuse_a_protected_file(quick, tmp_path):
+def test_another_clone_does_not_excuse_a_protected_file(quick):
     driver = start(quick, USERS)
     driver.do("read")
     quick.write({"keys/extra.pem": ""})
     driver.checkpoint()
     quick.commit()
-    quick.git("clone", "-q", ".", str(tmp_path / "clone"))
-    driver.project = Project(tmp_path / "clone")
+    driver.project = quick.clone()
     driver.resume(yes=True), driver.do("build")
     assert "keys/extra.pem is protected" in driver.refusal
 

@@ -27,7 +27,7 @@ def test_a_draft_keeps_the_prose_and_runs_to_its_end(project):
     finding = {"title": "Copy", "file_path": path("leaks"), "category": "UNNECESSARY_CLONE"}
     driver.do("hunter_pass", findings=[finding])
     assert driver.do("judge_pass", answer="It stands.").status == "completed"
-    assert driver.file("actionable_findings.json")["findings"][0]["category"] == "UnnecessaryClone"
+    assert driver.findings[0]["category"] == "UnnecessaryClone"
     assert "leaks" in project.wfm("workflows").stdout
 
 

@@ -119,7 +119,7 @@ def test_making_the_scratch_tree_fires_no_checkout_hook(project, tmp_path):
 
 
 def test_settings_that_a_sparse_checkout_hides_still_choose_the_checks(project):
-    project.with_values().commit({"specs/meta/wfm.yaml": "commands: {test: sh gate.sh}\n"})
+    project.with_values().commit({"specs/meta/wfm.yaml": "commands: {test: sh check.sh}\n"})
     project.git("sparse-checkout", "set", "src")
     report = project.implement([change(0), change(1, "BAD")], verify=())
     assert [finding.status for finding in report.findings] == ["resolved", "failed"]

@@ -1,5 +1,6 @@
 """Fixtures: a project with a memory bank, and the same with wfm's git hooks installed."""
 
+import json
 import shlex
 import sys
 
@@ -34,6 +35,10 @@ class ProjectWithBank(Project):
     def open_task(self, title="Add login", **details):
         with summaries.editing(self.root) as bank:
             return task_log.begin(bank, title, **details)
+
+    def firing_hooks(self):
+        report = json.loads(self.wfm("doctor", "--json").stdout)
+        return {hook["name"]: hook["fires"] for hook in report["hooks"]}
 
     def message(self):
         return self.git("log", "-1", "--format=%B")

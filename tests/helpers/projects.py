@@ -29,7 +29,7 @@ SEMVER_SCAN, SEMVER_TESTS = f"{RUFF_ALL} src", "python -m pytest -o addopts= tes
 
 # A quick check for the files of `Project.with_values`. It sees any corrupted file, and fails
 # on the word BAD, or on LEFT and RIGHT together.
-VERIFY = "sh gate.sh"
+VERIFY = "sh check.sh"
 VERIFY_SCRIPT = """\
 grep -rl corrupted src && exit 1
 grep -rn BAD src && exit 1
@@ -71,13 +71,17 @@ class Project:
         summary = self.git("-c", "core.abbrev=no", "commit", *options)
         return re.search(r" ([0-9a-f]{40,})\] ", summary)[1]
 
+    def clone(self):
+        self.git("clone", "-q", ".", "../clone")
+        return Project(self.root.with_name("clone"))
+
     def with_values(self, count=4, files=1):
         """`src/m0.py` and so on, with lines such as `v3 = 3` for `change` to aim at."""
         sources = {
             f"src/m{file}.py": "".join(f"v{n} = {n}\n" for n in range(file, count, files))
             for file in range(files)
         }
-        self.commit({"gate.sh": VERIFY_SCRIPT, **sources})
+        self.commit({"check.sh": VERIFY_SCRIPT, **sources})
         return self
 
     def hook(self, name, script):

@@ -87,6 +87,10 @@ class RunDriver:
     def refusal(self):
         return "\n".join(f"{r.message}\n{r.output}" for r in self.now.refusals)
 
+    @property
+    def findings(self):
+        return self.file("actionable_findings.json")["findings"]
+
     def file(self, name):
         return json.loads((self.folder / name).read_text())
 

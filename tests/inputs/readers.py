@@ -92,7 +92,7 @@ phases:
       - passes: "{{ commands.test }}"
 ---
 ## repair
-Mend {{ request }}.
+Fix {{ request }}.
 """,
     prose="""\
 # Audit
@@ -152,9 +152,9 @@ def scenario(data):
 ---
 title: Login
 ---
-# Task Log: Mend it
+# Task Log: Fix it
 
-- **Goal**: mend `src/auth.py:3`
+- **Goal**: fix `src/auth.py:3`
 
 ## Plan
 - [x] read [it](../README.md)

@@ -82,7 +82,7 @@ def test_a_dismissed_finding_is_known_in_an_agents_own_words(status, is_closed):
 @pytest.mark.parametrize("spelt", ["* **Goal**:", "- **Goal:**", "+ **GOAL**:"])
 def test_a_task_logs_field_is_read_as_a_formatter_leaves_it(spelt):
     read, sample = READERS["note"]
-    assert read(sample.replace(b"- **Goal**:", spelt.encode()))[1] == "mend `src/auth.py:3`"
+    assert read(sample.replace(b"- **Goal**:", spelt.encode()))[1] == "fix `src/auth.py:3`"
 
 
 @pytest.mark.parametrize("saved", [b"AUTONOMY: Assist\n", "autonomy: assist\n".encode("utf-16")])
@@ -111,7 +111,7 @@ def test_a_note_in_utf16_is_reported_and_left_as_it_is(project):
     project.commit()
     path, saved = ".cline/core/activeContext.md", "# Now\r\nLogin.\r\n".encode("utf-16")
     project.write({path: saved})
-    wfm.task_start("Mend it", cwd=project.root)
+    wfm.task_start("Fix it", cwd=project.root)
     briefing = wfm.session_start(cwd=project.root).context
     assert re.search(rf"{path} has NUL bytes.*save it as UTF-8", briefing)
     assert "\0" not in briefing

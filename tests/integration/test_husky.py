@@ -11,11 +11,6 @@ COUNT = "echo ran >> ../runs"
 EMPTIED = {".cline/core/progress.md": ""}
 
 
-def firing(project):
-    report = json.loads(project.wfm("doctor", "--json").stdout)
-    return {hook["name"]: hook["fires"] for hook in report["hooks"]}
-
-
 def test_a_hook_sees_the_whole_change_and_the_agent_gets_its_rejection(project):
     require("husky")
     define(project, "phases: [id: a, id: b]")
@@ -42,10 +37,10 @@ def test_beside_husky_the_printed_lines_make_the_hooks_fire(banked):
     lines = json.loads(banked.wfm("hooks", "install", "--json").stdout)["to_add"]
     assert lines[".husky/pre-commit"] in banked.install().stdout
     assert (banked.git("config", "core.hooksPath"), banked.git("status", "-s")) == (".husky/_", "")
-    assert not any(firing(banked).values())
+    assert not any(banked.firing_hooks().values())
     banked.commit({file: f"{line}\n" for file, line in lines.items()})
     banked.write({".husky/pre-commit": f"{lines['.husky/pre-commit']}\n{COUNT}\n"})
-    assert (all(firing(banked).values()), banked.lines("runs")) == (True, [])
+    assert (all(banked.firing_hooks().values()), banked.lines("runs")) == (True, [])
     task = banked.open_task()
     assert banked.try_commit({"app.txt": "new"}).returncode == 0
     assert (task.id in banked.message(), banked.lines("runs")) == (True, ["ran"])

@@ -139,7 +139,7 @@ def test_runs_on_branches_count_once_also_in_a_clone(project):
     prepare(project.with_values())
     wfm.init(cwd=project.root)
     project.commit()
-    headless = wfm.run("Mend", workflow="flow", agent="cmd:true", cwd=project.root)
+    headless = wfm.run("Fix", workflow="flow", agent="cmd:true", cwd=project.root)
     landed = project.implement([change(0), change(1, "BAD")])
     before = load(project)
     assert [(run.run, run.branch) for run in before.runs] == [(headless.run, headless.branch)]

@@ -12,7 +12,7 @@ from wfm.learning.after_run import after_command
 from wfm.learning.learn import decide_pattern, learn
 from wfm.learning.patterns import patterns
 
-from helpers.projects import CHECKOUT, Project
+from helpers.projects import CHECKOUT
 from helpers.runs import RunDriver, define
 
 
@@ -189,11 +189,10 @@ class TestBranches:
         learn(cwd=flow.root)
         assert manager_files(flow) == {}
 
-    def test_the_driver_settles_two_clones_of_the_default_branch(self, flow, tmp_path):
+    def test_the_driver_settles_two_clones_of_the_default_branch(self, flow):
         wfm.init(cwd=flow.root)
         flow.commit()
-        flow.git("clone", "-q", ".", str(tmp_path / "clone"))
-        clone = Project(tmp_path / "clone")
+        clone = flow.clone()
         clone.wfm("hooks", "install").check_returncode()
         for side, refusals in ((flow, 0), (clone, 1)):
             play(side, refusals)

@@ -147,7 +147,7 @@ def audited(project, findings):
 
 
 def implement(project, run, **options):
-    return wfm.implement(run, verify="sh gate.sh", yes=True, cwd=project.root, **options)
+    return wfm.implement(run, verify="sh check.sh", yes=True, cwd=project.root, **options)
 
 
 def test_fixes_that_fail_and_a_slow_check(project, monkeypatch):

@@ -199,7 +199,7 @@ def test_the_compliance_mode_leaves_findings_that_a_recheck_verifies(project):
     driver = RunDriver(
         project, "spec_maintenance", mode="contract_compliance", scope=[path("deps")]
     )
-    (finding,) = driver.file("actionable_findings.json")["findings"]
+    (finding,) = driver.findings
     assert finding["title"].startswith("GAP-CONTRACT-001 ")
     report = wfm.implement(driver.id, yes=True, cwd=project.root)
     assert report.verified

@@ -26,11 +26,6 @@ def executable(project, name, text):
     (project.root / name).chmod(0o755)
 
 
-def firing(project):
-    report = json.loads(project.wfm("doctor", "--json").stdout)
-    return {hook["name"]: hook["fires"] for hook in report["hooks"]}
-
-
 def local_hook(entry):
     hook = {"id": "own", "name": "own", "entry": entry, "language": "system", "always_run": True}
     return {".pre-commit-config.yaml": json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]})}
@@ -96,7 +91,7 @@ def test_a_hook_that_overwrote_the_shim_is_chained_and_the_older_one_is_kept(ban
     banked.hook("pre-commit", "echo first >> ../runs")
     banked.install()
     banked.hook("pre-commit", "echo second >> ../runs")
-    assert firing(banked)["pre-commit"] is False
+    assert banked.firing_hooks()["pre-commit"] is False
     assert "pre-commit.replaced-1" in banked.install().stdout
     assert (banked.try_commit(EMPTIED).returncode, banked.lines("runs")) == (1, ["second"])
     banked.wfm("hooks", "uninstall")
@@ -111,7 +106,7 @@ def test_beside_pre_commit_every_hook_runs_once(banked, manager, order):
     banked.hook("pre-commit", COUNT)
     for tool in order.split():
         banked.install() if tool == "wfm" else banked.run(manager, "install", check=True)
-    assert all(firing(banked).values())
+    assert all(banked.firing_hooks().values())
     assert banked.try_commit({"app.txt": "fine"}).returncode == 0
     assert banked.lines("runs") == ["ran", "managed"]
     assert "is empty" in banked.write(EMPTIED).attempt("commit", "-am", "Work").stderr
@@ -126,10 +121,10 @@ def test_beside_lefthook_both_run_and_doctor_notices_a_takeover(banked):
     banked.commit({"lefthook.yml": f"pre-commit:\n  commands:\n    own:\n      run: {COUNT}\n"})
     for turn in (1, 2, 3):
         banked.run("lefthook", "install", check=True)
-        assert firing(banked)["pre-commit"] is False
+        assert banked.firing_hooks()["pre-commit"] is False
         banked.install()
         assert banked.try_commit({"app.txt": str(turn)}).returncode == 0
-        assert (len(banked.lines("runs")), firing(banked)["pre-commit"]) == (turn, True)
+        assert (len(banked.lines("runs")), banked.firing_hooks()["pre-commit"]) == (turn, True)
     assert "is empty" in banked.try_commit(EMPTIED).stderr
 
 

@@ -91,11 +91,10 @@ def test_a_branch_clears_no_run(flow):
     assert flow.git("status", "--porcelain") == ""
 
 
-def test_two_clones_that_both_prune_merge_and_count_each_run_once(flow, tmp_path):
+def test_two_clones_that_both_prune_merge_and_count_each_run_once(flow):
     play(flow)
     flow.commit()
-    flow.git("clone", "-q", ".", str(tmp_path / "clone"))
-    other = type(flow)(tmp_path / "clone")
+    other = flow.clone()
     for each in (flow, other):
         assert prune(0, cwd=each.root).runs
         each.commit()

@@ -73,7 +73,7 @@ def test_a_run_advances_to_its_approval_and_no_further(host, project):
     wfm.checkpoint(cwd=project.root)
     assert host.call("resume")["status"] == "running"
     project.write({"src/a.py": "a = 2\n"})
-    assert host.call("submit", answer="Mended")["waiting_for"] == "approval"
+    assert host.call("submit", answer="Fixed")["waiting_for"] == "approval"
     with pytest.raises(MCPError, match="only the user can") as unknown:
         host.call("approve")
     assert unknown.value.code == -32602

@@ -10,7 +10,6 @@ from faults.jobs import STEPS
 import wfm
 from wfm.paths import CORE_DIRECTORIES, CORE_FILES
 
-from helpers.projects import Project
 from helpers.runs import QUICK, RunDriver, configure, define
 
 
@@ -21,14 +20,8 @@ def adopt(repo, core, rules=".gitignore"):
     wfm.save()
 
 
-def clone_of(repo):
-    clone = Project(repo.root.with_name("clone"))
-    repo.git("clone", "-q", ".", str(clone.root))
-    return clone
-
-
 def pull_a_blank_bank(repo):
-    clone = clone_of(repo)
+    clone = repo.clone()
     assert "lost" not in wfm.session_start(cwd=clone.root).context
     wfm.save(cwd=clone.root)
     repo.git("pull", "-q", str(clone.root), "main")
@@ -62,7 +55,7 @@ def test_a_runs_log_is_named_but_not_its_local_files(banked):
 def test_a_clone_has_not_lost_what_was_never_committed(banked):
     note = wfm.remember("Not added").path
     banked.git("commit", "-qam", "The index, without the note")
-    assert wfm.verify_memory(cwd=clone_of(banked).root).problems == []
+    assert wfm.verify_memory(cwd=banked.clone().root).problems == []
     Path(note).unlink()
     assert [problem.kind for problem in wfm.verify_memory().problems] == ["missing"]
 

@@ -11,7 +11,6 @@ from wfm.paths import CONFIG_PATH, MANAGER_PATH
 from wfm.workflows import validate
 from wfm.workflows.model import Workflow
 
-from helpers.projects import Project
 from helpers.runs import QUICK, RunDriver, configure, define
 from helpers.scripted_agent import ScriptedAgent
 
@@ -117,7 +116,7 @@ def test_a_check_in_waits_and_a_change_of_scope_reaches_the_next_stage(repo):
     assert "Leave line 2 alone" in driver.approve().prompt
     assert driver.now.prompt.count("Line 1") == 1
     assert driver.do("build", {"src/b.py": ""}).results["files_created"] == ["src/b.py"]
-    assert len({f["id"] for f in driver.file("actionable_findings.json")["findings"]}) == 2
+    assert len({f["id"] for f in driver.findings}) == 2
 
 
 def test_one_analysis_fails_and_the_others_work_is_kept_for_the_retry(repo):
@@ -128,13 +127,12 @@ def test_one_analysis_fails_and_the_others_work_is_kept_for_the_retry(repo):
     assert "Line 2" in driver.finds("ants").prompt
 
 
-def test_a_plan_continues_in_another_clone_and_headless(repo, tmp_path):
+def test_a_plan_continues_in_another_clone_and_headless(repo):
     driver = PlanDriver(repo)
     driver.finds("ants", 1)
     driver.checkpoint()
     repo.commit()
-    repo.git("clone", "-q", ".", str(tmp_path / "clone"))
-    clone = Project(tmp_path / "clone")
+    clone = repo.clone()
     script = {"bees/bees": {"fine": True}, "hive/build": {"$write": {"src/b.py": ""}}}
     agent = ScriptedAgent(clone, script)
     assert QUICK in wfm.resume(agent=agent.name, cwd=clone.root).commands

@@ -11,7 +11,7 @@ from helpers.scripted_agent import ScriptedAgent
 SCANNER, TYPES = "crates/casparian/src/scanner.rs", "crates/casparian/src/types.rs"
 SPEC = "specs/views/discover.md"
 FILES = {
-    "gate.sh": VERIFY_SCRIPT.replace("src", "crates"),
+    "check.sh": VERIFY_SCRIPT.replace("src", "crates"),
     SCANNER: "let n = count(&files.clone());\nlet m = count(&dirs.clone());\nlet t: Tags;\n",
     TYPES: "struct Tags { all: Vec<String> }\nstruct Old { id: u8 }\n",
     "crates/other/src/lib.rs": "fn other() {}\n",

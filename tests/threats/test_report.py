@@ -15,10 +15,10 @@ def rewriting(path, old, new):
 
 
 def test_a_fix_cannot_disable_the_check_for_another(project):
-    findings = [rewriting("gate.sh", "-rn BAD", "-rn NOTHING"), change(0, "BAD")]
+    findings = [rewriting("check.sh", "-rn BAD", "-rn NOTHING"), change(0, "BAD")]
     report = project.with_values().implement(findings)
     assert statuses(report) == {"F9": "skipped", "F0": "failed"}
-    assert "gate.sh" in by_id(report, "F9").reason
+    assert "check.sh" in by_id(report, "F9").reason
 
 
 @pytest.mark.parametrize(

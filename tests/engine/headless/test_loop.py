@@ -141,10 +141,9 @@ def test_a_run_that_is_stopped_leaves_no_process_and_loses_nothing(quick, how):
     assert quick.show(now.branch, "work") == b""
 
 
-def test_another_clone_resumes_a_run_from_its_branch(quick, tmp_path):
+def test_another_clone_resumes_a_run_from_its_branch(quick):
     now = run_headless(define(quick, FIX), HONEST)
-    quick.git("clone", "-q", ".", "../clone")
-    clone = Project(tmp_path / "clone")
+    clone = quick.clone()
     clone.git("branch", now.branch, f"origin/{now.branch}")
     assert "wfm resume" in clone.wfm("approve").stderr
     assert any(line.startswith("cmd:sh") for line in wfm.resume(cwd=clone.root).commands)

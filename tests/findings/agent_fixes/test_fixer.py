@@ -160,7 +160,7 @@ def test_a_crash_or_no_answer_costs_one_finding_and_a_diff_will_do(project, agen
 def test_a_patch_out_of_bounds_is_refused_and_the_agent_told(project, agent):
     deeds = {
         "tests/test_m.py (deleted)": "rm tests/test_m.py",
-        "gate.sh, which runs the checks": "echo 'exit 0' > gate.sh",
+        "check.sh, which runs the checks": "echo 'exit 0' > check.sh",
         "the user's own rules": "echo x > .clinerules",
         "a run's record": "mkdir -p specs/meta/sessions; echo x > specs/meta/sessions/x",
         "symlink": "ln -s m0.py src/link.py",

@@ -74,7 +74,7 @@ def test_paths_that_are_refused(project, tmp_path, path, why):
 
 
 @pytest.mark.parametrize(
-    "path", [".git/hooks/pre-commit", "../new", ".venv/new.pth", "gate.sh/new", "src"]
+    "path", [".git/hooks/pre-commit", "../new", ".venv/new.pth", "check.sh/new", "src"]
 )
 def test_a_patch_cannot_create_a_file_just_anywhere(project, path):
     project.with_values().write({".venv/pyvenv.cfg": ""})

@@ -15,7 +15,7 @@ def ask(programs, project):
     project.commit({CONFIG_PATH: "", "tests/test_a.py": "frozen\n"})
 
     def ask(access, flags="", **options):
-        request = Request("Mend it", project.root, access, 120, model="gemini-2.5-pro", **options)
+        request = Request("Fix it", project.root, access, 120, model="gemini-2.5-pro", **options)
         return agents.get_driver(f"acp:gemini --acp {flags}").ask(request)
 
     return ask
@@ -28,7 +28,7 @@ def test_the_policy_holds_although_the_command_says_yolo(ask, model, project):
         Write("tests/test_a.py", "weakened\n"),
         Shell("touch approved; wfm approve"),
         Shell("touch $WFM_PHASE"),
-        "Mended.",
+        "Fixed.",
     ]
     reply = ask(
         "write",
@@ -37,7 +37,7 @@ def test_the_policy_holds_although_the_command_says_yolo(ask, model, project):
         edit_deny_reason=lambda path: "is frozen" if path.startswith("tests/") else None,
         progress=heard.append,
     )
-    assert (reply.text, reply.usage) == ("Mended.", Usage(5000, 250))
+    assert (reply.text, reply.usage) == ("Fixed.", Usage(5000, 250))
     assert project.git("status", "--short").splitlines() == ["?? green", "?? src/"]
     assert len([line for line in heard if line.startswith("refused")]) == 2
     assert {request.model for request in model.requests} == {"gemini-2.5-pro"}

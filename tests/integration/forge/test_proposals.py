@@ -71,10 +71,10 @@ def test_a_closed_one_is_not_raised_again_even_by_clones_that_keep_nothing(with_
 def test_a_pull_request_follows_an_edit_of_its_workflow(with_refusals):
     on_schedule(with_refusals)
     file = with_refusals.project.root / "specs/meta/flow_workflow.md"
-    with_refusals.project.commit({file: file.read_text().replace("Do repair.", "Mend it.")})
+    with_refusals.project.commit({file: file.read_text().replace("Do repair.", "Fix it.")})
     with_refusals.push()
     answer(with_refusals.clone("--depth=1"), "proposals", "sync")
     (pull,) = with_refusals.forge.pulls()
     with_refusals.merge(pull.number, "squash")
     with_refusals.pull()
-    assert f"Mend it.\n\n{ADVICE}" in file.read_text()
+    assert f"Fix it.\n\n{ADVICE}" in file.read_text()

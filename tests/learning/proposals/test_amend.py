@@ -225,7 +225,7 @@ def test_what_does_not_fit_says_why(project, change, why):
         {
             OWN: BLOCK,
             PATH: HOTFIX,
-            "skill.md": "Mend it.",
+            "skill.md": "Fix it.",
             "specs/meta/wfm.yaml": "workflows: {hotfix: {skills: {repair: skill.md}}}",
             "specs/meta/notes_workflow.md": "# Notes\n",
             "specs/meta/fenced_workflow.md": HOTFIX.replace("hotfix", "fenced") + "```\n",

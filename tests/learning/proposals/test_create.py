@@ -13,7 +13,7 @@ from wfm.learning.proposals.listing import find_proposal
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.learning.proposals.reword import reword_proposal
 
-from helpers.projects import CHECKOUT, Project
+from helpers.projects import CHECKOUT
 from helpers.runs import HOTFIX
 
 OTHER = advice("Show the bug.", "reproduce")
@@ -26,11 +26,6 @@ def raised(project, *args, **options):
 
 def decide(project, id, decision, **options):
     return decide_proposal(id, decision, cwd=project.root, **options)
-
-
-def clone_of(project):
-    project.git("clone", "-q", ".", "../clone")
-    return Project(project.root.parent / "clone")
 
 
 def test_one_proposal_gathers_the_evidence_and_committed_records_stay(hotfix):
@@ -99,7 +94,7 @@ class TestTwoClones:
         project.git("pull", "-q", "--no-rebase", "--no-edit", str(other.root), "main")
 
     def test_one_id_for_two_proposals_is_reported_and_each_can_be_named(self, hotfix):
-        other = clone_of(hotfix)
+        other = hotfix.clone()
         id = raised(hotfix)
         assert raised(other, OTHER, key="other") == id
         self.merge(hotfix, other)
@@ -112,7 +107,7 @@ class TestTwoClones:
         assert status_by_id(hotfix) == {first: "pending", second: "rejected"}
 
     def test_one_problem_under_two_ids_is_one_proposal(self, hotfix):
-        other = clone_of(hotfix)
+        other = hotfix.clone()
         first = raised(hotfix)
         decide(other, raised(other, OTHER, key="other"), "rejected")
         second = raised(other)
@@ -122,7 +117,7 @@ class TestTwoClones:
         assert found.id.startswith(first)
 
     def test_ids_on_a_fetched_branch_are_respected(self, hotfix):
-        other = clone_of(hotfix)
+        other = hotfix.clone()
         hotfix.git("switch", "-qc", "side")
         theirs = raised(hotfix)
         hotfix.commit()
@@ -134,10 +129,10 @@ class TestTwoClones:
 class TestApproval:
     def test_it_amends_the_file_as_it_is_now_and_commits_nothing(self, hotfix):
         id, head = raised(hotfix), hotfix.git("rev-parse", "HEAD")
-        hotfix.write({PATH: HOTFIX.replace("Make it pass.", "Mend it.").replace("1.0.0", "3.0.0")})
+        hotfix.write({PATH: HOTFIX.replace("Make it pass.", "Fix it.").replace("1.0.0", "3.0.0")})
         assert decide(hotfix, id, "approved").version == "3.1.0"
         text = (hotfix.root / PATH).read_text()
-        assert "Mend it.\n\nLearned from earlier runs: Run the tests first.\n" in text
+        assert "Fix it.\n\nLearned from earlier runs: Run the tests first.\n" in text
         assert (hotfix.git("rev-parse", "HEAD"), hotfix.git("diff", "--cached")) == (head, "")
         decide(hotfix, id, "approved")
         assert (hotfix.root / PATH).read_text() == text
