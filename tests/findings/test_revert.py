@@ -18,7 +18,7 @@ def test_a_fix_comes_out_of_a_grouped_commit_on_the_runs_branch(project):
     assert (report.branch, report.verified, report.exit_code) == (landed.branch, True, 0)
     assert project.show(landed.branch, "src/m0.py") == b'v0 = "ok"\nv1 = 1\nv2 = "ok"\n'
     assert project.snapshot() == before
-    with pytest.raises(wfm.WfmError, match="not in HEAD or its run's branch"):
+    with pytest.raises(wfm.WfmError, match="is gone or has been changed"):
         revert(project, "F1")
 
 
@@ -118,7 +118,7 @@ def test_once_merged_and_reverted_the_old_branch_is_left_alone(project):
     project.git("merge", "--squash", landed.branch)
     project.git("commit", "--no-edit")
     project.git("merge", revert(project, "F0").branch)
-    with pytest.raises(wfm.WfmError, match="not in HEAD"):
+    with pytest.raises(wfm.WfmError, match="is gone or has been changed"):
         revert(project, "F0")
 
 
