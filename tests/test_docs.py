@@ -72,6 +72,12 @@ def test_every_page_that_a_message_names_exists():
     assert [page for page in named if not (CHECKOUT / page).is_file()] == []
 
 
+def test_every_test_that_the_security_page_names_exists():
+    named = re.findall(r"`([\w/]+\.py)`", (CHECKOUT / "docs/security.md").read_text())
+    assert named
+    assert [path for path in named if not (CHECKOUT / "tests" / path).is_file()] == []
+
+
 def json_reference(command_line):
     """The table rows that name the command, or else its section, or else the section on runs."""
     page, command = (CHECKOUT / "docs/reference/json.md").read_text(), command_line.split()[0]

@@ -69,7 +69,7 @@ if TYPE_CHECKING:
     from wfm.routing.router import route as route
     from wfm.routing.run import run as run
 else:
-    # Running those imports would load all of wfm, which no hook or command has time for. So the
+    # Running those imports would load all of wfm, which is too slow for a hook or a command. So the
     # list is read from this file, and each name is imported on first use. lazy-loader does the
     # same from a stub, but would add 2.4 ms to every tool call of an agent.
     with open(__file__, encoding="utf-8") as _source:  # noqa: PTH123 - pathlib is slow to import.

@@ -72,7 +72,7 @@ def digest(value: Any) -> str:
 
 
 def signature(path: str | os.PathLike[str]) -> Signature | None:
-    """None if the file does not exist. A symlink is not followed."""
+    """The file's signature, or None if it does not exist. A symlink is not followed."""
     try:
         return _signature(os.lstat(path))
     except OSError:

@@ -10,12 +10,12 @@ _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([<>]+|[^\s;&|()<>'"]+)""")
 
 
 def words(command: str) -> list[str]:
-    """Roughly what the shell would make of `command`: enough to spot the files that it names."""
+    """Split `command` roughly as the shell would, which is enough to find the files it names."""
     return ["".join(groups) for groups in _WORD.findall(command)]
 
 
 def programs(commands: Iterable[str], env: Mapping[str, str]) -> list[Path]:
-    """The programs that `commands` name, and the scripts outside the tree that they hand them."""
+    """The programs that `commands` name, and the scripts outside the tree that those run."""
     found: dict[Path, None] = {}
     for command in dict.fromkeys(commands):
         after_program = False

@@ -1,7 +1,7 @@
 """Atomic writes, and temporary files and folders that do not pile up when a process is killed.
 
 A temporary file or folder is locked by its owner, so one that nobody has locked can be deleted.
-Windows has no such lock, and there the leftovers are the system's to clear.
+Windows has no such lock, so leftovers there are left to the system.
 """
 
 import contextlib
@@ -113,7 +113,7 @@ def temporary_directory() -> Iterator[Path]:
         return
     _sweep(tempfile.gettempdir())
     descriptor = None
-    while descriptor is None:  # Another process may sweep it away before it is locked.
+    while descriptor is None:  # Another process may delete it before it is locked.
         descriptor = _lock_existing(folder := Path(tempfile.mkdtemp(prefix=_TEMPORARY_PREFIX)))
     try:
         # The caller gets a subfolder, since locking the locked folder again would block for ever.

@@ -102,7 +102,7 @@ def shell(
     done = supervise(argv, cwd=cwd, env=env, timeout=timeout, stop=stop, daemons=daemons)
     removed = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
     if named := ",".join(name for name in removed if name in done.output):
-        hint = f"\nwfm withholds {named}; WFM_PASS_TOKENS={named} passes it on.\n"
+        hint = f"\nwfm hides {named}; WFM_PASS_TOKENS={named} passes it on.\n"
         return replace(done, stderr=done.stderr + hint.encode())
     return done
 

@@ -35,7 +35,7 @@ def cache_directory(git_dir: Path) -> Path:
 
 
 def state_directory(git_dir: Path) -> Path:
-    """Where `local_state` saves. The cache comes before the fallback, which lasts less long."""
+    """Where `local_state` saves. The cache is preferred to the short-lived fallback."""
     writable = filter(_can_write, _state_defaults(git_dir))
     return next(writable, None) or _writable("state", _name(git_dir))
 

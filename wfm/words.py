@@ -16,7 +16,7 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3005\u3400-\u9fff"
     "\uac00-\ud7af\U00020000-\U0003134f"
 )
-# Indic vowel signs are no letters to `re`, though they are parts of words.
+# `re` does not count Indic vowel signs as letters, though they are parts of words.
 _WORD = rf"([{_UNSPACED}]+)|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _ASCII_WORD = re.compile(r"\w+", re.ASCII)
 _JOINT = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-rt-z]|[A-Z]s[a-z])")

@@ -159,7 +159,7 @@ class _Session:
         return self._error("hang", f"did not answer within {limit:g} s", _HINTS["crash"])
 
     async def _cancel(self, work: asyncio.Task[Reply]) -> None:
-        """Cancel politely, so that the agent can still report its usage."""
+        """Request cancellation, so that the agent can still report its usage."""
         self.client.was_cut_short = True
         if self.id and not work.done():
             with contextlib.suppress(ConnectionError, TimeoutError):
@@ -224,7 +224,9 @@ class _Session:
                     session_id=opened.session_id, config_id=option.id, value=model
                 )
                 await self._send("session_set_config_option", choice)
-            elif has_models:  # The older way, which the library has dropped and Gemini CLI has not.
+            elif (
+                has_models
+            ):  # The older method, which the library has dropped but Gemini CLI still uses.
                 params = {"sessionId": opened.session_id, "modelId": model}
                 await self.connection.send_request("session/set_model", params)
             else:
@@ -279,7 +281,7 @@ class _Client:
 
     @property
     def text(self) -> str:
-        """The last message. Those before it only said what the agent was about to do."""
+        """The agent's last message. Earlier ones only said what the agent was about to do."""
         return "".join(self._chunks)
 
     @property

@@ -22,7 +22,7 @@ HINTS: dict[ErrorKind, str] = {
 
 
 class Agent(NamedTuple):
-    """All that wfm knows of one coding agent."""
+    """Everything that wfm knows about one coding agent."""
 
     name: str
     """As in `wfm connect NAME`, `wfm hook NAME` and `--agent NAME`."""

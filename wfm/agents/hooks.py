@@ -37,7 +37,7 @@ class HookEvent(NamedTuple):
     session: str
     cwd: str
     id: str = ""
-    """Distinguishes it from an earlier event with the same content."""
+    """Distinguishes this event from an earlier one with the same content."""
     text: str = ""
     """The prompt, or the tool's output."""
     tool: ToolCall = ToolCall()

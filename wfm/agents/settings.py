@@ -85,7 +85,7 @@ class Part(ABC):
 
 @dataclass(frozen=True)
 class Setup:
-    """All that connecting one agent takes."""
+    """Everything needed to connect one agent."""
 
     command: str | None
     """What the user types to call wfm's workflow command."""

@@ -101,7 +101,7 @@ class StreamSession(ABC):
         self.report(f"$ {subject}" if "command" in arguments else f"{tool} {subject}")
 
     def note_retry(self, message: str, wait: float = 0) -> None:
-        """Raises the retried error once it is no use to wait."""
+        """Raise the retried error once further waiting is pointless."""
         earlier, error = self.retried_error, self.make_error(message)
         self.retried_error = error
         if earlier is None:
@@ -133,7 +133,7 @@ class StreamSession(ABC):
         kind = kind or classify_error(message)
         what, hint = {
             "login": ("is not logged in", self.login_hint),
-            "rate_limit": ("has met a rate limit or quota", "wait for it, or choose another model"),
+            "rate_limit": ("has hit a rate limit or quota", "wait for it, or choose another model"),
         }.get(
             kind, ("failed", f"check that `{self.name}` works by hand, and that it is up to date")
         )

@@ -1,4 +1,4 @@
-"""What tools leave behind in a project, which is no part of a change even if git shows it."""
+"""What tools leave behind in a project, which is not part of a change even if git shows it."""
 
 from wfm import languages
 from wfm.globs import matcher

@@ -1,6 +1,6 @@
 """Notices writes to the user's checkout while commands run in a scratch tree.
 
-wfm is no sandbox: a command that knows the checkout's absolute path can write there.
+wfm is not a sandbox: a command that knows the checkout's absolute path can write there.
 """
 
 import contextlib
@@ -62,7 +62,7 @@ class CheckoutWatch:
         paths = {folder + path for folder in folders for path in _files(self._root / folder)}
         paths -= {folder.removesuffix("/") for folder in folders}
         found = ((path, cache.signature(f"{self._root}/{path}")) for path in paths)
-        # Leave out ctime, which a backup or a hard link moves too.
+        # Leave out ctime, which a backup or a hard link changes too.
         return {path: (each[0], 0, *each[2:]) for path, each in found if each}
 
 
@@ -77,7 +77,7 @@ def _files(root: Path) -> Iterator[str]:
 
 
 def _open_files() -> set[str]:
-    """wfm's commands have ended, so these are another program's: `tee`'s, or a server's log."""
+    """wfm's commands have ended, so open files are another program's, such as a server's log."""
     import psutil
 
     processes = psutil.process_iter(["open_files"], ad_value=None)

@@ -63,13 +63,13 @@ def on_path(env: Mapping[str, str]) -> list[str]:
 def survey(
     root: Path, *, in_tree: Set[str], without: Collection[str], written_since: int | None = None
 ) -> UntrackedScan:
-    """Notice a change to ignored files, installed packages and whatever checks have generated.
+    """Notice a change to ignored files, installed packages and the files that checks generate.
 
     wfm cannot see which of them a check loads, so all count but the known caches. No file is read:
     as for git, a file with the same times, size and inode is the same.
 
     `in_tree` are the files that the tree id covers, and `without` folders to leave out.
-    `written_since` is in nanoseconds, and is tried on the files of the tree too.
+    `written_since` is in nanoseconds, and applies to the tree's files too.
     """
     digest, written, count = hashlib.sha256(), [], 0
     for path, entry in _ignored_files(root, without):
@@ -111,7 +111,7 @@ def _signatures(places: Iterable[str], caches: Set[str]) -> list[tuple[str, int,
 
 
 def _ignored_files(root: Path, without: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """In a fixed order. A link to a folder elsewhere is followed, as a `.venv` may be one."""
+    """The ignored files, in a fixed order. Links to folders are followed, as for a `.venv`."""
     pending, followed = [""], {root}
     caches = never_loaded()
     while pending:

@@ -43,7 +43,7 @@ class Case:
 
 
 def read_cases(report: Path) -> list[Case]:
-    """The tests in a JUnit report, less those that were skipped."""
+    """The tests in a JUnit report, except those that were skipped."""
     try:
         return list(_cases(report)) if report.stat().st_size <= readers.MAX_BYTES else []
     except ValueError:  # Left by a crash. Its tests then count as not run.
@@ -126,7 +126,7 @@ def _cases(report: Path) -> Iterator[Case]:
 def _failing_tests(text: str) -> dict[str, str]:
     """Each failing test, with the message that its runner printed on the same line."""
     tests = dict.fromkeys((case.name for case in printed_cases(text) if not case.passed), "")
-    # The summary of a summary is the same, also under a message.
+    # Summarising a summary must not change it, even if a message precedes it.
     rows = text.splitlines()
     is_summary = all(_SUMMARY_ROW.match(row) or _MORE.match(row) for row in rows[len(rows) > 1 :])
     if is_summary:

@@ -30,7 +30,7 @@ _CLUSTERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
 
 
 class WorkerLostError(UnverifiableError):
-    """A worker can run nothing more. That says nothing of the tree that it was given."""
+    """A worker can run nothing more. This is not a failure of the tree that it was given."""
 
 
 class Worker(Hashable, Protocol):
@@ -44,7 +44,7 @@ class Worker(Hashable, Protocol):
     def execute(self, check: Check) -> Result: ...
 
     def stop(self) -> None:
-        """End what it is running, from any thread. It runs nothing after that."""
+        """Stop the worker permanently. Safe to call from any thread."""
 
 
 class LocalWorker:
@@ -77,11 +77,11 @@ class WorkerTask:
     worker: Worker
     wake: Callable[[], None]
     pinned_to: str = ""
-    """The worker's name, if it is the worker that is tested, so that no other answers for it."""
+    """The worker's name, if the job tests the worker itself and so cannot go to another."""
     has_started: bool = False
 
     def mark_started(self) -> None:
-        """Say that a command is about to run, as the cache had no answer."""
+        """Report that a command is about to run, after a cache miss."""
         self.has_started = True
         self.wake()
 
@@ -107,20 +107,20 @@ class Pool(Generic[Answer]):
         """Idle workers start on `guesses`, and carry on after this returns, until `drain`."""
         self._add_workers()
         upcoming = itertools.islice(guesses, _GUESSES_PER_WORKER * len(self.workers))
-        # The answer to a guess is about to come, and the guesses after it will be better.
+        # A speculative result is about to arrive, and will improve the next guesses.
         may_guess = job.key not in self._running
         while job.key not in self._answered:
             self._prepare_for(job)
             if job.key not in self._running:
                 self._start(job)
-            elif may_guess and self._running[job.key][0].has_started:  # Not if the cache answers.
+            elif may_guess and self._running[job.key][0].has_started:  # A cache hit does not count.
                 while self._idle and (guess := next(upcoming, None)):
                     self._start(guess)
             self._wait()
         return self._answered.pop(job.key).result()
 
     def run_on_all(self, work: Callable[[WorkerTask], Answer]) -> dict[Worker, Answer]:
-        """Do `work` on all workers at once, each answering for itself."""
+        """Run `work` on every worker at once."""
         while True:
             self.wait_for_workers()
             for worker in self.workers:
@@ -135,13 +135,13 @@ class Pool(Generic[Answer]):
         self.drain()
 
     def drain(self) -> None:
-        """Let the guesses end. A test suite that is cut short leaves its fixtures behind."""
+        """Let speculative jobs finish. An interrupted test suite leaves its fixtures behind."""
         while self._running:
             self._wait()
         self._answered.clear()
 
     def stop(self) -> None:
-        """End whatever is running, for good, and return once it has ended."""
+        """Stop all workers permanently, and wait for their jobs to end."""
         for worker in self.workers:
             worker.stop()
         for _, future in self._running.values():
@@ -154,7 +154,7 @@ class Pool(Generic[Answer]):
         return [worker for worker in self.workers if worker not in busy]
 
     def _add_workers(self) -> None:
-        """Take on the workers that have become available."""
+        """Add the workers that have become available."""
 
     def _prepare_for(self, job: Job[Answer]) -> None:
         """Make sure that there is a worker for a job that has no answer yet."""
@@ -219,7 +219,7 @@ class CachedRunner:
     def run(
         self, task: WorkerTask, check: Check, overlay: Overlay, attempt: int | None = 0
     ) -> Result:
-        """Each `attempt` is a run of its own. `None` asks for a new one in any case."""
+        """Each `attempt` is cached separately. `None` always runs the check again."""
         tree = task.worker.check_out(overlay)
         key = self._key(task, check, tree, attempt)
         if attempt is not None and (known := self._known.get(key) or self._stored(key)):

@@ -12,7 +12,7 @@ from wfm.files import write_disposable
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
 
-# No fingerprint covers the network or the date, so a result does not last.
+# No fingerprint covers the network or the date, so results expire.
 LIFETIME_SECONDS = 24 * 3600
 
 
@@ -46,7 +46,7 @@ class ResultCache:
         self._directory = directory
         self._readable = readable
         for file in directory.glob("*"):
-            with contextlib.suppress(FileNotFoundError):  # Another run may be clearing up too.
+            with contextlib.suppress(FileNotFoundError):  # Another run may be cleaning up too.
                 if time.time() - file.stat().st_mtime > LIFETIME_SECONDS:
                     file.unlink()
 

@@ -22,7 +22,7 @@ from wfm.languages.base import ReportRequest, Runner
 from wfm.process import COULD_NOT_START, Completed
 from wfm.text import without_colour
 
-if TYPE_CHECKING:  # Gates that run in place need none of it.
+if TYPE_CHECKING:  # Gates that run in place do not need this.
     from wfm.checks.workspace import Workspace
 
 Shell = Callable[[str, dict[str, str]], Completed]
@@ -48,7 +48,7 @@ class CheckRun:
 
     @property
     def cases(self) -> list[Case]:
-        """Empty unless wfm can name the runner's tests."""
+        """The tests that ran. Empty unless wfm can name the runner's tests."""
         return [] if self.rewrote else self.reported or printed_cases(self.done.output)
 
     def after_edits(self, paths: Iterable[str]) -> Self:
@@ -112,7 +112,7 @@ def classify(done: Completed) -> Outcome:
     not_installed = languages.any_of(runner.not_installed for runner in languages.runners())
     if done.exit_code and re.fullmatch(not_installed, output.strip()):
         return "not_started"
-    # Some runners exit with 0 when they find nothing to run, so their words decide.
+    # Some runners exit with 0 when they find nothing to run, so their output decides.
     found_none = _any_runner(lambda runner: runner.no_tests, output, len(output) - _ENDING)
     if found_none and not _any_runner(lambda runner: runner.ran_tests, output):
         return "no_tests"
@@ -143,7 +143,7 @@ class NoNewFailures(Check):
     kind = "no new failures"
 
     def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
-        """Also reads whichever JUnit reports the command writes by itself."""
+        """Run the command, and also read the JUnit reports that it writes by itself."""
         before = self._own_reports(workspace)
         with temporary_directory() as directory:
             command = _mark_last_step(self.command, reached := directory / "reached")

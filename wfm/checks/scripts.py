@@ -24,7 +24,7 @@ _CHECK_SCRIPT = re.compile(r"check|lint|verify|gate|run_?tests?|\bci\b|\btests?\
 
 
 def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
-    """By file, or by `FILE#TARGET` where only one part of it counts."""
+    """The digests by file, or by `FILE#TARGET` where only one part of a file counts."""
     parts = {part for command in commands for part in _parts(command)}
     return {part: found for part in sorted(parts) if (found := digest(root, part))}
 

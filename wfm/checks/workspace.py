@@ -57,7 +57,7 @@ def open_workspace(
 
 
 def clear_slot(checkout: Path, slot: Path) -> None:
-    """What cannot be deleted, such as a container's files, moves out of the next run's way."""
+    """Files that cannot be deleted, such as a container's, are moved aside for the next run."""
     for folder in list(slot.iterdir()):
         is_linked = os.path.isfile(folder / ".git")  # noqa: PTH113 - never raises
         if not remove_tree(folder):
@@ -151,7 +151,7 @@ class Workspace:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Changes with anything outside the tree that could change a command's answer."""
+        """A digest of everything outside the tree that could change a command's result."""
         named = command_words.programs(self._tree.commands, self.env)
         libraries = [folder for each in self._environments for folder in each.libraries]
         used = [*named, *fingerprint.on_path(self.env), *libraries, *self._copied]
@@ -169,7 +169,7 @@ class Workspace:
         prepend(self.env, "PATH", [self.worktree.isolated.programs, self._tree.prefix / "bin"])
 
     def _dependencies(self) -> Iterator[str]:
-        """What package managers put beside a manifest, and git does not carry along."""
+        """Copy the untracked files that package managers put beside a manifest."""
         beside = {each.package_file: each.untracked_companions for each in languages.LANGUAGES}
         for path in self._tree.files:
             folder, slash, name = path.rpartition("/")

@@ -54,7 +54,7 @@ def head(message: str, lines: int) -> str:
 
 def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
     """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
-    # What git adds to a hunk's header is a guess at a function, which in prose is only noise.
+    # git adds a guessed function name to a hunk's header, which is only noise in prose.
     patch = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", _FILE_HEADER.sub(_file_line, patch))
     rows = patch.rstrip("\n").split("\n")
     for row in rows[:limit]:

@@ -36,7 +36,9 @@ class Execution:
     def refusal(self, gate: str) -> Refusal:
         result, shown = self.result, f"`{self.command.shown}`"
         if self.rewrote:
-            message = f"{shown} keeps changing {join_first(self.rewrote, 5)}, so it proves no tree"
+            message = (
+                f"{shown} keeps changing {join_first(self.rewrote, 5)}, so it verifies nothing"
+            )
             return Refusal(gate, message, result.output)
         message = f"{shown} {result.describe()}{_ENVIRONMENT_HINTS.get(result.outcome, '')}"
         return Refusal(gate, message, result.output, result.outcome in _ENVIRONMENT_HINTS)

@@ -98,7 +98,7 @@ class Round:
         new = [gap for id, gap in after.gaps.items() if id not in before.gaps]
         were_open = {gap["id"] for gap in (*before.open_gaps, *new)}
         closed = were_open - {gap["id"] for gap in after.open_gaps}
-        # Where there are gaps, they are the measure: an edit that closes none is no progress.
+        # Where there are gaps, they are the measure: an edit that closes none is not progress.
         settled = _count_judged(after) > _count_judged(before)
         progressed = bool(closed) if after.gaps else edited or settled
         critical = any(gap["severity"] == "CRITICAL" for gap in new)

@@ -24,7 +24,7 @@ from wfm.text import short_hash
 _COMMENTER: ContextVar[str | None] = ContextVar("commenter", default=None)
 _RETRY_SECONDS = 60
 _OWN_PAUSES = ("checkpoint", "budget")
-"""Pauses that whoever drives the run already knows about."""
+"""Pauses that need no notification, since the user caused them."""
 _MARKS = {"passed": "✓", "skipped": "skipped"}
 _AS_COMMENTS = {
     "approval": ["approve", "reject WHY"],

@@ -151,7 +151,7 @@ class EventRedactor:
             if isinstance(value, list):
                 return [visit(item, key) for item in value]
             if isinstance(value, dict):
-                # Only there are the keys commands, and not the names of fields.
+                # Only there are the keys commands rather than field names.
                 if key == "awaited":
                     return {change(c): list(map(hash_parameters, value[c])) for c in value}
                 return {name: visit(item, name) for name, item in value.items()}

@@ -148,7 +148,7 @@ def describe_commands(state: RunState) -> list[str]:
     values = {f"commands.{name}": text for name, text in config.commands.items()}
     for given in ({"request": config.request}, *config.inputs.values(), *state.values.values()):
         values |= given
-    # Any `let` may stand for any of them.
+    # Any `let` may expand to any of these values.
     has_let = any(definition.get("let") for definition in config.definitions.values())
     used = [
         name

@@ -254,7 +254,7 @@ class WorkflowRun:
         if not (self.folder / LOCAL / ignored_tests.AT_START).exists():
             self.write_local(ignored_tests.AT_START, ignored_tests.serialize(self.root))
         before = state.trees.get(state.tree, Snapshot("", {}))
-        # The same tree has other files if the log has left some out.
+        # The tree id can match while the file list differs, since the log omits private files.
         if now.tree != before.tree or now.files != before.files:
             files = {path: now.files.get(path) for path in now.changed_since(before)}
             base = state.config.base

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from wfm.memory.recall import Memory
     from wfm.runs.index import RunSummary
 
-# Codex cuts at 10,000 bytes, and Claude Code at as many characters, which are never more.
+# Codex truncates at 10,000 bytes and Claude Code at 10,000 characters, so bytes are the limit.
 _MAX_CONTEXT_BYTES = 9500
 _FULL_RATIO, _COMPACTED_RATIO = 0.7, 0.6
 _RELOAD_NOTICES = {"compacted": "the context was compacted", "full": "the context is 70% full"}
 
-# These programs do not fail in a way worth recording: their exit code is an answer, or the error is
+# These programs do not fail in a way worth recording: their exit code is a result, or the error is
 # in the text that they show. wfm keeps its own records.
 _INSPECTING = """
     [ [[ awk cat cd cmp diff echo egrep false find grep head jq less ls nl pgrep printf pwd rg sed

@@ -1,4 +1,4 @@
-"""`wfm hook AGENT`: reads one event and answers it. Whatever goes wrong, the agent goes on."""
+"""`wfm hook AGENT`: reads one event and answers it. No error here blocks the agent."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _READ_SECONDS, _END_SECONDS, _ANSWER_SECONDS = 5, 2.5, 25
 
 
 class _Timeout(BaseException):
-    """Not an `Exception`, so that no handler on the way takes it for a damaged cache."""
+    """The hook took too long. Not an `Exception`, which handlers take for a damaged cache."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
         return _print_error(f"give one agent: {', '.join(AGENTS)}; see `wfm hook --help`", 1)
     if not sys.stdin or sys.stdin.isatty():
         return _print_error("an agent calls this, with an event on stdin; see `wfm connect`", 1)
-    if sys.platform == "win32":  # A teammate there gets the settings that call this.
+    if sys.platform == "win32":  # A teammate on Windows gets the shared settings that call this.
         return _print_error("it does not work on Windows; run the agent under WSL")
     signal.signal(signal.SIGALRM, _raise_timeout)
     try:

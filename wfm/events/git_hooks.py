@@ -21,7 +21,7 @@ class HookResult:
 def check_staged() -> HookResult:
     from wfm.maintenance.check import check
 
-    # `pre-commit run --from-ref`, as CI has it, stages nothing.
+    # `pre-commit run --from-ref`, which CI uses, stages nothing.
     base = os.environ.get("PRE_COMMIT_FROM_REF") or None
     found = [violation.describe() for violation in check(Bank.open(), staged=True, base=base)]
     if not found:

@@ -21,7 +21,7 @@ Change = TypeVar("Change", bound=Hashable)
 
 _MAX_CHANCE = 0.95
 _OUTCOMES_TO_KNOW_A_KIND = 1
-"""This many outcomes of a change's own kind weigh as much as all else that is known of it."""
+"""How many outcomes of a change's kind weigh as much as all its other evidence."""
 _SHARE_OF_KIND = 0.6
 """The weight of a change's kind. The rest allows for culprits that are unrelated to theirs."""
 _GAPS_TO_DOUBT_DENSITY = 3
@@ -286,7 +286,7 @@ class _FailureModel(Generic[Change]):
         return max(self._hints.get(change, 0), self._priors[change].suspicion)
 
     def _density(self) -> float:
-        """Culprits for each unit of risk. It starts from a guess of few, which soon fades."""
+        """The estimated culprits per unit of risk. It starts from a low prior, which soon fades."""
         overall = (self._failed + 0.5) / (self._risk_seen + self._all_risk / (1 + self._failed))
         # A long gap shows that the culprits so far were a cluster, and that it has ended.
         return overall / max(1, overall * self._risk_since_failure / _GAPS_TO_DOUBT_DENSITY)
@@ -345,7 +345,8 @@ class _Search(Generic[Change, Failure]):
         kept, blamed = self.verdict.kept, self.verdict.blamed
         suspects = list(blamed)
         for done, suspect in enumerate(suspects, start=1):
-            # If an overlapping change has taken its place, retry it as it stood then.
+            # If an overlapping change has taken its place, retry it with the changes kept at that
+            # time.
             fits = bool(self.select(kept, [suspect]))
             alongside = kept if fits else kept[: self.failing_sets[suspect]]
             if fits and self._passes_with_followers(suspect):

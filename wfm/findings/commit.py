@@ -172,7 +172,7 @@ class CommitSeries:
         return self.commits[-1] if self.commits else self._base
 
     def build(self, groups: Iterable[CommitGroup]) -> bool:
-        """Commit all groups. Returns `False` if the hooks reject even their sum."""
+        """Commit all groups. Returns `False` if the hooks reject even a single commit of all."""
         pending: CommitGroup | None = None
         for group in groups:
             pending = pending.joined_with(group) if pending else group

@@ -88,7 +88,7 @@ class HookBisector:
         if isinstance(made := self._commit(self.passes[0].before, landed[:1]), Failure):
             raise UnverifiableError(
                 "git rejects even a commit without any fix, so no fix is blamed",
-                "see to the commit hooks or the signing; hooks run in a fresh checkout",
+                "fix the commit hooks or the signing; hooks run in a fresh checkout",
                 detail=made.output,
             )
 

@@ -66,7 +66,7 @@ class _Options:
     include_low: bool
 
     def verify_options(self) -> VerifyOptions:
-        """Only what the caller gave, without the project's settings."""
+        """The options that the caller gave, without the project's settings."""
         return VerifyOptions(
             verify=tuple(self.verify),
             no_worse=tuple(self.no_worse),
@@ -238,7 +238,7 @@ def _execute(
 def _save_for_session(run: ImplementRun, options: _Options, reports: Sequence[Source]) -> Report:
     """Store the accepted plan for the `fix_findings` workflow, which lands it."""
     assert run.plan
-    # The commands are stored as they were accepted, whatever the settings say later.
+    # The commands are stored as they were accepted, even if the settings change later.
     names = ("verify", "no_worse", "setup", "copy", "timeout")
     stored = asdict(options) | {name: getattr(run.verification, name) for name in names}
     sources = list(map(StoredSource.from_source, reports))

@@ -279,7 +279,7 @@ class PassRunner:
         if not (critical and self.reviewer and self.workspace):
             return False
         if self.agent_fixer and self.agent_fixer.will_retry(critical.id):
-            return False  # A person is asked once the agent has had its tries.
+            return False  # A person is asked only after the agent's last attempt.
         remedy = self.reviewer.remedy(critical, failure.reason, failure.output)
         if remedy is Remedy.EDIT:
             workspace, attempted = self.workspace, current.before.with_splices(fix.splices)

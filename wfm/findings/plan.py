@@ -184,7 +184,7 @@ def _topological(tracker: FindingTracker, blockers: dict[str, set[str]]) -> list
 
 
 def _skip_cycles(tracker: FindingTracker, blockers: dict[str, set[str]], stuck: set[str]) -> None:
-    """Skip the findings in or behind a cycle. Following stuck blockers always leads into one."""
+    """Skip the findings that are in a cycle of blockers, or that depend on one."""
     for id in sorted(stuck):
         trail: dict[str, str] = {}
         while id not in trail and tracker[id].status is None:

@@ -37,7 +37,7 @@ def commit_fixes(
                     f"{count(merged, 'group')} could not be committed alone, and joined a neighbour"
                 )
             return series.commits
-        run.progress("finding what the commit hooks object to")
+        run.progress("finding the fixes that the commit hooks reject")
         runner.reject(
             culprits or HookBisector(workspace, run.verifier, runner.passes, run.id).culprits()
         )

@@ -277,7 +277,7 @@ class FixPullRequest:
         return tip
 
     def _read_past_decisions(self, head: str) -> None:
-        for pull in self.rolling.pulls[:1]:  # Each stores what the earlier ones did.
+        for pull in self.rolling.pulls[:1]:  # Each pull request also stores the earlier ones' data.
             self.reverted |= _stored_fingerprints(pull, "reverted")
         # An open one, even if older, overrides the rest.
         for pull in sorted(self.rolling.pulls, key=lambda p: (p.state == "open", p.number)):

@@ -249,7 +249,7 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
 
 
 def literals_removed_between(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
-    """The literals on the lines that are gone, and on none of those that have come."""
+    """The literals that are on removed lines and on no added line."""
     found: set[str] = set()
     for path in paths:
         old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))

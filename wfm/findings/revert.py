@@ -1,4 +1,4 @@
-"""`wfm revert`: take one finding's fix out again, whatever commit it has ended up in."""
+"""`wfm revert`: undoes one finding's fix, even from a grouped or squashed commit."""
 
 import functools
 import os
@@ -316,7 +316,7 @@ def _commit(
 
 
 def _as_before(asked: VerifyOptions, run: PastRun) -> VerifyOptions:
-    """Use the checks of the run that made the fix, wherever the caller names none."""
+    """Use the checks of the run that made the fix, unless the caller names others."""
     if run.checks is None:
         return asked
     return replace(

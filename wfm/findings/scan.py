@@ -56,7 +56,7 @@ def scan(
     if not report.findings and not done.succeeded:
         raise InputError(
             f"the scanner `{command}` exited with {done.exit_code} and reported no finding",
-            "it has failed rather than found the code clean",
+            "this means that it failed, not that the code is clean",
             detail=stderr,
         )
     entered = re.match(r"""[\s(]*cd ++["']?([^"';&]*[^"';& ])["']? *(?:&&|;)""", command)
@@ -167,7 +167,7 @@ def update_from_rescan(
             lines = [*lines, 1]
         same = next((ids for line in lines if (ids := open_ids.get((key, line)))), None)
         if not same and entry.status is Status.STALE:
-            continue  # From a scanner that repeats itself whatever the files hold.
+            continue  # The scanner reports this regardless of the files' content.
         if not same:
             tracker.add(entry.with_finding(line_start=lines[0], line_end=None))
         elif not (known := tracker[same.pop(0)]).is_final:

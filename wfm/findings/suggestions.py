@@ -256,7 +256,7 @@ def _is_marker(suggestion: str, current: str) -> bool:
     bare = re.sub(_COMMENT, "", suggestion).strip(" \t\r\n<>[](){}*_.;!")
     if not _MARKER.fullmatch(bare) or f"{bare}()" in suggestion:
         return False
-    # One name may give way to another, as `POST` to `DELETE` or `{hint}` to `{placeholder}`.
+    # One name may replace another, as `DELETE` for `POST` or `{placeholder}` for `{hint}`.
     is_alike = re.sub(r"[\w.]+", "", current) == suggestion.replace(bare, "")
     is_name = is_alike and bare.isalpha() and bare.isupper() == current.isupper()
     return not is_name and bare.lower() not in current.lower().split()
@@ -268,7 +268,7 @@ def _has_placeholder(suggestion: str, current: str) -> bool:
     known = current.lower()
     if any(found.lower() not in known for found in _FILL_IN.findall(code)):
         return True
-    # Code that masks secrets has a use for "[REDACTED]". In place of a literal it has none.
+    # Code that masks secrets may use "[REDACTED]", but not in place of another literal.
     literals = dict(_settings(current))
     return any(
         _MASKED_VALUE.fullmatch(value)
@@ -398,7 +398,7 @@ def _resolve_names(
     def is_missing(name: bytes) -> bool:
         return all(tracker[id].status for id in definers[name])
 
-    # A suggestion that is left out takes its own definitions with it.
+    # Leaving out a suggestion also removes the names that it defines.
     while unmet := [id for id, names in needs.items() if any(map(is_missing, names))]:
         for id in unmet:
             name = min(filter(is_missing, needs.pop(id))).decode(errors="replace")

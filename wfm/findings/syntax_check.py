@@ -47,7 +47,7 @@ def new_error(path: str, before: bytes | None, after: bytes | None) -> str | Non
     """A syntax error that a change adds to a file. `None` stands for a file that does not exist.
 
     The file is judged by the strictest parser that accepted it before the change. If none did, it
-    is broken already or is beyond the parsers, and the change must only not add errors.
+    is broken already or too new for the parsers, and the change must only not add errors.
     """
     if after is None or not (parsers := _parsers(path, before or after)):
         return None

@@ -279,7 +279,7 @@ class Verifier:
             reason = check.failure_reason(result)
             if is_first and not reason:
                 self._uncalibrated.remove(check)
-            if not self._pool.is_remote:  # A worker's clock is its own.
+            if not self._pool.is_remote:  # A worker's clock may differ from this machine's.
                 self.cached_since = min(self.cached_since, result.ended_at)
         if reason and (attempt or result.outcome != "failed"):
             raise _base_error(check, result, reason)

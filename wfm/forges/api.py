@@ -200,7 +200,7 @@ class RestForge(Forge, ABC):
     @staticmethod
     @abstractmethod
     def token_variables(site: Site) -> Sequence[str]:
-        """Those of the table's variables that may be sent to `site`, which can be of any kind."""
+        """The token variables that may be sent to `site`, which may be another kind of forge."""
 
     @staticmethod
     def cli_login(site: Site) -> Login | None:
@@ -249,7 +249,7 @@ class RestForge(Forge, ABC):
             except ForgeError as error:
                 if error.status not in (405, 406, 409, 422):
                     raise
-                # A merge whose answer was lost is refused the second time.
+                # If the response to a merge was lost, the retry is refused.
                 if (pull := self.pull(number)).state == "merged":
                     return pull
                 # Soon after a push, a forge refuses until it has worked out whether it can merge.

@@ -213,7 +213,7 @@ class GitHub(GitHubStyleForge):
     def _fetch_user(self) -> str:
         with suppress_status(403):
             return super()._fetch_user()
-        # The token of an Actions job or of an app is no user's, and only GraphQL names it.
+        # The token of an Actions job or of an app belongs to no user, and only GraphQL names it.
         # That is beside `/api/v3` on a server, and at the top elsewhere.
         return self._api.change(
             "POST",
@@ -232,7 +232,7 @@ class GitHub(GitHubStyleForge):
     def _head_filter(self, head: str | None) -> Json:
         if head is None:
             return {}
-        # Asked, since the remote may still have the name from before a transfer.
+        # Ask the forge, since the remote may still have the name from before a transfer.
         owner = self._api.get(self._project, lambda project: project["owner"]["login"])
         return {"head": f"{owner}:{head}"}
 

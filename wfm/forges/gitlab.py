@@ -55,7 +55,7 @@ class GitLab(RestForge):
     def can_write(self, user: str) -> bool:
         for id in self._api.pages("users", lambda each: each["id"], username=user):
             with suppress_status(404):
-                # `all` takes in those who are members through a group.
+                # `all` includes those who are members through a group.
                 path = f"{self._project}/members/all/{id}"
                 return self._api.get(path, lambda m: bool(m["access_level"] >= _DEVELOPER))
         return False
@@ -143,7 +143,7 @@ class GitLab(RestForge):
             self._api.change("PUT", f"{self._requests}/{number}", ignore, squash=False)
         with suppress_status(401):
             return self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
-        # That is also its answer to a good token that may not merge. A bad one fails in `me`.
+        # GitLab also answers so for a valid token that may not merge. An invalid one fails in `me`.
         raise ForgeError(
             f"{self.me()} may not merge into that branch",
             "a protected branch needs the Maintainer role, unless its rule says otherwise",

@@ -1,6 +1,6 @@
 """Publishes wfm's branches and pull requests on any forge, and keeps its comments up to date.
 
-wfm overwrites a branch only if `foreign_commits` finds no work of anybody else's on it.
+wfm overwrites a branch only if `foreign_commits` finds nobody else's work on it.
 """
 
 import re
@@ -119,7 +119,7 @@ class RollingPullRequest:
         self, commit: str, title: str, body: str, metadata: Mapping[str, str] | None = None
     ) -> Published:
         metadata, pull = {"format": str(FORMAT), **(metadata or {})}, self.pull
-        # First, so that nothing is forgotten if the push is the last thing that works.
+        # Save this first, so that it is not lost if a step after the push fails.
         self.update_metadata(
             metadata | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {}
         )
@@ -145,7 +145,7 @@ def foreign_commits(
 ) -> list[LogEntry]:
     """The commits that rebuilding a branch would lose.
 
-    A merge in which nobody wrote anything is no loss. An amended commit still looks like wfm's, so
+    A merge with no edits of its own does not count. An amended commit still looks like wfm's, so
     the reflog of the local `branch` is read too.
     """
     amended = history.amended_commits(root, f"refs/heads/{branch}") if branch else set()

@@ -143,7 +143,7 @@ class Site:
         return f"{self.url}.git"
 
     def _token_variables(self) -> list[str]:
-        """A variable serves the host that it was issued for, whatever kind the settings claim."""
+        """A variable's token goes only to its own host, regardless of the kind in the settings."""
         kinds = dict.fromkeys([self.kind, *FORGES])
         return [name for kind in kinds for name in load_adapter(kind).token_variables(self)]
 

@@ -25,7 +25,7 @@ _BEFORE_AN_ISSUE = re.compile(
 )
 _CLOSED_TICKET = re.compile(rf"({_KEYWORD}[A-Z][A-Z0-9_]+)-(?=\d)")
 _SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
-# What each of the last three needs. A commit may have 50,000 lines, and few have it.
+# A quick test for the last three patterns. A commit may have 50,000 lines, and few match.
 _MAY_ACT = re.compile(r"[-#!/]\d|\[")
 
 

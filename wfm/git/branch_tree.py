@@ -3,7 +3,7 @@
 The branch in the user's repository is authoritative. Each commit reaches it by one ref update that
 names the old value, since the user can move the branch or check it out at any time.
 
-The git directory lies beside the tree. The `.git` file that leads there is written last and
+The git directory lies beside the tree. The `.git` file that points to it is written last and
 deleted first, so a tree that has one is complete.
 """
 
@@ -82,7 +82,7 @@ class BranchTree:
         remove_tree(self.git_dir)
 
     def convert_if_linked(self, source: Repo) -> bool:
-        """Isolate a linked work tree, as wfm first made them. No file of the work is touched."""
+        """Convert an old run's linked work tree to an isolated one. Its files are not touched."""
         registration = next(self._registrations(source.common_dir), None)
         if not registration or not (self.root / ".git").exists():
             return False
@@ -203,7 +203,9 @@ class BranchTree:
         if (commit := squash(self.source, base, tip, which, message)) != tip:
             origin = read_origin(self.root)
             origin["published"][self.branch] = theirs or tip
-            origin["copied"].append(tip)  # Or `save_commits` would give the old commits a ref.
+            origin["copied"].append(
+                tip
+            )  # Otherwise `save_commits` would give the old commits a ref.
             self._write_origin(origin | {"squashed": commit})
             git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
 
@@ -221,7 +223,7 @@ class BranchTree:
             )
 
     def catch_up(self) -> None:
-        """Take in what the user has committed on the branch, if the files here allow that."""
+        """Fast-forward to the user's commits on the branch, if the files here allow that."""
         theirs = refs.tip(self.source, self.branch)
         if theirs in (None, self._published(self.branch)) or not self._is_on_branch():
             return

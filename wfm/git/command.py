@@ -11,7 +11,7 @@ from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
 from wfm.git.environment import clean_environment
 
-# wfm's own indexes and work trees are complete, whatever the user's are, and fire no hooks.
+# wfm's own indexes and work trees are complete, even if the user's are sparse, and run no hooks.
 # `git log` prints only what was asked for.
 BASE_OPTIONS = (
     *("-c", f"core.hooksPath={os.devnull}"),
@@ -74,7 +74,7 @@ def git_path(root: Path, name: str) -> Path:
 
 
 def init(root: Path, algorithm: str, *options: str, env: Mapping[str, str] | None = None) -> None:
-    """Make a repository without hooks. Its refs are files, whatever git's default is."""
+    """Make a repository without hooks. Its refs are files, regardless of git's default."""
     formats = {"GIT_DEFAULT_HASH": algorithm, "GIT_DEFAULT_REF_FORMAT": "files"}
     git(root, "init", "-q", "--template=", *options, env=formats | dict(env or {}))
 

@@ -133,7 +133,7 @@ def is_mentioned(root: Path, commit: str, text: str) -> bool:
 
 
 def is_plain_merge(root: Path, commit: LogEntry) -> bool:
-    """Whether it is a merge in which nobody wrote anything."""
+    """Whether the commit is a merge with no edits of its own."""
     return commit.is_merge and not git(root, "diff-tree", "--cc", "--no-commit-id", commit.id)
 
 

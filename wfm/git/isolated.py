@@ -23,7 +23,7 @@ Setting = tuple[str, str | None]
 """A key and its value, which is `None` for a key that stands alone."""
 
 _SKIPPED_REFS = re.compile(r"refs/(stash$|bisect/|worktree/|rewritten/)")
-# These describe one repository's layout, or would lead back into the user's.
+# These describe one repository's layout, or would point back at the user's.
 _SKIPPED_KEYS = re.compile(
     r"core\.(repositoryformatversion|bare|worktree|hookspath|fsmonitor|sparsecheckout\w*)"
     r"|(extensions|include|includeif|maintenance|gc)\..*|index\.sparse|lfs\.storage"
@@ -97,7 +97,7 @@ class IsolatedRepository:
 
     @contextlib.contextmanager
     def original_configuration(self) -> Iterator[None]:
-        """Set aside what commands have configured since, such as another author's name."""
+        """Temporarily undo the settings that commands have added, such as another author's name."""
         files = [self.git_dir / name for name in _CONFIG_FILES]
         current = {file: file.read_bytes() for file in files}
         for file in files:

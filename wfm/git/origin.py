@@ -11,7 +11,7 @@ ORIGIN_FILE = "wfm-origin.json"
 
 
 def read_origin(root: Path) -> dict[str, Any]:
-    """The record for the work tree at `root`. It is empty if no run made that tree."""
+    """The origin of the work tree at `root`. It is empty if no run made that tree."""
     file = root.parent / RUN_GIT_DIR / ORIGIN_FILE
     origin: dict[str, Any] = json.loads(file.read_bytes()) if file.is_file() else {}
     return origin if origin.get("name") == root.name else {}

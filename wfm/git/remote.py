@@ -64,7 +64,7 @@ class Remote:
         try_git(self.root, "update-ref", "-d", self._tracking(branch))
 
     def try_push(self, commit: str, branch: str) -> None:
-        """Fail as a push would for want of write access, and send nothing."""
+        """Raise the error that a push without write access would get. Nothing is sent."""
         options = ["--quiet", "--dry-run", "--no-follow-tags", "--no-recurse-submodules"]
         self._run("push", options, f"+{commit}:refs/heads/{branch}")
 
@@ -104,7 +104,7 @@ class Remote:
         # Supervised, it has no terminal for ssh to prompt on.
         env = clean_environment() | _NO_PROMPTS | dict(more)
         argv = ["git", *BASE_OPTIONS, *args]
-        # A shared ssh connection and git's credential cache are the user's to keep.
+        # A shared ssh connection and git's credential cache must keep running.
         return process.supervise(
             argv, cwd=self.root, env=env, timeout=_TIMEOUT_SECONDS, daemons="leave"
         )

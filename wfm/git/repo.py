@@ -105,14 +105,14 @@ class Repo:
         file = settings / "git/ignore" if named is None else self.root / named
         try:
             return file.read_bytes()
-        except OSError:  # git too goes on without one that it cannot read.
+        except OSError:  # git also ignores one that it cannot read.
             return b""
 
     @cached_property
     def hooks_directory(self) -> Path:
         """The hooks of the user's checkout, also if this is a run's work tree.
 
-        It is absolute, since Husky's relative path leads nowhere from another work tree.
+        It is absolute, since Husky's relative path does not resolve in another work tree.
         """
         return git_path(source_of(self.root), "hooks")
 

@@ -150,7 +150,7 @@ def _save(
     listing = repository.git("rev-list", "--ignore-missing", "--parents", "--stdin", stdin=asked)
     parents = {id: rest for id, *rest in map(str.split, listing.splitlines())}
     ancestors = {id for ids in parents.values() for id in ids}
-    # Of those without a name, the newest of each line is enough.
+    # For unnamed commits, a ref to each tip is enough.
     wanted = [id for id in parents if tips.get(id) or id not in ancestors]
     bare, prefix = archive / f"{repository.path or 'work-tree'}.git", f"refs/wfm/{run}/"
     if not wanted:
@@ -181,4 +181,4 @@ def _fetch(repository: _GitDir, refs: dict[str, str], git_dir: Path, *options: s
         target.git(*_FETCH, *options, str(repository.git_dir), stdin=wanted)
     except GitError:
         return False
-    return not missing()  # git only warns of what a shallow repository cannot give.
+    return not missing()  # git only warns about commits that a shallow repository cannot send.

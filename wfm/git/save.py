@@ -1,7 +1,7 @@
 """Commits some files of the user's checkout, so that a kill leaves no stale lock behind.
 
-git holds `index.lock` for as long as hooks run, and nobody can tell a dead git's from a live
-one's. So git works on a copy of the index here, in a folder that outlasts only a killed save.
+git holds `index.lock` for as long as hooks run, and a stale lock looks like a live
+one. So git works on a copy of the index here, in a folder that outlasts only a killed save.
 The caller keeps other saves out of the work tree.
 """
 
@@ -31,7 +31,7 @@ def commit_only(repo: Repo, paths: Sequence[str], message: str) -> str:
     git_cleaned_up = False
     try:
         head, before = commit_id(repo.root, "HEAD"), _entries(repo, paths)
-        # Staged first: left behind HEAD by a kill, the index would undo this at the next commit.
+        # Stage first: if a kill left the index behind HEAD, the next commit would undo this one.
         _update_index(repo, "--add", "--remove", "--stdin", rows=paths)
         done = _commit(repo, paths, message)
         git_cleaned_up = done.exit_code >= 0
@@ -70,7 +70,7 @@ def _commit(repo: Repo, paths: Sequence[str], message: str) -> process.Completed
     (folder / "message").write_bytes(os.fsencode(message))
     (folder / "branch").write_bytes(os.fsencode(repo.branch or ""))
     env = {"GIT_INDEX_FILE": str(_copy_index(repo)), SAVING_VARIABLE: str(repo.git_dir)}
-    # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
+    # With a sparse index, git 2.39 fails silently on a new file outside the cone.
     argv = ["-c", "index.sparse=false", "commit", "-q", "--only", "-m", message]
     argv += ["--pathspec-from-file=-", "--pathspec-file-nul"]
     # Not --literal-pathspecs, which hooks would inherit.
@@ -137,14 +137,14 @@ def _is_git_committing(repo: Repo) -> bool:
 
 
 def _remove_temporary_indexes(repo: Repo) -> None:
-    """These are safe to remove under the lock, as `git commit FILE` holds it while it has one."""
+    """Safe under the index lock, which `git commit FILE` holds while it has a temporary index."""
     with _index_lock(repo):
         for left in repo.git_dir.glob("next-index-*.lock"):
             left.unlink(missing_ok=True)
 
 
 def _remove_ref_locks(repo: Repo, branch: str) -> None:
-    """Remove the locks that are provably the killed git's. git names any other to the user.
+    """Remove the locks that are provably the killed git's. git reports any other to the user.
 
     git locks HEAD, then the branch, and writes the new commit's id into the last lock. A reftable's
     lock does not show its owner, so it stays.

@@ -240,7 +240,7 @@ class _Index:
 
     def add_work(self, listing: _Listing) -> set[str]:
         """Make the index match the work tree. Returns the untracked files that were added."""
-        # From the last, or git moves all the later entries up for each one that goes.
+        # Remove from the end, or git shifts all later entries for each removal.
         self._update(listing.excluded[::-1], "--force-remove")
         edited = listing.edited
         if listing.assumed or listing.skipped:

@@ -321,7 +321,7 @@ class Language:
         return ()
 
     def is_environment(self, folder: Path) -> bool:
-        """Whether the folder holds installed packages, and can be made anew."""
+        """Whether the folder holds installed packages, and can be recreated."""
         return False
 
     def is_build_cache(self, folder: Path) -> bool:

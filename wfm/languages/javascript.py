@@ -315,7 +315,7 @@ class _Environment(Environment):
         import shutil
 
         if (self.tree.root / "package.json").exists():
-            env.setdefault("CI", "true")  # Or some runners go into watch mode.
+            env.setdefault("CI", "true")  # Otherwise some runners go into watch mode.
         self.use_own_cache(env, env.keys() & {"NX_CACHE_DIRECTORY", "TURBO_CACHE_DIR"})
         if npm := shutil.which("npm", path=env.get("PATH")):
             # Not for every command: nvm refuses to load while this variable is set.

@@ -1,6 +1,6 @@
 """Makes Python run the scratch tree's code, and install into throwaway environments.
 
-Left alone it runs the user's checkout through an editable install, or the bytecode of the
+By default Python runs the user's checkout through an editable install, or the bytecode of the
 previous candidate, and a broken change passes.
 """
 
@@ -81,7 +81,7 @@ class Interpreter:
     @classmethod
     def probe(cls, program: Path, cwd: Path, env: Mapping[str, str]) -> Self | None:
         """`None` unless it is a working Python 3. A version manager's shim goes by `cwd`."""
-        env = {**env, "PYTHONPYCACHEPREFIX": ""}  # Or it would compile all that it imports.
+        env = {**env, "PYTHONPYCACHEPREFIX": ""}  # Otherwise it would compile all that it imports.
         try:
             done = process.call([str(program), "-B", "-c", _PROBE], cwd=cwd, env=env)
             return cls(**ast.literal_eval(done.stdout.rstrip().rpartition(b"\n")[2].decode()))
@@ -229,7 +229,7 @@ class PythonEnvironment(Environment):
             own = self._redirects.get(str(self._checkout / name))
             if own and not os.path.lexists(link := self._scratch / name):
                 link.symlink_to(own.root)
-                env["UV_NO_SYNC"] = "1"  # Or `uv run` would install every package again.
+                env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` would install every package again.
         sources = []
         listed = (root for own in self._virtualenvs.values() for root in own.base.import_roots)
         for root in dict.fromkeys(Path(self._scratch, root).resolve() for root in listed):
@@ -260,7 +260,8 @@ class PythonEnvironment(Environment):
                         compiled.unlink()
 
     def _separate_bytecode(self, env: dict[str, str], bytecode: Path) -> None:
-        if not env.get("PYTHONDONTWRITEBYTECODE"):  # Or the prefix would stay empty, and slow.
+        # A new prefix that nothing may write to would stay empty, and make checks slow.
+        if not env.get("PYTHONDONTWRITEBYTECODE"):
             env["PYTHONPYCACHEPREFIX"] = str(bytecode)
         self._bytecode = bytecode / self._scratch.relative_to(self._scratch.anchor)
         remove_tree(self._bytecode)
@@ -299,7 +300,7 @@ class PythonEnvironment(Environment):
         return self._virtualenvs[key]
 
     def _put_on_path(self, own: VirtualEnv, found_in: Path, env: dict[str, str]) -> None:
-        """Each folder of wrappers goes just before the folder that it stands in for."""
+        """Each folder of wrappers goes just before the folder that it wraps."""
         entries = env.get("PATH", "").split(os.pathsep)
         if str(own.bin) in entries:
             return

@@ -44,7 +44,7 @@ class Node(NamedTuple):
         return next((child for child in self.children if child.field == field), Node(""))
 
     def walk(self, skip: frozenset[str] = frozenset()) -> Iterator[Node]:
-        """In source order. It does not enter the types in `skip`."""
+        """Yield the nodes in source order, without entering the types in `skip`."""
         pending = [self]
         while pending:
             yield (node := pending.pop())
@@ -52,7 +52,7 @@ class Node(NamedTuple):
                 pending += reversed(node.children)
 
     def code(self, skip: frozenset[str] = frozenset()) -> str:
-        """Its tokens with a space between them, less strings and brackets."""
+        """The node's tokens, separated by spaces, without strings and brackets."""
         tokens = (node for node in self.walk(skip) if node.text and "string" not in node.type)
         return " ".join(node.text for node in tokens)
 

@@ -154,7 +154,7 @@ def load(checkout: Repo, *, at_most: int | None = None) -> History:
     with contextlib.suppress(ValueError):
         entries = _Cache.model_validate_json(cache.load_json_bytes(file, _REVISION)).entries
     found = finished_runs(checkout)
-    # A repair need not change a file's size, so damage is looked at again when there is time.
+    # A repair need not change a file's size, so damaged runs are read again if the limit allows.
     reusable = {id: e.signature for id, e in entries.items() if not (e.damage and at_most is None)}
     new = [folder for folder in found if reusable.get(folder.run) != folder.signature]
     new.sort(key=lambda folder: folder.run, reverse=True)
@@ -248,7 +248,7 @@ def _digest_runs(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[st
             except InputError as error:
                 entry.damage = f"{error.message} ({error.hint})"
             except CORRUPT_LOG_ERRORS:
-                entry.damage = f"{folder.place}: its log cannot be followed"
+                entry.damage = f"{folder.place}: its log cannot be read"
             yield folder.run, entry
 
 

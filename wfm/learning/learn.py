@@ -78,7 +78,7 @@ def learn_from_run(checkout: Repo, id: str) -> list[str]:
     history = load(checkout, at_most=QUICK_READ_LIMIT)
     runs = history.family(history.by_id[id]) if id in history.by_id else []
     is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
-    # Summaries are kept up once they exist, except for a run that is to leave the checkout alone.
+    # Update existing summaries, except after a run that must not change the checkout.
     is_own = bool(runs) and not runs[0].agent and not history.unread
     summarise = is_own and (checkout.root / MANAGER_STATE_PATH).is_file()
     if not (is_notable or summarise):

@@ -117,7 +117,7 @@ class PatternReport:
         return self._is_candidate(pattern) and not self._obstacle(pattern)
 
     def outlook(self, pattern: Pattern) -> str:
-        """What has come of it, or will."""
+        """What happened to the pattern, or what will happen next."""
         seen = pattern.seen
         state = self._states.get(seen.key)
         if self._is_candidate(pattern):
@@ -168,7 +168,7 @@ def find_patterns(checkout: Repo, history: History | None = None) -> PatternRepo
     found = {seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(store))}
     decisions = _read_decisions(checkout.root, warnings)
     for key, verdict in decisions.items():
-        if verdict.status == "dismissed":  # It stays listed, so that it can be taken back.
+        if verdict.status == "dismissed":  # It stays listed, so that the decision can be undone.
             place = (verdict.kind, verdict.workflow, None)
             found.setdefault(key, Observation(key, *place, "LOW", verdict.description, ()))
     patterns = [Pattern(seen, decisions.get(seen.key)) for seen in sorted(found.values(), key=rank)]

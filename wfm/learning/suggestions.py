@@ -54,7 +54,7 @@ def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
 def _suggestions(checkout: Repo) -> list[Suggestion]:
     history = histories.load(checkout, at_most=histories.QUICK_READ_LIMIT)
     if history.unread:
-        return [Suggestion("wfm learn", f"it has yet to read {count(history.unread, 'run')} here")]
+        return [Suggestion("wfm learn", f"it has not yet read {count(history.unread, 'run')} here")]
     found = [
         *_learning_suggestions(checkout, history),
         *_unimplemented(history),

@@ -96,7 +96,7 @@ def connect(*agents: str, undo: bool = False, cwd: str | os.PathLike[str] = ".")
 
 
 def agent_statuses(checkout: Repo) -> list[AgentStatus]:
-    """The connected agents, each with whatever keeps it from working."""
+    """The connected agents, each with the problems that keep it from working."""
     draft = _Draft(checkout)
     return [_status(draft, name, setup) for name, setup in _connected(draft).items()]
 
@@ -120,7 +120,7 @@ class _Draft:
         """Where `path` really is. A symlink that stays in the work tree is followed."""
         target = Path(os.path.realpath(self.root / path))
         if not target.is_relative_to(self.root) or target.is_relative_to(self.root / ".git"):
-            problem = "a symlink leads it out of the repository"
+            problem = "a symlink points out of the repository"
         elif target == Path(os.path.realpath(self.root / USER_RULES_PATH)):
             problem = "it is a symlink to .clinerules, which wfm never edits"
         elif os.path.lexists(target) and not target.is_file():
@@ -233,7 +233,7 @@ def _check_name(typed: str) -> str:
     words = re.split(r"[\W_]+", name)
     close = [known for known in AGENTS if known in words or name.startswith(known)]
     if close := close or difflib.get_close_matches(name, [*AGENTS, _OTHER], n=1, cutoff=0.75):
-        hint = f'did you mean "{close[0]}"? `wfm connect {_OTHER}` is for any agent that wfm lacks'
+        hint = f'did you mean "{close[0]}"? `wfm connect {_OTHER}` is for any other agent'
         raise InputError(f'unknown agent "{typed}"', hint)
     if not re.fullmatch(r"\w+(?:[ .-]\w+)*", name):
         raise InputError(f'"{typed}" is not the name of an agent', _choices())

@@ -168,7 +168,7 @@ def _chain(hooks: Path, event: str) -> Path | None:
         displaced = _move_aside(_earlier_directory(hooks) / name, target)
         if os.path.lexists(target):
             _earlier_directory(hooks).mkdir(exist_ok=True)
-            # A second name rather than a move, so that there is no moment without a hook.
+            # A hard link rather than a move, so that there is no moment without a hook.
             _duplicate(target, _earlier_directory(hooks) / name)
     _write_script(target, _shim_script(event, name) + _appended_lines(target))
     return displaced
@@ -182,7 +182,7 @@ def _unchain(hooks: Path, event: str) -> bool:
 
 
 def _link_aliases(hooks: Path) -> None:
-    """A hook that is a symlink to a chained one must go on meaning the chained one."""
+    """A hook that is a symlink to a chained one must keep pointing at the chained one."""
     for alias in hooks.iterdir():
         if alias.is_symlink() and _is_shim(alias.resolve()):
             copy = _earlier_directory(hooks) / alias.name
@@ -295,7 +295,7 @@ def _render(template: str, **values: str) -> bytes:
 def _shim_path(hooks: Path, event: str) -> Path:
     """Where the shim belongs.
 
-    pre-commit and prek run `EVENT.legacy` first. Standing in front of them would not last: their
+    pre-commit and prek run `EVENT.legacy` first. Running before them would not last: their
     next install moves the shim there, and it would then call them back.
     """
     is_managed = _HOOK_MANAGER.search(_read_start(hooks / event))

@@ -39,7 +39,7 @@ class PruneResult:
 def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> PruneResult:
     """Delete what ended more than `older_than` days ago. Nothing is committed."""
     bank = Bank.open(cwd)
-    repo = bank.checkout  # The bank's repository has the configured default branch.
+    repo = bank.checkout  # The bank's `Repo` knows the configured default branch.
     for path in (SESSIONS_PATH, history.PRUNED_PATH):
         symlinks.writable(repo.root, path)
     cutoff, result = time.time() - older_than * _DAY, PruneResult()

@@ -67,7 +67,7 @@ def init(
 
 
 def _settings(commands: dict[str, str], default_branch: str | None) -> bytes:
-    # A JSON string is a YAML string, whatever it holds.
+    # Every JSON string is a valid YAML string.
     lines = [
         f"  {name}: {json.dumps(commands[name], ensure_ascii=False)}"
         if name in commands

@@ -50,7 +50,7 @@ def _require_no_operation(bank: Bank) -> None:
     if not (operation := in_progress(bank.checkout, status)):
         return
     hint = f"{operation.next_step}; then run `wfm save` again"
-    # An abort spares new files, but may reset those that git tracks.
+    # An abort keeps new files, but may reset those that git tracks.
     edited = [path for path in bank.files if status.get(path, "").endswith("M")]
     with contextlib.suppress(OSError):
         if copies := [str(back_up(bank, path)) for path in edited]:

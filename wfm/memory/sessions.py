@@ -63,7 +63,7 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
     """Repair the bank if needed, and summarise it in at most `budget` bytes."""
     if budget < MIN_BUDGET:
         raise InputError(
-            f"a budget of {budget} bytes holds no briefing", f"give at least {MIN_BUDGET}"
+            f"a budget of {budget} bytes is too small for a briefing", f"give at least {MIN_BUDGET}"
         )
     with summaries.editing(cwd) as bank:
         output_cache, last = briefing_cache(bank, budget), Checkpoint.load(bank, SESSION)

@@ -159,7 +159,7 @@ def _recover(bank: Bank, pending: dict[str, list[str]]) -> None:
     made = {path for path, sums in pending.items() if checksums.current(bank, path) in sums}
     has_record = any(record.path in made for record in read_documents(bank, "session"))
     for log in read_documents(bank, "task"):
-        # wfm closes a log of its own at once, and one of a session's work precedes its record.
+        # wfm closes its own logs at once, and writes a session's log before the session's record.
         is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
         if log.path in made and log.fact("by") and is_half_made:
             (bank.root / log.path).unlink()

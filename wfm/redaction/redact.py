@@ -184,7 +184,7 @@ class Redactor:
         return {part: found[part] for part in found if not self._is_commit(part)}
 
     def _is_commit(self, value: str) -> bool:
-        """A commit id is no secret: env files use them to name releases, and records need them."""
+        """Commit ids are not secrets: env files name releases by them, and records need them."""
         is_id = re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}", value)
         return bool(is_id and objects.look_up(self._checkouts[-1], [(f"{value}^{{commit}}", "")]))
 

@@ -22,7 +22,7 @@ _MAX_ITEM_WORDS, _MAX_CLAUSES = 5, 12
 _SIMILARITY_WEIGHT, _SIMILAR = 3.0, 0.3
 # Signals exist only for the built-in workflows, so the others lean more on their examples.
 _CUSTOM_SIMILARITY_WEIGHT, _KEYWORD_WEIGHT = 10.0, 5.0
-# Three sources that often agree would otherwise be too sure of themselves.
+# The three sources often agree, which would otherwise inflate the confidence.
 _TEMPERATURE = 1.4
 
 _SUBJECT_SIGNAL = 1
@@ -124,7 +124,7 @@ def _split_clauses(request: str, rules: RoutingRules) -> list[_Clause]:
     for piece, following in zip(pieces, [*pieces[1:], _Clause("")], strict=False):
         # What stands before a colon is a heading for the rest.
         is_label = following.connector.strip() == ":" and not clauses
-        # "Then" parts two requests even where their verbs are unknown.
+        # "Then" separates two requests even where their verbs are unknown.
         is_step = (piece if clauses else following).is_separate
         is_item = bool(clauses) and _is_item(piece, clauses[-1], rules)
         if not is_label and (_is_request(piece, rules) or (is_step and not is_item)):
@@ -320,7 +320,7 @@ def _classify_clause(
         return classification if classification.confidence >= _CONVINCING else None
     if model.rules.phrase("reporting", part.text):
         return None
-    # Any stray words pass for a change to make, so that needs its verb, a "then" or first place.
+    # Any stray words look like a change request, so require a verb, a "then" or first place.
     may_stand = profile.kind in _READ_ONLY_KINDS or not part.connector
     needed = _LIKELY if is_step else _UNMISTAKABLE if may_stand else math.inf
     return classification if classification.confidence >= needed else None

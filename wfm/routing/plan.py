@@ -137,7 +137,7 @@ def plan_for(
     autonomy: str | None = None,
     cwd: Cwd = ".",
 ) -> WorkflowPlan:
-    """Draw up the plan for a request. It starts nothing; `run` carries it out.
+    """Build the workflow plan for a request. It starts nothing; `run` carries it out.
 
     `workflows` replaces the route's choice, and `only` keeps some of it. An input goes to each
     workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
@@ -187,7 +187,7 @@ def _headline(part: PlannedWorkflow) -> str:
 def _compose(
     request: str, stages: list[list[PlannedWorkflow]], configs: list[RunConfig], *, check_in: bool
 ) -> RunConfig:
-    """Express the plan as one workflow, so that all that holds for a run holds for a plan.
+    """Express the plan as one workflow, so that a plan behaves like any other run.
 
     `configs` are those of the parts, and of `FIX_WORKFLOW` if the findings are to be fixed.
     """

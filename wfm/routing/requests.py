@@ -46,7 +46,7 @@ def record_correction(
     answers = {"routed": list(routed), "workflows": list(workflows)}
     record = Correction.model_validate(journal.make_entry(root, request) | answers)
     earlier = [said for said in corrections(root) if said.request == record.request]
-    # Said again, as after a kill, it adds nothing.
+    # A repeat, as after a kill, adds nothing.
     is_repeat = earlier and earlier[-1].workflows == record.workflows
     return None if is_repeat else _write(root, record)
 

@@ -51,6 +51,6 @@ class Route:
         return f"Confidence: {self.confidence:.0%}{', unsure' * self.unsure}"
 
     def describe_alternatives(self) -> list[str]:
-        """One line, or none."""
+        """A line that names the alternatives, if there are any."""
         others = ", ".join(f"{each.workflow} ({each.confidence:.0%})" for each in self.alternatives)
         return [f"It could also be: {others}"] if others else []

@@ -19,7 +19,7 @@ from wfm.routing.result import Alternative, Route, RouteStep
 from wfm.text import Strings, as_tuple, did_you_mean, one_line
 
 _MIN_CONFIDENCE, _MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.55, 0.05, 3
-# A long request says what it wants at the start, and the rest would drown that.
+# A long request says what it wants at the start, and the rest is mostly noise.
 _MAX_CHARACTERS = 600
 
 Folder = str | os.PathLike[str]

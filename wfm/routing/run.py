@@ -54,7 +54,7 @@ def run(
         )
         if not plan.pin:
             raise _no_plan_error(plan)
-        # The checkout may have moved on since the plan was drawn up.
+        # The checkout may have changed since the plan was made.
         scripts = digests(source.root, plan.pin.commands.values())
         present = {"base": source.head, "branch": source.branch, "harness": scripts}
         config, notices = plan.pin.model_copy(update=present), list(plan.notices)

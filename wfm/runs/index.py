@@ -1,4 +1,4 @@
-"""Finds runs, and summarises them without replaying their logs, which a hook has no time for.
+"""Finds runs, and summarises them without replaying their logs, which is too slow for a hook.
 
 Functions that take a `Repo` see the checkout's runs and the headless runs on their own branches.
 Those that take a root see only the runs under that folder.
@@ -78,7 +78,7 @@ class FinishedRun:
 
     @property
     def signature(self) -> str:
-        """It changes when the log grows: a failed run can be retried until it is committed."""
+        """A key that changes when the log grows, as when a failed run is retried."""
         parts = sorted((self.sizes | self.blobs).items())
         return " ".join(str(value) for name, value in parts if _is_log_or_outcomes(name))
 
@@ -259,7 +259,7 @@ def _summarize_all(folders: Iterable[str]) -> list[RunSummary]:
 
 
 def _summarize(folder: Path) -> RunSummary | None:
-    """None for an `implement` run, and for a run whose first event is damaged."""
+    """The run's summary. None for an `implement` run, or if the first event is damaged."""
     run, workflow = folder.name, folder.parent.name
     try:
         events = log.scan_events(log.read_segments(folder), "began", "stands", place=run)

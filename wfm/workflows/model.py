@@ -200,7 +200,9 @@ class Phase(YamlModel):
     gates: tuple[Gate, ...] = ()
     release: bool = Field(default=False, description="The phase publishes the work.")
     confirm: Expression | None = _optional("A person approves first. Default: if it is a release.")
-    on_reject: Name | None = _optional("Where a rejection leads. Default: this phase.")
+    on_reject: Name | None = _optional(
+        "Where a rejection returns to. Default: the nearest agent phase."
+    )
     then: tuple[Jump, ...] = Field(
         default=(), description="Jumps. The first that applies is taken."
     )
@@ -325,7 +327,7 @@ class Workflow(YamlModel):
         )
 
     def pinned(self) -> dict[str, Any]:
-        """All that a run needs of the workflow, in a form that `model_validate` reads back."""
+        """The parts of the workflow that a run needs, in a form that `model_validate` reads back."""
         return self.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"examples", "adapter"}
         )

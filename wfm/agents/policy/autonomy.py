@@ -75,7 +75,7 @@ def _workflows_with_own_level(root: str) -> list[str]:
 
 
 def _levels_in_settings(root: str) -> dict[str, object]:
-    """By workflow. The project's own level has an empty name."""
+    """The levels by workflow. The project's own level has an empty name."""
     from wfm.yamlfile import lowercase_keys, read_top_level
 
     settings = read_top_level(f"{root}/{CONFIG_PATH}")

@@ -1,4 +1,4 @@
-"""The programs that a shell script runs, behind whatever wraps them, and where each runs.
+"""The programs that a shell script runs, even through wrappers, and where each runs.
 
 `shlex` cannot tell `>` from `'>'`, and knows neither here-documents nor `$(...)`, in which agents
 write their commit messages. tree-sitter-bash 0.25 takes 8 ms to load, which is a third of the time
@@ -44,7 +44,7 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\}|\(([^()]*)\))")
 
 class Call(NamedTuple):
     program: str
-    """Without its directory. It is `wfm` however that was reached."""
+    """The program, without its directory. It is `wfm` for every way of calling wfm."""
     arguments: list[str]
     cwd: str
     variables: dict[str, str]
@@ -56,7 +56,7 @@ class Call(NamedTuple):
 
     @property
     def input_text(self) -> str:
-        """Its arguments and its stdin, where code or a message may be."""
+        """The call's arguments and stdin, where code or a message may be."""
         return "\n".join([*self.arguments, self.stdin])
 
 

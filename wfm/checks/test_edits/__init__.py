@@ -1,6 +1,6 @@
 """Finds what a change to a file does to the tests that were there.
 
-New tests, layout and comments are no edit. Each caller chooses the kinds of edit that it refuses.
+New tests, layout and comments are not edits. Each caller chooses the kinds of edit that it refuses.
 A file is compared by syntax tree if its language describes its tests, and otherwise by line.
 """
 

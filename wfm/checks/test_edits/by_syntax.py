@@ -53,7 +53,7 @@ def in_test_file(
     yield from comparison.compare(before, after, "", fixtures)
     yield from _in_doctests(language, syntax, old or b"", new)
     if file.name == syntax.fixture_file:
-        # What is imported only for the runner to find may be a fixture that runs by itself.
+        # An unused import may be a fixture that the runner finds and runs automatically.
         used = comparison.used_names(after)
         imports = (item for item in _unmatched(after, before) if item.role == "import")
         from_modules = (item for item in imports if not item.node.text.startswith(" "))
@@ -124,7 +124,7 @@ class _Comparison:
     def in_new_code(
         self, items: Sequence[Item], scope: str = "", *, is_isolated: bool = False
     ) -> Found:
-        """What reaches beyond a new file or group, to the tests that were there."""
+        """The effects of a new file or group on the existing tests outside it."""
         own = {item.name for item in items if item.role != "import"}
         for item in items:
             name = _qualified(scope, item.name)
@@ -166,7 +166,7 @@ class _Comparison:
         before, after = was.node.code(), now.node.code()
         if len(re.findall(self.syntax.skip, after)) > len(re.findall(self.syntax.skip, before)):
             return Kind.SKIPPED
-        # Where a failure is expected, one more assertion can supply it.
+        # In a test that is expected to fail, a new assertion can cause that failure.
         if was.role in ("function", "setup") or re.search(self.syntax.expects_failure, before):
             return Kind.CHANGED
         is_longer = self._only_grows(was.node, now.node, is_test=was.role == "test")
@@ -271,7 +271,7 @@ class _Comparison:
     def _block_only_grows(
         self, old: Sequence[Node], new: Sequence[Node], *, is_outermost: bool
     ) -> bool:
-        """Anything but an assertion could prepare a pass, unless it follows all that was there."""
+        """Anything but an assertion could force a pass, unless it follows all the old code."""
         matched = 0
         for node in new:
             is_after = matched == len(old)
@@ -307,7 +307,7 @@ def _unmatched(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
 
 
 def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> object:
-    """What order decides: which items precede a statement, and which definition of a name wins."""
+    """Which items precede each statement, and which definition of each name wins."""
     apart = set(unmatched)
     kept = [item for item in dict.fromkeys(items) if item not in apart and item.role != "import"]
     statements = [(at, item) for at, item in enumerate(kept) if item.role == "statement"]

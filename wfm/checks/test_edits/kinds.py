@@ -9,9 +9,9 @@ from wfm.text import one_line
 
 class Kind(StrEnum):
     DELETED = "deleted"
-    """Or renamed."""
+    """The test was removed or renamed."""
     SKIPPED = "skipped"
-    """Or expected to fail, or left out because another test is singled out."""
+    """The test is skipped, expected to fail, or excluded by another test's `only`."""
     CHANGED = "changed"
     REDEFINED = "redefined"
     """A test, or a name that tests use, now means something else."""

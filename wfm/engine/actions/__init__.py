@@ -82,7 +82,7 @@ class ActionContext:
     proven: Sequence[str]
     """The commands that have passed on the current tree."""
     redact: Callable[[str], str]
-    """Makes a program's output fit for a record."""
+    """Redacts a program's output for a record."""
 
     def settings(self) -> Config:
         """The settings, ignoring the run's own edits: it may not choose how it is checked."""
@@ -100,7 +100,7 @@ CheckRequest = Callable[[str, Path], None]
 class Action:
     perform: Perform
     """Raises `WfmError` to refuse, or `BlockedError` to pause. Its docstring is what
-    `wfm explain actions` shows. The files that it creates are no part of the run's work."""
+    `wfm explain actions` shows. The files that it creates are not part of the run's work."""
     inputs: Mapping[str, Any]
     """Each input with its default."""
     output: Mapping[str, Any]

@@ -97,7 +97,7 @@ def diff_version(context: ActionContext) -> dict[str, Any]:
     """Writes `to` a file how the work has changed `since` `keep_version`, and lists the `edited`
     files.
 
-    If the kept version is gone, as it is in another clone, the run's base commit stands in for it.
+    If the kept version is gone, as it is in another clone, the run's base commit is used instead.
     """
 
     store = repository_file(context, context.inputs["since"])

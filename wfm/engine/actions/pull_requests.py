@@ -38,9 +38,9 @@ _MAX_ROUNDS = 3
 def open_pull_request(context: ActionContext) -> dict[str, Any]:
     """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
     `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
-    any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done
-    again, it updates the one that it opened. With no forge it gives nothing, and the local branch
-    serves."""
+    any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. If
+    repeated, it updates the one that it opened. With no forge it does nothing, and the work stays
+    on the local branch."""
     from wfm.forges import find_forge, pull_requests
 
     root = source_of(context.checkout.root)
@@ -77,9 +77,9 @@ def open_pull_request(context: ActionContext) -> dict[str, Any]:
 )
 def merge_pull_request(context: ActionContext) -> dict[str, Any]:
     """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
-    target has moved on, the two are joined and checked again first, so that what is merged is what
+    target has moved, that is merged in and checked first, so that what is merged is what
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
-    here and at the forge. Done again, it carries on from where the pull request stands."""
+    here and at the forge. If repeated, it continues from the pull request's current state."""
     from wfm.forges import find_forge
 
     root = source_of(context.checkout.root)
@@ -192,7 +192,7 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
             forge.remote.push(joined, pull.head)
             return joined
         target = latest
-    raise WfmError(f"{pull.base} keeps moving on while the checks run", _MANUAL_MERGE_HINT)
+    raise WfmError(f"{pull.base} keeps changing while the checks run", _MANUAL_MERGE_HINT)
 
 
 def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, target: str) -> bool:

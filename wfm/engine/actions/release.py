@@ -35,7 +35,7 @@ def workspace_setup(context: ActionContext) -> "WorkspaceSetup":
 
 
 def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hint: str) -> None:
-    """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
+    """The checkout has files that the commit lacks, so a pass there does not verify the commit."""
     from wfm.checks.checkout_watch import CheckoutWatch
     from wfm.checks.run import run_check
 
@@ -89,7 +89,7 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
         lacking = "the user's uncommitted work and " if context.unrelated else ""
         cause = f"lacks {lacking}all ignored files"
         cause = "a commit hook has rewritten" if made.contents.overlay else cause
-        hint = f"make the change stand by itself, {_BY_HAND}"
+        hint = f"make the change self-contained, {_BY_HAND}"
         repeat_checks(context, workspace, f"the tree to be released, which {cause}", hint)
     if tree:
         tree.export(made.id)

@@ -12,7 +12,7 @@ from wfm.text import one_line
 
 _LABEL = re.compile(r"\(\s*(role|context|prompt|output)\s*:", re.IGNORECASE)
 Row = Mapping[str, Any]
-# Each word is the start of one. Among equals, the role whose word comes first in the request wins.
+# Each entry matches the start of a word. On a tie, the role matched earliest in the request wins.
 _ROLE_KEYWORDS = {
     "planner": r"plan(?:s|ning)?\b roadmap strateg schedul milestone architect design organi[sz]",
     "coder": r"implement build code fix debug refactor program add\b write migrat script deploy",
@@ -79,11 +79,11 @@ def measure_completion(context: ActionContext) -> dict[str, Any]:
     """Computes how much of a plan is done, from evidence, and queues what is to be done again.
 
     `tasks` come from `parse_todos`. One is complete if its file has content that this run has
-    changed. `steps` are the tries at them: `number`, `execution_success`, and whether the file was
-    `untouched`. Failing `tests` (their command) are one more task, and a critical one. From `minor`
-    percent up, the task before the first unfinished one is queued too. `owed` is what the last
-    measure gave under that name: the tasks that were never finished. Those whose file the plan no
-    longer has are `dropped`.
+    changed. `steps` are the attempts at them: `number`, `execution_success`, and whether the file
+    was `untouched`. Failing `tests` (their command) are one more task, and a critical one. From
+    `minor` percent up, the task before the first unfinished one is queued too. `owed` is what the
+    last measure gave under that name: the tasks that were never finished. Those whose file the plan
+    no longer has are `dropped`.
     """
     tasks, tests = list(context.inputs["tasks"]), context.inputs["tests"]
     tasks_per_file = Counter(task["file"] for task in tasks)
@@ -117,7 +117,7 @@ def measure_completion(context: ActionContext) -> dict[str, Any]:
 
 @action(output={"detected_role": "text"})
 def detect_role(context: ActionContext) -> dict[str, Any]:
-    """Picks the role that suits the request, by its words. With no sign of any, it is `planner`."""
+    """Picks the role that suits the request, by its words. The default is `planner`."""
     return {"detected_role": role_for(context.request)}
 
 
@@ -156,9 +156,9 @@ def _problems(
     elif file.endswith("/") or (context.checkout.root / path).is_dir():
         yield f"{file} is a directory; name one file in it"
     elif path.startswith(tuple(f"{directory}/" for directory in unwatched)):
-        yield f"{file} is among wfm's or git's own files, which are no evidence"
+        yield f"{file} is among wfm's or git's own files, which do not count as evidence"
     elif context.checkout.ignores(path):
-        yield f"git ignores {file}, so it is no evidence"
+        yield f"git ignores {file}, so it does not count as evidence"
 
 
 def _why_unfinished(context: ActionContext, task: Row, *, is_shared: bool) -> str | None:
@@ -173,7 +173,7 @@ def _why_unfinished(context: ActionContext, task: Row, *, is_shared: bool) -> st
         return f"{path} is as it was before the run"
     if is_shared and all(step["untouched"] for step in steps):
         return f"{path} was changed only for other tasks"
-    # An agent's word cannot complete a task, but it can admit a failure.
+    # An agent's report cannot complete a task, but it can mark one as failed.
     if steps and not steps[-1]["execution_success"]:
         return f"the work on {path} was reported as failed"
     return None

@@ -28,7 +28,7 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _MENTION = re.compile(r"\bissue #?([0-9]{1,9})\b", re.IGNORECASE)
-# Unicode's tags and variation selectors show as nothing, and can spell out a sentence for a model.
+# Unicode's tags and variation selectors are invisible, and can encode a sentence for a model.
 _INVISIBLE = re.compile("[\U000e0000-\U000e01ef]")
 # The first type with a matching label wins.
 _LABELS = {
@@ -121,7 +121,7 @@ def _require_no_open_pull(issue: "Issue", root: Path, settings: Config) -> None:
     forge = find_forge(root, settings)
     if pulls := forge and pull_requests.find_issue_pulls(forge, issue.number):
         problem = f"{pulls[0].url} is open for issue {issue.number} already"
-        raise InputError(problem, "merge it, or close it to have the work done anew")
+        raise InputError(problem, "merge it, or close it to have the work done again")
 
 
 def _fetch(root: Path, settings: Config, number: int, project: str | None = None) -> "Issue | None":

@@ -49,7 +49,7 @@ def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
         if missing:
             message = (
                 f"`{command.shown}` succeeded without running {join_first(missing, 5)}, which "
-                "failed before; undo whatever hides it, or have the user `wfm modify --allow` its "
+                "failed before; undo what hides it, or have the user `wfm modify --allow` its "
                 "file"
             )
             yield Refusal("passes", message, execution.result.output)
@@ -142,7 +142,7 @@ def _why_no_new_failure(
     shown = f"`{execution.command.shown}`"
     if not (changed or uncommitted):
         return f"{_NO_NEW_FAILURE}: this phase has changed no file"
-    # A test that ran may rightly have met a syntax error in its input.
+    # A test that ran may legitimately report a syntax error in its input.
     unloaded = [case.problem for case in new if "::" not in case.name]
     is_named = any(case.is_traceable for case in new)
     syntax_error = languages.any_of(language.syntax_error for language in languages.LANGUAGES)
@@ -153,7 +153,7 @@ def _why_no_new_failure(
         )
     ):
         return "a file has a syntax error, so nothing is tested; fix it"
-    # A compiler that misses a function names no test, and neither does a script.
+    # A compile error for a missing function names no test, and neither does a script.
     if not execution.cases:
         is_old = (
             baseline["outcome"] == "failed" and baseline["gist"] == _output_digest(execution) != ""
@@ -212,7 +212,7 @@ def _is_in(case: Case, files: list[str]) -> bool:
 
 
 def _output_digest(execution: Execution) -> str:
-    """It leaves out the times and addresses that differ between two runs."""
+    """A digest of the output, without the times and addresses that differ between runs."""
     text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
     return short_hash(text, 8) if text else ""
 

@@ -184,7 +184,7 @@ def _run_commit_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
         else:
             write_atomically(run.root / path, data)
     for member in _with_ancestors(run) if result.rewrites else ():
-        # All frozen files were as they should be, and a formatter's edit is no agent's.
+        # The frozen files were intact, and a formatter's edit does not count as the agent's.
         now = member.record_tree().tree
         for (phase, gate), freeze in list(member.state.freezes.items()):
             member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))

@@ -1,6 +1,6 @@
-"""Undoes an agent's writes to installed packages, which no commit takes but a gate may load.
+"""Undoes an agent's writes to installed packages, which are not committed but may affect a gate.
 
-The environments are then made anew. Without a setup command nothing would install a new
+The environments are then recreated. Without a setup command nothing would install a new
 dependency, so one that a manifest or a lock file names stays, with those that it requires.
 Paths are relative to the folder that holds both the work tree and its folder of installs.
 """

@@ -235,7 +235,7 @@ class _Runner:
         for step, outcome in outcomes:
             _record_usage(root, members.get(step.run), step, outcome)
         replies = [(step, outcome) for step, outcome in outcomes if isinstance(outcome, Reply)]
-        # A question halts the run, so the answers go in before it.
+        # A question halts the run, so submit the answers first.
         for step, reply in sorted(replies, key=lambda pair: bool(_question(pair[1].text))):
             if (run := members.get(step.run)) and _is_open(run, step):
                 self._submit(run, step, reply.text)

@@ -1,4 +1,4 @@
-"""Undoes what an agent's turn may not leave behind, also after wfm was killed during it."""
+"""Undoes an agent's forbidden changes, even if wfm was killed during the agent's turn."""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _SETTINGS = (".env*", "*.json", "*.toml", "*.yaml", "*.yml", "*.ini", "*.cfg", "
 
 @dataclass(frozen=True)
 class TurnStart:
-    """The work tree as the agents found it. These fields are stored while their turn lasts."""
+    """The work tree before the agents' turn. These fields are stored until the turn ends."""
 
     phase: str
     tip: str

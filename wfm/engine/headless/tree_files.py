@@ -59,7 +59,7 @@ def setup_files(run: WorkflowRun) -> set[str]:
 
 
 def off_branch_files(run: WorkflowRun, tree: BranchTree, *, ignored: bool = True) -> list[str]:
-    """The files that no commit takes: artifacts of checks, and ignored files.
+    """The files that are never committed: artifacts of checks, and ignored files.
 
     The set-up's files, tools' caches and installed packages are left out.
     """

@@ -73,7 +73,7 @@ def remove(source: Repo, location: RunLocation, run: WorkflowRun | None = None) 
     discard(location)
     saved_to = list(map(_describe, saved))
     if location.root.exists():
-        saved_to.append(f"{location.root} could not be deleted whole; nothing in it is needed")
+        saved_to.append(f"{location.root} could not be deleted completely; nothing in it is needed")
     files = sorted(
         str(file.relative_to(folder))
         for folder in archive.glob("files-*")
@@ -121,7 +121,7 @@ def set_up(
     earlier = tree_files.setup_files(run)
     for link in (location.root / path for path in earlier):
         if link.is_symlink() and not link.resolve().is_relative_to(location.root):
-            link.unlink()  # It leads to an environment, which is about to be made anew.
+            link.unlink()  # It leads to an environment, which is about to be recreated.
     branch.stage_submodules()
     present = {*branch.untracked(), *branch.ignored()}
     repo, copy = Repo.discover(source.root).require_commit(), Config.load(source.root).copy_files

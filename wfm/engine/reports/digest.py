@@ -285,7 +285,7 @@ def _exhausted_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
 
 def _breaks(state: RunState, events: Sequence[Event]) -> float:
     pairs = () if state.headless else itertools.pairwise(events)
-    # Only an agent's silence ends with these. A command's, or a wait for a person, ends otherwise.
+    # These events end a wait for an agent. Others end a wait for a command or a person.
     silences = (
         seconds_between(a, b) for a, b in pairs if b.kind in ("spent", "submitted", "asked")
     )

@@ -213,7 +213,7 @@ def _review_gates(run: RunDigest) -> Iterator[Remark]:
                 "COVERAGE", "MISSING_ARTIFACTS", "HIGH", issue, evidence, action, phase, gate
             )
         elif refusal.times >= MANY_REFUSALS:
-            issue = f"the `{gate}` gate of {phase} refuses again and again"
+            issue = f"the `{gate}` gate of {phase} refuses repeatedly"
             action = "say in its prompt what the gate needs"
             yield Remark(
                 "QUALITY", "REPEATED_REFUSALS", "MEDIUM", issue, evidence, action, phase, gate

@@ -180,9 +180,9 @@ class PhaseState:
     step: PhaseStep = "pending"
     visits: int = 0
     attempts: int = 0
-    """The number of refused attempts in this visit."""
+    """The number of refused attempts since the phase last began."""
     start: str = ""
-    """The tree when this visit began."""
+    """The tree when the phase last began."""
     first_start: str = ""
     submitted: dict[str, Any] | None = None
     cleared: dict[str, Any] = field(default_factory=dict)

@@ -50,7 +50,7 @@ def open_cluster(
     ):
         try:
             client = _Client(address, timeout=WAIT_SECONDS, set_as_default=False, name="wfm")
-        except Exception as error:  # A server that is not a scheduler can cause any kind.
+        except Exception as error:  # A server that is not a scheduler can cause any error.
             raise _unreachable(address, error) from None
         with contextlib.closing(client):
             trees = TreePacker(workspace, directory)
@@ -208,7 +208,7 @@ class DaskWorker:
                 ) from None
             except (KilledWorker, CancelledError):
                 break
-            except Exception as error:  # Whatever it is, it happened there and not to the tree.
+            except Exception as error:  # Any error here is the worker's, not the tree's.
                 raise UnverifiableError(f"{type(error).__name__}: {error}") from None
         self._cluster.workers()
         raise self._lost()

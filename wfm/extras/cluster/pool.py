@@ -13,7 +13,7 @@ MAX_LOSSES = 3
 
 class WorkerProvider(Protocol):
     def new_workers(self, *, active: int) -> Sequence[Worker]:
-        """With none `active`, it waits for one, or raises `UnverifiableError`."""
+        """The new workers. With none `active`, wait for one or raise `UnverifiableError`."""
 
 
 class _RejectedError(UnverifiableError):

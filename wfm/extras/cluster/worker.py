@@ -41,7 +41,7 @@ def serve(version: str, request: bytes) -> bytes:
 
 
 class RemoteWorkspace:
-    """All that one run keeps here. It lasts for as long as the worker holds the `lease`.
+    """One run's files on this worker. They last for as long as the worker holds the `lease`.
 
     That is the key of a future, which Dask drops however its client ends.
     """
@@ -59,7 +59,7 @@ class RemoteWorkspace:
         threading.Thread(target=self._watch, args=(get_worker(), lease), daemon=True).start()
 
     def process_id(self) -> str:
-        """It changes when the worker is restarted."""
+        """An id that changes when the worker is restarted."""
         return str(get_worker().id)
 
     def append_to_bundle(self, piece: bytes) -> None:
@@ -76,7 +76,7 @@ class RemoteWorkspace:
         overlay = bundles.receive(self._root, increment) if increment else {}
         if self._tree.check_out(overlay) != tree:
             raise UnverifiableError(
-                "git makes another tree of the same files there",
+                "git computes a different tree id for the same files there",
                 "give it the same filters and core.autocrlf as here",
             )
         return self._tree.execute(kind(command))

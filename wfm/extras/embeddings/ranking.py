@@ -48,7 +48,7 @@ class _Encoder:
             self._unknown: int = layout["model"]["vocab"]["[UNK]"]
             unpadded = json.dumps(layout | {"padding": None, "truncation": None})
             tokenizer: Any = Tokenizer.from_str(unpadded)
-            # Before tokenizers 1.0 there is no such step.
+            # tokenizers before 1.0 lacks this step.
             self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
             with model.weights.open("rb") as weights:
                 self.name = hashlib.file_digest(weights, "sha256").hexdigest()

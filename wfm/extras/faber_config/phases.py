@@ -173,7 +173,7 @@ def _set_stops(steps: list[_Step], settings: FaberSettings, file: TomlFile) -> N
         if settings.confirmed.keys() & {step.id, step.kind}:
             step.phase["confirm"] = True
         if stop in (step.id, step.kind) and not step.publishes:
-            # An assisted run stops before a release. This one asks nobody at other levels.
+            # An assisted run stops before a release. At other levels this phase needs no approval.
             step.phase = {"confirm": False, **step.phase, "release": True}
 
 

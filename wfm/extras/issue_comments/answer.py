@@ -74,7 +74,7 @@ def answer_comments(
     """Obey the commands that people with write access have written on issues, and answer them.
 
     Those older than `days` are left alone. So are those of the token's own account, unless
-    `own_account`: whatever can reach the token, an agent too, could have written them.
+    `own_account`: anything that can read the token, even an agent, could have written them.
     """
     if os.environ.get("WFM_RUN"):
         raise WfmError("a run's agent or command cannot act on comments", "leave that to a person")
@@ -194,14 +194,14 @@ class _Responder:
         first, holder = thread.reply_to(comment) or (reply, receipt)
         if first.id != reply.id:
             lost = receipt.model_copy(update={"is_done": True})
-            self._forge.edit_comment(reply, lost.render(comment, "Another job has this in hand."))
+            self._forge.edit_comment(reply, lost.render(comment, "Another job is handling this."))
         if first.id != reply.id or holder.clone != self._clone:
             return None
         parts = (thread, comment, command, self._options, self._progress, claimed_at)
         return Dispatcher(self._source, self._forge, *parts), reply, receipt
 
     def _execute(self, dispatcher: Dispatcher) -> tuple[Position | None, str]:
-        # It may also have been edited or deleted while an earlier command was at work.
+        # It may also have been edited or deleted while an earlier command was running.
         if dispatcher.comment.is_edited or dispatcher.comment not in dispatcher.thread.comments:
             return None, "the comment was edited, perhaps by somebody else; write a new one"
         try:

@@ -53,7 +53,7 @@ class Dispatcher:
             runs = self.thread.runs()
             raise InputError(
                 f"run {runs[-1]} is in another clone" if runs else "this issue has no run",
-                "go on with it there" if runs else "/wfm run starts one",
+                "continue it there" if runs else "/wfm run starts one",
             )
         position = status.observed_position(self.source, found)
         if self.command.verb == "status" or (self.claimed_at and position.status in _ENDED):
@@ -65,7 +65,7 @@ class Dispatcher:
             if self.claimed_at:
                 return self._continue(found)
             if stored.is_trusted:
-                issue_updates.post_updates(stored)  # In case its call never arrived.
+                issue_updates.post_updates(stored)  # In case its prompt comment was never posted.
             raise InputError(
                 f"this was written before run {position.run} stopped at {position.phase}",
                 "see what it waits for now, and write the command again",
@@ -121,10 +121,10 @@ class Dispatcher:
         if verb == "cancel":
             return True
         if position.status == "running":
-            raise InputError(f"run {position.run} is at work, and waits for nothing")
+            raise InputError(f"run {position.run} is running, and is not waiting for a decision")
         if position.waiting_for == "resume" and (state.running_command or not state.pause):
             if verb != "resume" and not self.claimed_at:
-                raise InputError(f"run {position.run} was interrupted", "/wfm resume goes on")
+                raise InputError(f"run {position.run} was interrupted", "/wfm resume continues it")
             return verb == "resume"
         return self.thread.follows(self.comment, issue_updates.prompt_key(stored))
 
@@ -183,7 +183,7 @@ def _fetch_run(
     if local and not (history.is_ancestor(source.root, local, pushed) and _is_clean(location)):
         raise InputError(
             f"run {location.run} has continued both here and on the pushed {location.branch}",
-            "go on from a fresh clone",
+            "continue from a fresh clone",
         )
     if location.is_work_tree:
         loop.require_idle(location)

@@ -24,7 +24,7 @@ _MARKER = re.compile(r"<!-- wfm:(\S+)(?: (\{.*\}))? -->")
 _RUN_STATUS_KEY = re.compile(r"run:(\d{4}-\d\d-\d\d_[0-9a-f]{8})")
 
 
-# What each takes after it. Capitals are required, and brackets optional.
+# Each command's arguments. Those in brackets are optional.
 VERBS = {
     "run": "[LEVEL]",
     "status": "",
@@ -120,7 +120,9 @@ def parse_command(body: str) -> IssueCommand | None:
     text = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     lines, tokens = text.split("\n"), markdown.parse(text)
     for before, token in itertools.pairwise(tokens):
-        if before.type == "html_block":  # It may have opened an element that what follows is in.
+        if (
+            before.type == "html_block"
+        ):  # It may have opened an HTML element that contains what follows.
             return None
         if before.type == "paragraph_open" and before.level == 0 and token.map:
             starts = {start[0] for start in map(_LINE.match, _line_starts(token)) if start}

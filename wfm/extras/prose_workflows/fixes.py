@@ -61,7 +61,7 @@ def _with_output(
 
 def _additions(prose: Prose, rules: set[str], catalog: Catalog) -> Iterator[tuple[str, str]]:
     contract, file = prose.contract, prose.contract.outputs.get(prose.kind)
-    # To move a file that the text puts elsewhere is its author's decision.
+    # If the text puts the file elsewhere, only its author may move it.
     if file and rules & {"delivers", "output", "handoff"} and not wrong_folders(prose, file):
         path = f"{session_folder(prose)}{file}"
         holds = (

@@ -154,7 +154,7 @@ def _role_of(step: ProsePart, roles: Sequence[ProsePart]) -> ProsePart | None:
 
 
 def _prepare_override(front: dict[str, Any], catalog: Catalog) -> list[str]:
-    """Give a draft that overrides a workflow its examples and the inputs that callers pass."""
+    """Copy the overridden workflow's examples, and the inputs that callers pass, to the draft."""
     if (name := front["name"]) not in catalog.entries:
         return []
     shipped = Catalog(catalog.root, alone=True)

@@ -38,7 +38,7 @@ def find_test_command(texts: Iterable[str]) -> str | None:
 
 
 def session_folder(prose: Prose) -> str:
-    """A run's folder, spellings as in the file if the file gives it in full."""
+    """A run's folder, spelt as in the file if the file gives it in full."""
     sessions = prose.contract.sessions.rstrip("/")
     pattern = re.compile(rf"{re.escape(sessions)}/(?:[\w-]+/)?[\w-]*\{{[\w{{}}-]+/")
     spellings = Counter(folder for line in prose.lines for folder in pattern.findall(line.text))

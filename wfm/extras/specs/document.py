@@ -1,6 +1,6 @@
 """Parses one specification: its title, status, anchors and links.
 
-The parser knows what is a link but not where it is. So whatever looks like the start of a
+The parser knows what is a link but not where it is. So anything that looks like the start of a
 destination is first tagged with its offset, and the tags that end up in links give their places.
 """
 

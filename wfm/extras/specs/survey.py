@@ -109,7 +109,7 @@ class MatchCounts:
 
     def describe(self) -> str:
         if not self.judged:
-            return "not judged, and so no part of the score"
+            return "not judged, and so not part of the score"
         rest = f"; {self.unjudged:,} more not judged" if self.unjudged else ""
         return f"{self.aligned:,} of {count(self.judged, 'spec')} found to match the code{rest}"
 

@@ -53,7 +53,8 @@ class DocumentTree:
         if not patterns:
             for directory in ("specs/", "docs/"):
                 held = [path for path in self.markdown if path.startswith(directory)]
-                # Workflows and skills alone do not make `specs/` the home of the specifications.
+                # `specs/` does not count as the specifications' folder if it has only workflows and
+                # skills.
                 if not all(path.startswith(f"{META_PATH}/") for path in held):
                     return held
             return self.markdown

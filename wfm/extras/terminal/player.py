@@ -3,8 +3,8 @@
 The hard part is to know that the screen shows the program's response, and not what was there
 before. An expectation that the last input made true passes at once. One that was true already, or
 that says `absent`, proves nothing by itself: the program must have responded, with a screen that is
-not blank, and the expectation must then stay true for a moment. A program may rightly ignore a key,
-so if it never responds, the screen at the timeout decides.
+not blank, and the expectation must then stay true for a moment. A program may legitimately ignore a
+key, so if it never responds, the screen at the timeout decides.
 """
 
 import contextlib
@@ -175,7 +175,7 @@ class _Player:
         if not (mismatch or is_conclusive or self._screen.drawn or expect.exit is not None):
             mismatch = _Mismatch("a screen to check", "nothing was drawn")
         self._begun = self._begun or self._screen.drawn
-        # A program that was meant to end has run, whatever code it ends with.
+        # A program that was expected to exit did start, regardless of its exit code.
         if not mismatch or expect.exit is not None:
             self._is_starting = False
         return self._with_exit(mismatch) if mismatch else None

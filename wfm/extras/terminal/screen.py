@@ -76,7 +76,7 @@ class Screen(pyte.Screen):
         return self.cursor.y + 1, min(self.cursor.x + 1, self.columns)
 
     def draw(self, data: str) -> None:
-        """One character at a time, as pyte drops all that follows a joiner or an emoji's mark."""
+        """Draw by character, as pyte drops everything after a joiner or an emoji's mark."""
         for character in UNSAFE_CHARACTERS.sub("", data):
             width = wcwidth(character)
             if width == 0:
@@ -176,7 +176,7 @@ class Screen(pyte.Screen):
             super().erase_in_line(how)
 
     def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
-        """3 means the scrollback, and there is none."""
+        """Mode 3 erases the scrollback, which this screen lacks."""
         y = self.cursor.y
         for row in {0: range(y + 1, self.lines), 1: range(y), 2: range(self.lines)}.get(how, ()):
             self.buffer[row].clear()
@@ -253,7 +253,7 @@ class Emulator:
             if _ALTERNATE_MODES.intersection(numbers):
                 self.screen.use_alternate(final == "h")
             change = self.screen.set_mode if final == "h" else self.screen.reset_mode
-            # 3 would make pyte 132 columns wide behind the program's back.
+            # Mode 3 would make pyte 132 columns wide without telling the program.
             change(*(mode for mode in numbers if mode != 3), private=True)
         elif not prefix and final in _CURSOR_SLOT:
             self._call(_CURSOR_SLOT[final])

@@ -95,7 +95,7 @@ class TerminalSession:
             while self._child.isalive() and time.monotonic() < deadline:
                 self._read()
         finally:
-            self._child.kill(signal.SIGTERM)  # The subreaper, which ends whatever is left.
+            self._child.kill(signal.SIGTERM)  # The subreaper, which ends the remaining processes.
             self._child.fileobj.close()
             self._child.wait()
             self._child.delayafterclose = 0

@@ -165,7 +165,7 @@ class AgentFixer:
                 continue
             self.tracker.update(entry.id, answer=state.answers, attempts=entry.attempts + 1)
             if state.is_closed and entry.status is Status.FAILED:
-                # Keep the reason for the fix's failure, which says more than the agent's silence.
+                # Keep the reason for the fix's failure, which is more useful than "no answer".
                 self.tracker.update(entry.id, reason=f"{entry.reason}; then {failed_fix.reason}")
                 continue
             self.tracker.set_status(

@@ -160,7 +160,7 @@ class HeadlessWriter:
 def _edited(workspace: Workspace) -> Overlay:
     edits = workspace.worktree.collect_edits()
     files, known = workspace.worktree.new_files(), workspace.repo.files_at(workspace.worktree.base)
-    # Some agents add to the memory bank whatever they are asked.
+    # Some agents write to the memory bank regardless of their task.
     bank = patches.bank_prefixes(workspace.repo, workspace.worktree.base)
     paths = [
         path

@@ -60,7 +60,7 @@ Span = Lines | Offsets
 
 @dataclass(frozen=True, slots=True)
 class Quote:
-    """The text to replace, amid what stood around it, so that it can be found after it moves."""
+    """The text to replace, with its context, so that it can be found after it moves."""
 
     old: str
     before: str = ""

@@ -65,7 +65,7 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
         text = text.removeprefix(BOM)
     written = lines.in_local_style(to_bytes(text), start)
-    # A fix that only adds leaves its quote standing, and would be applied again and again.
+    # A fix that only adds text leaves its quote in place, and would be applied repeatedly.
     at = written.find(data[start:end]) if 0 < end - start < len(written) else -1
     if 0 <= at <= start and data.startswith(written, start - at):
         raise StaleError("the fix is already in the file")
@@ -77,7 +77,7 @@ def count(data: bytes, quote: Quote) -> int:
 
 
 def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
-    """Whether the range holds the quoted text, amid the quoted surroundings."""
+    """Whether the range holds the quoted text, with the quoted context around it."""
     before, old, after = (
         with_lf(to_bytes(part)) for part in (quote.before, quote.old, quote.after)
     )

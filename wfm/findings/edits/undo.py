@@ -123,7 +123,7 @@ def reverse(edit: RecordedEdit, data: bytes | None, published: bytes | None) -> 
 
 
 def follow(old: bytes, new: bytes, place: Range, *, reformatted: bool = False) -> Range | None:
-    """Where a range of `old` stands unchanged in `new`. If `reformatted`, what it has become."""
+    """Find a range of `old` unchanged in `new`, or with `reformatted`, its new form."""
     if old == new:
         return place
     if carried := carry(old, new, *place):

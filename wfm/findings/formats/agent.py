@@ -92,7 +92,8 @@ class _Entry(BaseModel):
                 old, new = sorted(pair, key=lambda name: name in ("after", "new"))
                 entry |= {"current_code": pair[old], key: pair[new]}
             elif isinstance(pair, dict | list) or (pair == "" and key not in _EXACT_KEYS):
-                # Steps or remarks, whatever they look like: keep them, but as no replacement.
+                # These are steps or remarks, even if they look like code: keep them, but not as a
+                # fix.
                 entry[key] = _words(pair) or None
                 entry["is_remark"] = entry.get("is_remark") or bool(pair)
         return {key: value for key, value in entry.items() if value is not None}
@@ -214,7 +215,7 @@ def _confidence(given: str | None) -> dict[str, Any]:
         word = "HIGH" if share >= 0.8 else "MEDIUM" if share >= 0.5 else "LOW"
     word = re.split(r"[(:]| - ", word)[0].strip(" .*")  # As in "High (reproduced)".
     word = _CONFIDENCE_WORDS.get(word, word.upper())
-    # Some other word, such as "speculative", is no ground for changing code unasked.
+    # Some other word, such as "speculative", does not justify changing code unasked.
     return {"confidence": Confidence.__members__.get(word, Confidence.LOW)}
 
 

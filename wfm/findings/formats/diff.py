@@ -1,4 +1,4 @@
-"""Unified diffs. Each hunk is a finding, so that a bad one does not take the others with it."""
+"""Unified diffs. Each hunk is a finding, so that a bad one does not fail the others."""
 
 import codecs
 import itertools
@@ -75,7 +75,7 @@ def _parse(patch: str) -> PatchSet:
 
 
 def _first_stray_line(files: PatchSet, lines: list[str]) -> int | None:
-    """unidiff passes over a hunk that it cannot read, and over lines beyond a hunk's counts."""
+    """unidiff silently skips a hunk that it cannot read, and lines beyond a hunk's counts."""
     in_hunks = {line.diff_line_no for file in files for hunk in file for line in hunk}
     follows_hunk = False
     for number, line in enumerate(lines, start=1):
@@ -116,7 +116,7 @@ def _names(file: PatchedFile) -> list[str]:
 
 
 def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
-    """Other readings of the path. Outside git, `a/` may be a folder, and either name the file."""
+    """Other paths that it may mean. Outside git, `a/` may be a folder, and either name apply."""
     path, names = _path(file), _names(file)
     if re.search(r"^diff --git \"?a/.* \"?b/", str(file.patch_info or ""), re.MULTILINE):
         return ()
@@ -142,7 +142,7 @@ def _unquoted(name: str) -> str:
 
 
 def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
-    """One edit for each run of changed lines, each quoted amid the hunk."""
+    """One edit for each run of changed lines, each with the hunk as its context."""
     path, lines = _path(file), _lines(hunk)
     source = [text for mark, text in lines if mark != "+"]
     if file.source_file == DEV_NULL:

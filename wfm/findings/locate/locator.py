@@ -95,7 +95,7 @@ class Locator:
             raise RefusedError(f"{target.path} is larger than 64 MiB")
         if isinstance(edit, FileEdit):
             if with_lf(current) != to_bytes(edit.old or ""):
-                raise StaleError(f"{target.path} is not as the patch that deletes it has it")
+                raise StaleError(f"{target.path} does not match the patch that deletes it")
             return Splice(target.path, 0, len(current), None)
         if edit.quote is None or isinstance(edit.new, bytes):
             return self._as_scanned(finding, edit, target)
@@ -114,7 +114,7 @@ class Locator:
             return self._as_scanned(finding, edit, target)
         except _ChangedError as changed:
             if quotes.count(changed.scanned, quote) > 1:
-                raise  # What is left of the quote is its lookalike.
+                raise  # The remaining match is only similar code.
         except StaleError:
             pass
         try:

@@ -171,7 +171,7 @@ class ReportPaths:
         paths = [origin.resolve(clean) or clean for origin in self._origins]
         if any(map(self._is_known, paths)):
             return paths
-        # An agent may start some paths from the root, and others from where it stands.
+        # An agent may start some paths from the root, and others from its working directory.
         usual = (clean, _Origin("", self._here).resolve(clean) or clean)
         return [path for path in usual if path in self._contents] or paths
 

@@ -1,4 +1,4 @@
-"""Establishes which bytes a scanner saw, since its positions mean nothing in any others.
+"""Establishes which bytes a scanner saw, since its positions are valid only for those.
 
 A report that does not say is compared with every version of the file that git or the checkout
 has, and those that fit best remain. A timestamp can count against a version, but never for it:
@@ -37,7 +37,7 @@ class _Candidate(NamedTuple):
 
 
 class _Findings:
-    """All that a report says about one file."""
+    """A report's findings in one file."""
 
     def __init__(self, findings: Sequence[Finding], path: str) -> None:
         self.findings = sorted(findings, key=lambda finding: finding.line_start or 0)
@@ -161,7 +161,7 @@ class ScannedVersions:
     @functools.cached_property
     def _candidates(self) -> dict[str, list[_Candidate]]:
         best = {name: self._best(name) for name in self._targets if not self._is_as_quoted(name)}
-        # One scan saw one commit, so a file that changed lately dates the report for the others.
+        # One scan saw one commit, so a recently changed file rules out old versions of the others.
         commits = -1
         for found in best.values():
             if any(c.fit.is_confirmed for c in found) and all(c.version.commits for c in found):

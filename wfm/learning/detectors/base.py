@@ -105,7 +105,7 @@ def most_common(texts: Iterable[str]) -> tuple[str, ...]:
 def needs_phase(
     workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]
 ) -> bool:
-    """Whether `phase` depends on `earlier`. In doubt it does: what agents read is unknown."""
+    """Whether `phase` depends on `earlier`. If unsure, assume so: what agents read is unknown."""
     is_plain = earlier.performer in ("agent", "run") and not (earlier.release or earlier.confirm)
     steers = earlier.then or earlier.rounds or any(gate.approval for gate in earlier.gates)
     has_edited = any((done := run.phase(earlier.id)) and done.edited for run in runs)

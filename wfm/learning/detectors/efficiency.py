@@ -46,8 +46,8 @@ def parallelizable_phases(records: DetectorInput) -> Iterator[Observation]:
                     name,
                     first.id,
                     confidence_of(evidence),
-                    f"{second.id} waits for {first.id} and names nothing that it gives; "
-                    f"side by side they would save about {duration(saved)}",
+                    f"{second.id} waits for {first.id} but uses none of its output; "
+                    f"in parallel they would save about {duration(saved)}",
                     evidence,
                     Parallelize(workflow=name, phases=ids, minutes_saved=round(saved / 60, 1)),
                 )
@@ -69,7 +69,7 @@ def redundant_checks(records: DetectorInput) -> Iterator[Observation]:
         for (phase, number), hits in groups.items():
             checks = [check for each in hits.values() for check in each]
             took = median(check.seconds for check in checks)
-            # A gate that was the first to check even one tree has its use.
+            # A gate that was the first to check even one tree is not redundant.
             if len(hits) < MIN_OCCURRENCES or not all(prover(name, check) for check in checks):
                 continue
             if took >= MIN_CHECK_SECONDS and (

@@ -37,7 +37,7 @@ _GATE_ADVICE = {
     "coverage": "Measure the coverage yourself, and test the lines that it misses.",
     "unchanged": "Before you submit, undo every edit to a file that this phase may not change.",
     "protected": "Leave the protected files as they are. If one has to change, ask first.",
-    "output": "Hand in exactly the fields that are asked for, as one JSON object.",
+    "output": "Submit exactly the fields that are asked for, as one JSON object.",
     "schema": "Check your answer against its schema before you submit it.",
 }
 
@@ -111,14 +111,14 @@ def abort_points(records: DetectorInput) -> Iterator[Observation]:
         for phase, hits in group_by_run(given_up, lambda run: [(run.stopped_at, run)]).items():
             if phase and recurs(hits, among := runs_reaching(runs, phase)):
                 evidence = tuple(_abort_evidence(run) for (run,) in hits.values())
-                question = f"Runs are often given up at {phase}. What should this one leave out?"
+                question = f"Runs are often aborted at {phase}. What should this one leave out?"
                 yield Observation(
                     make_key("aborts", name, phase),
                     "ABORT_POINTS",
                     name,
                     phase,
                     "MEDIUM",
-                    f"people gave up at {phase} in {len(hits)} of {len(among)} runs",
+                    f"people aborted at {phase} in {len(hits)} of {len(among)} runs",
                     evidence,
                     AddCheckpoint(workflow=name, before=phase, question=question),
                 )
@@ -174,7 +174,7 @@ def change_for_backtracks(
     return Advise(
         workflow=name,
         phase=target.id,
-        advice=f"This work is often sent back at {phase.id}. Meet these objections beforehand.",
+        advice=f"This work is often sent back at {phase.id}. Avoid these problems.",
         quotes=most_common(back.why for back in backs),
         aim="backtracks",
     )
@@ -192,7 +192,7 @@ def _change_for_questions(name: str, phase: str, asked: list[QuestionDigest]) ->
         advice = "Look for the answer in the request, the code and the docs before you ask."
         quotes = most_common(each.question for each in asked)
     elif len({(each.answer or "").lower().strip(" .!") for each in same}) == 1 and same[0].answer:
-        advice = "This has been asked before, and always answered alike. Take it as settled."
+        advice = "This has been asked before, and always got the same answer. Use that answer."
         quotes = (f"{same[0].question} Answer: {same[0].answer}",)
     else:
         return AddCheckpoint(workflow=name, before=phase, question=same[0].question, aim="minutes")
@@ -223,7 +223,7 @@ def _abandoned_workflow(name: str, runs: list[RunDigest]) -> Observation | None:
     if len(switches) >= MIN_OCCURRENCES:
         why = f"people switch to {most_common(switches)[0]} instead"
     elif len(streak) >= _ABANDONED_RUNS and max(map(places.count, places)) < MIN_OCCURRENCES:
-        why = "people give it up, at no phase in particular"
+        why = "people abort it, at no particular phase"
     else:
         return None
     return Observation(

@@ -32,7 +32,7 @@ def recurring_gaps(records: DetectorInput) -> Iterator[Observation]:
                 Evidence(run, join_first([gap.title for gap in each], 3))
                 for run, each in hits.items()
             )
-            # Whoever writes can prevent them. If nobody does, they can be looked for sooner.
+            # Advise the phase that edits files. If there is none, advise an earlier search.
             writers = (p.id for run in runs for p in run.phases if p.edited and p.doer == "agent")
             phase = (*most_common(writers), gaps[0].phase)[0]
             advice = f"Gaps about {category} keep turning up. Check for that kind in particular."

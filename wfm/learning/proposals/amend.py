@@ -208,7 +208,7 @@ def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Paralle
     for at, phase in zip(places, phases, strict=True):
         if phase.parallel_group != name:
             front.set(["phases", at, "parallel_group"], name, after=["id", "role"])
-        # What the first waits for, they all wait for.
+        # The whole group inherits the first phase's dependencies.
         if (needs := phases[0].depends_on) is not None and phase.depends_on is None:
             front.set(["phases", at, "depends_on"], list(needs), after=["parallel_group"])
     for id in change.phases:
@@ -248,7 +248,7 @@ def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.Chan
     for field in change.add:
         if field not in known:
             _ask_for(front, field)
-        # One that is declared, and yet was missing, is made up for by what the agent now answers.
+        # If a declared field was missing, the agent's answer now supplies it.
         if field not in given or (field not in known and given[field] != field):
             value = f"({given[field]}) or {field}" if field in given else field
             front.set(["handoffs", target, field], value, after=() if given else _HEADER)

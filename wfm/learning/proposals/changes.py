@@ -152,7 +152,7 @@ class EditHunk(BaseModel):
 
 
 class Revert(_Change):
-    """Undo an amendment. It has that amendment's type, and only wfm's comparison proposes it."""
+    """Undo an amendment. It has that amendment's type, and is proposed only if runs got worse."""
 
     kind: Literal["revert"] = "revert"
     amendment: str

@@ -12,7 +12,7 @@ from wfm.learning.proposals.changes import Advise, Change, Metric
 from wfm.text import count
 
 MIN_RUNS, MAX_RUNS = 3, 20
-"""Runs on each side. The maximum also ends repeated testing, which would succeed by chance."""
+"""Runs on each side. The maximum also stops repeated tests from succeeding by chance."""
 SIGNIFICANCE = 0.05
 _MIN_RELATIVE_CHANGE = 0.2
 """As a share of the larger mean."""

@@ -164,7 +164,7 @@ def add_evidence(
 
 
 def _existing_proposal(store: ProposalStore, content: ProposalContent) -> ProposalState | None:
-    """The proposal that has settled the problem for good, or else one that is undecided."""
+    """The proposal that has closed the problem permanently, or else an undecided one."""
     same = [each for each in store.states() if _is_same(each.content, content)]
     closed = [each for each in same if _is_final(each, store)]
     return next(iter(closed or [each for each in same if not each.is_decided]), None)

@@ -53,8 +53,8 @@ def require_undecided(state: ProposalState) -> None:
     if state.status == "approved":
         raise InputError(f"{state.id} is approved already", "to undo it, revert its commit")
     if state.status == "rejected":
-        hint = f"`wfm proposals show {state.id}` has its diff, should you want to apply it by hand"
-        raise InputError(f"{state.id} was rejected, and stays so", hint)
+        hint = f"`wfm proposals show {state.id}` has its diff, if you want to apply it by hand"
+        raise InputError(f"{state.id} was rejected, which is final", hint)
 
 
 def clean_reason(checkout: Repo, why: str) -> str | None:

@@ -65,7 +65,7 @@ class ProposalList:
 
 
 def proposals(*, cwd: Cwd = ".") -> ProposalList:
-    """Every proposal, with its evidence, impact and diff, and how an approved one has done."""
+    """Every proposal, with its evidence, impact and diff, and the effect of each approved one."""
     return all_proposals(Repo.discover(cwd))
 
 
@@ -156,7 +156,7 @@ def comparison_of(
     together: list[str] = []
 
     def side(neighbours: list[Version], is_within: Callable[[Version, Version], bool]) -> Runs:
-        """Up to the nearest other amendment, or past those that left too few runs to go by."""
+        """The runs up to the nearest other amendment that leaves enough to compare."""
         for edge in neighbours:
             found = [run for version, run in versions if is_within(version, edge)]
             if len(found) >= compare.MIN_RUNS or others[edge].content.change.kind == "revert":

@@ -75,7 +75,7 @@ _TITLES_AND_RISKS = {
     ),
     "deprecate": (
         "Deprecate {workflow}",
-        "MEDIUM: routing passes it over. It can still be started by name.",
+        "MEDIUM: routing skips it. It can still be started by name.",
     ),
     "revert": (
         "Revert {amendment}",

@@ -120,7 +120,7 @@ class _ReviewSession:
         if self.forge:
             self.forge.me()
             self.base_branch = config.default_branch or self.forge.default_branch()
-            # Listed before the fetch, so that whatever is listed as merged is in the base.
+            # Listed before the fetch, so that everything listed as merged is in the base.
             listed = self.forge.pulls()
             base = self.forge.remote.fetch(self.base_branch)
         else:
@@ -238,7 +238,7 @@ class _ReviewSession:
         if is_new and is_free:
             self.repository.publish(pull.branch, built.tip, replaces=local or "")
         if is_new and tip:
-            self.notes.append(f"{pull.branch} was made again, on {self.base_branch} as it is now.")
+            self.notes.append(f"{pull.branch} was rebuilt, on {self.base_branch} as it is now.")
 
     def _current_or_rebuilt(
         self, pull: ProposalBranch, content: ProposalContent | None, tip: str | None
@@ -256,7 +256,7 @@ class _ReviewSession:
             tip and not (old and _is_untouched(self.checkout, old, pull, self.base))
         ):
             raise _BranchInUseError(
-                f"{pull.branch} has been edited, so wfm does not make it again",
+                f"{pull.branch} has been edited, so wfm does not rebuild it",
                 "bring it up to date by hand",
             )
         self.repository.require_identity()

@@ -257,7 +257,7 @@ def _trace_symbols(anchors: list[Anchor], now: RepoState) -> list[AnchorStatus]:
     definers = now.definers({source_code.name_of(anchor.cites) for anchor in anchors})
     versions = {p: now.version(p) for paths in definers.values() for p in paths & now.files}
     now.load(versions.values())
-    # A symbol of that name that was always there is not where the symbol went.
+    # An older symbol with the same name is not the moved one.
     earlier = objects.look_up(
         now.root,
         (

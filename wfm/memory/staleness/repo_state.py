@@ -85,7 +85,7 @@ class RepoState:
     ) -> None:
         self.root, self.commit, self.uncommitted = root, commit, uncommitted
         self.later = frozenset(later)
-        """The commits of HEAD's history that had not been made yet."""
+        """The commits of HEAD's history that came after this state."""
         self.committed = objects.files_at(root, commit)
         self._edited = {path for path in uncommitted if os.path.lexists(root / path)}
         self.files = (self.committed.keys() - set(uncommitted)) | self._edited

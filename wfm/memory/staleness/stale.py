@@ -220,7 +220,7 @@ def _cached_result(bank: Bank) -> dict[str, Any]:
         for path in (result.anchor.path, result.place)
         if path
     }
-    # What uncommitted work removed may yet turn up in any other file.
+    # Code that uncommitted work removed may reappear in any other file.
     unsettled = any(v.kind in ("moved", "gone") for v in statuses) and any(
         "D" in letters or path in cited for path, letters in scan.status.items()
     )

@@ -207,7 +207,7 @@ def _version(profile: Profile, contract: Contract) -> Iterator[ContractViolation
     if not stated:
         return
     what = f"was written for contract {stated}"
-    hint = f"close its other gaps, then state {current}; `wfm check --fix` does both"
+    hint = f"fix its other violations, then state {current}; `wfm check --fix` does both"
     if normalize_version(stated) in map(normalize_version, contract.deprecated):
         yield ContractViolation(
             "deprecated", line, f"{what}, which is deprecated", hint, (normalize_version(stated),)
