@@ -343,7 +343,7 @@ def _fenced_blocks(lines: Sequence[str], *, nesting: bool) -> list[FencedBlock]:
 
 
 def _underlined_heading(line: str, underline: str, at: int) -> list[Heading]:
-    """The heading's text. Empty if the line is something else, such as a list item."""
+    """The heading, or nothing if the line is something else, such as a list item."""
     tokens = parse(f"{line}\n{underline}", inline=False)
     if tokens[0].type != "heading_open":
         return []

@@ -111,7 +111,7 @@ def _signatures(places: Iterable[str], caches: Set[str]) -> list[tuple[str, int,
 
 
 def _ignored_files(root: Path, without: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """The ignored files, in a fixed order. Links to folders are followed, as for a `.venv`."""
+    """Walk the files in a fixed order. Links to folders are followed, as for a `.venv`."""
     pending, followed = [""], {root}
     caches = never_loaded()
     while pending:

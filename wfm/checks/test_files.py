@@ -39,7 +39,7 @@ def bears_on_tests(path: str) -> bool:
 
 
 def can_affect_tests(path: str, data: bytes | None = None) -> bool:
-    """Also true of a source file that may have inline tests or doctests, going by any `data`."""
+    """Like `bears_on_tests`, and also true of source that may have inline tests or doctests."""
     language = languages.language_of(path)
     marks = language.inline_test_marks if language else ()
     return any(data is None or mark in data for mark in marks) or bears_on_tests(path)

@@ -9,7 +9,7 @@ from wfm import process
 
 # For `rev-list --no-commit-header`.
 _MINIMUM_VERSION = (2, 33)
-# What `git rev-parse --local-env-vars` lists, less GIT_CONFIG_PARAMETERS and GIT_CONFIG_COUNT:
+# What `git rev-parse --local-env-vars` lists, minus GIT_CONFIG_PARAMETERS and GIT_CONFIG_COUNT:
 # those are settings, and git too passes them on when it enters a submodule.
 _REPOSITORY_VARIABLES = {
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE"),

@@ -280,7 +280,7 @@ class Repo:
         return {row[3:]: row[:2] for row in rows}
 
     def edited(self, *, outside: Sequence[str] = ()) -> list[str]:
-        """The lines of `git status --short` for tracked files, less those in the given folders."""
+        """The lines of `git status --short` for tracked files outside the given folders."""
         excluded = (f":(exclude,literal){folder}" for folder in outside)
         args = ("--no-literal-pathspecs", *_STATUS, "--untracked-files=no", "--", *excluded)
         return split_paths(git(self.root, *args))

@@ -16,7 +16,7 @@ _ENTRIES_PER_FOLDER = 20_000
 
 
 def list_files(root: Path) -> Iterator[str]:
-    """The untracked files and folders, ignored or not, less installed packages."""
+    """The untracked files and folders, ignored or not, except installed packages."""
     # With --directory, git names an untracked folder without entering it.
     listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None
     for path in split_paths(listing or ""):

@@ -97,7 +97,7 @@ class Worktree:
         return [self.path / path for path in split_paths(git(self.path, *listing))]
 
     def new_files(self) -> list[str]:
-        """The files that a command has created, less those that git ignores."""
+        """The files that a command has created, except those that git ignores."""
         paths = split_paths(git(self.path, "ls-files", "-z", "--others", "--exclude-standard"))
         return [path for path in paths if not self._is_kept(path)]
 

@@ -81,7 +81,7 @@ class Runner(NamedTuple):
     error_line: str = NEVER
     """Captures the error that failed a test."""
     assertion_line: str = NEVER
-    """A failed assertion, less the line's indentation."""
+    """A failed assertion, without the line's indentation."""
     trim_output: Callable[[str], str] | None = None
 
     request_report: Callable[[Mapping[str, str], ReportRequest], dict[str, str]] | None = None

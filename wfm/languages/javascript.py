@@ -329,7 +329,7 @@ def _package_manager(project: ProjectFiles) -> str:
 
 
 def _vitest_settings(path: str, text: str) -> object:
-    """A Vite configuration less what only Vite uses, if Vitest could get anything from it."""
+    """A Vite configuration without the Vite-only parts, if Vitest could use any of it."""
     if not re.search(r"\b(?:test|vitest|root|mergeConfig)\b|\.\.\.", text):
         return None
     dialects = (each for each in (JavaScript, TypeScript, Tsx) if path.endswith(each.suffixes))

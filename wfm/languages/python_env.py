@@ -76,7 +76,7 @@ class Interpreter:
     sites: list[str]
     script_folders: list[str]
     import_roots: list[str]
-    """Where imports come from, less the standard library."""
+    """Where imports come from, except the standard library."""
 
     @classmethod
     def probe(cls, program: Path, cwd: Path, env: Mapping[str, str]) -> Self | None:

@@ -176,7 +176,7 @@ class Redactor:
 
     @cached_property
     def secrets(self) -> dict[str, bool]:
-        """The env files' values, less plain settings, and whether each is labelled as a secret."""
+        """The env files' values, except plain settings, and whether each is labelled a secret."""
         found: dict[str, bool] = {}
         for part, is_labelled in (part for each in self._variables for part in _parts(*each)):
             if len(part) >= _SHORTEST_SECRET and (is_labelled or not _is_setting(part)):

@@ -212,7 +212,7 @@ def top_level_folder(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def lock_idle_paths(root: Path, paths: list[str]) -> Iterator[list[str]]:
-    """Yield `paths`, less those of runs that a command is working on.
+    """Yield `paths`, except those of runs that a command is working on.
 
     The other runs stay locked meanwhile, so that nothing appends to a log that is being committed.
     """

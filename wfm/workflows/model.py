@@ -327,7 +327,7 @@ class Workflow(YamlModel):
         )
 
     def pinned(self) -> dict[str, Any]:
-        """The parts of the workflow that a run needs, in a form that `model_validate` reads back."""
+        """What a run needs of the workflow, in a form that `model_validate` reads back."""
         return self.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"examples", "adapter"}
         )

@@ -250,7 +250,7 @@ def _baseline(change: Change, values: Sequence[float]) -> str:
 
 
 def _new_expects(change: Change, history: History) -> dict[Any, float]:
-    """For a change that aims at efficiency: the median of completed runs, less what it saves."""
+    """For a change that aims at efficiency: the median of completed runs, minus the saving."""
     runs = [r for r in history.by_workflow.get(change.workflow, []) if r.outcome == "completed"]
     runs = runs[-compare.MAX_RUNS :]
     is_efficiency = change.aim in ("minutes", "rounds", "refusals", "backtracks")
