@@ -193,7 +193,7 @@ def test_a_limit_on_reading_leaves_runs_for_a_later_command(project):
         (lambda log: log.replace(b'"format": 1', b'"format": 2'), "upgrade wfm"),
         (lambda log: b"<<<<<<<\n" + log, "damaged record"),
         (lambda log: log.replace(b"Do it", b"Do IT"), "broken after event 1"),
-        (lambda log: b"", "cannot be followed"),
+        (lambda log: b"", "its log cannot be read"),
         (lambda log: log.replace(b"\n", b"\r\n"), None),
     ],
 )

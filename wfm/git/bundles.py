@@ -11,7 +11,7 @@ from wfm.git.worktree import Overlay, Worktree
 
 
 def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
-    """Write a bundle with a commit of `tree`, omitting what `since` has. Returns the commit's id."""
+    """Write a bundle with a commit of `tree`, omitting what `since` has. Returns its id."""
     commit, known = temporary_commit(worktree.path, tree, since), [f"^{since}"] if since else []
     # A bundle needs a ref, and the scratch tree's HEAD is one that the user never sees.
     git(worktree.path, "update-ref", "--no-deref", "HEAD", commit)

@@ -70,7 +70,7 @@ def test_rejected_stays_rejected_on_every_branch(hotfix):
     observe(hotfix, runs=synthetic.runs(10, "hotfix"))
     assert (status_by_id(hotfix), records(hotfix)) == ({id: "rejected"}, {})
     assert find_proposal(id, cwd=hotfix.root).why == "It is noise"
-    with pytest.raises(InputError, match="stays so"):
+    with pytest.raises(InputError, match="which is final"):
         decide(hotfix, id, "approved")
 
 
