@@ -1,7 +1,7 @@
 import pytest
 
 from wfm.checks.test_edits import Kind, find_edits
-from wfm.checks.test_edits.kinds import TestEdit
+from wfm.checks.test_edits.kinds import EditToTest
 
 from helpers.edited_test_cases import EXAMPLES, JS, PYTHON, RUST
 
@@ -25,14 +25,14 @@ def test_the_kind_of_each_example(example):
     ],
 )
 def test_an_edit_names_its_test(path, old, word, test):
-    assert edits(path, old, old.replace(word, "(7, 7)")) == [TestEdit(path, test, Kind.CHANGED)]
+    assert edits(path, old, old.replace(word, "(7, 7)")) == [EditToTest(path, test, Kind.CHANGED)]
 
 
 def test_a_conftest_may_not_override_a_fixture_from_above():
     fixture = "@pytest.fixture\ndef cart(): ...\n"
     above = {"conftest.py": fixture.encode()}.get
     path = "tests/unit/conftest.py"
-    assert edits(path, None, fixture, read_old=above) == [TestEdit(path, "cart", Kind.REDEFINED)]
+    assert edits(path, None, fixture, read_old=above) == [EditToTest(path, "cart", Kind.REDEFINED)]
     assert edits(path, None, fixture.replace("cart", "user"), read_old=above) == []
 
 
@@ -51,5 +51,5 @@ def test_a_test_file_may_have_any_name():
 def test_code_nested_too_deep_for_a_tree_is_compared_by_line():
     old = f"it('a', () => {{\n  expect({'[' * 3000}1{']' * 3000});\n}});\n"
     assert edits("a.test.js", old, old.replace("1", "2")) == [
-        TestEdit("a.test.js", None, Kind.CHANGED)
+        EditToTest("a.test.js", None, Kind.CHANGED)
     ]

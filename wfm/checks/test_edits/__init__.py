@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from wfm import languages
 from wfm.checks import test_files
 from wfm.checks.test_edits.by_syntax import in_source_file, in_test_file
-from wfm.checks.test_edits.kinds import WEAKENING, Kind, TestEdit
+from wfm.checks.test_edits.kinds import WEAKENING, EditToTest, Kind
 from wfm.checks.test_edits.settings import settings_differ
 from wfm.globs import matcher
 from wfm.text import with_lf
@@ -28,7 +28,7 @@ def find_edits(
     *,
     is_test: bool = False,
     read_old: Callable[[str], bytes | None] = lambda _: None,
-) -> list[TestEdit]:
+) -> list[EditToTest]:
     """`None` is a file that does not exist. `is_test` marks a test file with an unusual name.
 
     `read_old` gives other files as they were, since a file of fixtures can override one above it.
@@ -46,10 +46,10 @@ def find_edits(
         found = in_test_file(path, old, new, read_old)
     elif old and test_files.can_affect_tests(path, old):
         found = in_source_file(path, old, new or b"")
-    return [TestEdit(path, test, kind) for test, kind in dict.fromkeys(found)]
+    return [EditToTest(path, test, kind) for test, kind in dict.fromkeys(found)]
 
 
-def summarize(edits: Sequence[TestEdit]) -> str:
+def summarize(edits: Sequence[EditToTest]) -> str:
     """The edits to one file, in a few words."""
     more = [f"{len(edits) - 3} more"] if len(edits) > 3 else []
     return ", ".join([*(edit.describe() for edit in edits[:3]), *more])

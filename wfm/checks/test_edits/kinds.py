@@ -27,7 +27,7 @@ WEAKENING = frozenset(Kind) - {Kind.EXTENDED}
 
 
 @dataclass(frozen=True)
-class TestEdit:
+class EditToTest:
     path: str
     test: str | None
     """The test, or the helper or name that tests use. `None` for the file as a whole."""
