@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from learning.sample_runs import play, prepare
 
@@ -59,5 +61,5 @@ def test_a_cached_status_needs_no_slow_import(project, status):
         "print(cached_status(lambda now, _: now.status, run=None, with_prompt=True),"
         "'pydantic' in sys.modules)"
     )
-    said = [project.run("python", "-c", script).stdout for _ in range(2)]
+    said = [project.run(sys.executable, "-c", script).stdout for _ in range(2)]
     assert said == [b"running True\n", b"running False\n"]

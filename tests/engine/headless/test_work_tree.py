@@ -109,7 +109,8 @@ def test_an_abort_keeps_all_that_a_person_has_left_in_the_tree(project):
 def test_the_tree_stays_if_its_commits_cannot_be_saved(project):
     now = run_headless(define(project.write({"f": ""}), WAITS), {"a": "git init -q in; touch in/f"})
     state = project.root.parent / "home/.local/state/wfm"
-    (blocker := state / Path(now.work_tree).parents[2].name / "kept").parent.mkdir(parents=True)
+    blocker = state / Path(now.work_tree).parents[2].name / "kept"
+    blocker.parent.mkdir(parents=True, exist_ok=True)
     blocker.touch()
     done = project.wfm("abort")
     assert (done.returncode, "could not be saved" in done.stderr) == (1, True)
