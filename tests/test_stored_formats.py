@@ -51,7 +51,7 @@ def stored(project, monkeypatch):
 
 def subclasses(base):
     for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
-        if not re.search(r"__main__|cluster|mcp|acp|encoder", module.name):  # Slow extras.
+        if not re.search(r"__main__|cluster|mcp|acp|embeddings", module.name):  # Slow extras.
             importlib.import_module(module.name)
     found = base.__subclasses__()
     for model in found:

@@ -307,7 +307,7 @@ def main():
     if not options.unshared and options.fills and _can_mount():
         os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, *sys.argv, "--unshared"])
     for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
-        if not re.search(r"__main__|cluster|mcp|acp|terminal|encoder|dashboard", module.name):
+        if not re.search(r"__main__|cluster|mcp|acp|terminal|embeddings|dashboard", module.name):
             importlib.import_module(module.name)
     counts, faults = collections.Counter(), 0
     with tempfile.TemporaryDirectory(prefix="faults-") as folder, contextlib.ExitStack() as stack:
