@@ -17,3 +17,29 @@ def test_staging_the_same_again_undoes_what_a_command_did_to_git(project, tmp_pa
     scratch.git(*meddling)
     assert worktree.stage({"a": b"new"}) == set()
     assert scratch.git("write-tree") == scratch.git("rev-parse", "HEAD^{tree}") == tree
+
+
+@pytest.mark.parametrize(
+    ("command", "edits"),
+    [
+        ("true", {}),
+        ("touch a b && mkdir empty && touch left", {}),
+        ("printf NEW > a", {"a": b"NEW"}),
+        ("printf new > b && git add b", {"b": b"new"}),
+        ("printf new > b && git commit -qam Edit", {"b": b"new"}),
+        ("rm b", {"b": None}),
+        ("chmod +x b", {}),
+    ],
+)
+def test_cleaning_up_finds_edits_and_removes_leftovers(project, tmp_path, command, edits):
+    base = project.commit({"a": "old", "b": "old"})
+    worktree = Worktree(Repo.discover(project.root), base, tmp_path / "scratch")
+    worktree.create()
+    worktree.stage({"a": b"new"})
+    scratch = Project(worktree.path)
+    scratch.run("sh", "-c", command, check=True)
+    assert worktree.clean_up() == edits
+    worktree.stage({})
+    assert scratch.git("rev-parse", "HEAD") == base
+    assert scratch.git("status", "--porcelain") == ""
+    assert sorted(file.name for file in worktree.path.iterdir()) == [".git", "a", "b"]

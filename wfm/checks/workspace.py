@@ -145,9 +145,7 @@ class Workspace:
 
     def clean_up(self) -> dict[str, bytes | None]:
         """Clean up after a command. Returns the tracked files that it changed."""
-        edits = self.worktree.collect_edits()
-        self.worktree.sweep()
-        return edits
+        return self.worktree.clean_up()
 
     @functools.cached_property
     def fingerprint(self) -> str:

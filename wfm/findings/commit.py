@@ -132,15 +132,15 @@ def make_commit(
     workspace: Workspace, parent: str, contents: Contents, message: str
 ) -> ScratchCommit | Failure:
     """Commit `contents`. If a hook rewrites files, commit once more with its changes."""
-    repo, timeout = workspace.repo, workspace.setup.timeout
+    timeout = workspace.setup.timeout
     for may_rewrite in (True, False):
         workspace.check_out(contents.overlay)
-        id, done = workspace.worktree.commit(parent, message, env=workspace.env, timeout=timeout)
+        made, done = workspace.worktree.commit(parent, message, env=workspace.env, timeout=timeout)
         rewrites = workspace.clean_up()
         if may_rewrite:
             contents = contents.with_files(rewrites)
-        if id and repo.tree_id(id) == workspace.check_out(contents.overlay):
-            return ScratchCommit(id, contents, repo.subject(id))
+        if made and made.tree == workspace.check_out(contents.overlay):
+            return ScratchCommit(made.id, contents, made.message.partition("\n")[0])
         if not rewrites:
             break
     what = "a commit hook rejected it" if not rewrites else "a commit hook keeps rewriting it"

@@ -1,6 +1,6 @@
 """A version of the project's files: a commit, and what has been changed on top of it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from wfm.findings.edits import splices
@@ -26,8 +26,13 @@ class Contents:
         return self.overlay[path] if path in self.overlay else self.original(path)
 
     def original(self, path: str) -> bytes | None:
-        self.prefetch([path])
+        if path not in self._originals:
+            self.prefetch([path])
         return self._originals[path]
+
+    def originals(self, paths: Collection[str]) -> dict[str, bytes | None]:
+        self.prefetch(paths)
+        return {path: self._originals[path] for path in paths}
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """Read files in one batch, which costs git little more than reading one."""

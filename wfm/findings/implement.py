@@ -150,7 +150,8 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repo.discover(here).require_commit()
-    config, base, id = Config.for_repo(repo), repo.commit_id("HEAD"), new_run_id()
+    assert repo.head
+    config, base, id = Config.for_repo(repo), repo.head, new_run_id()
     agent_options = agent_setup.choose_agent(agent, model, jobs, config)
     if not (sources or scan):
         raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")

@@ -50,7 +50,8 @@ class Reversal:
 
     def remaining_checks(self) -> list[str]:
         """The `verify_command`s of the run's other fixes that are still in place."""
-        own, undoer = self.run.checks.own if self.run.checks else {}, _Undoer(self.contents)
+        own = self.run.checks.own if self.run.checks else {}
+        undoer = _Undoer(self.contents, functools.cache(self.contents.repo.read_blob))
         outcomes = self.run.outcomes
         in_place = (id for id in own if id in outcomes and undoer.holds(outcomes[id].edits))
         return list(dict.fromkeys(own[id] for id in in_place))
@@ -80,7 +81,9 @@ class RevertReport(BaseModel):
 
 
 def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
-    head = repo.commit_id("HEAD")
+    assert repo.head
+    head, read_blob = repo.head, functools.cache(repo.read_blob)
+    undoer_at = functools.cache(lambda commit: _Undoer(Contents(repo, commit), read_blob))
     runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
     if not runs:
         raise InputError(
@@ -93,9 +96,9 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
         raise InputError(f"{finding} never landed: it is {status}", "check the id")
     for run in landed:
         # Once a run is merged, the fix is reverted on HEAD and not on its branch.
-        branch = None if _is_merged(repo, head, run, finding) else run.branch
+        branch = None if _is_merged(repo, head, run, finding, undoer_at) else run.branch
         commit = repo.tip(branch) if branch else head
-        if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
+        if commit and (found := undoer_at(commit).reverse(run, finding, branch)):
             return found
     own = landed[0].outcome(finding)
     beside = [
@@ -171,10 +174,10 @@ def revert(
 
 
 class _Undoer:
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, contents: Contents, read_blob: Callable[[str, str], bytes | None]) -> None:
+        self.contents = contents
         self._paths = ReportPaths(contents, contents.repo.root, contents.repo.root, ())
-        self._published = functools.cache(contents.repo.read_blob)
+        self.read_blob = read_blob
 
     def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
         outcome = run.outcome(finding)
@@ -191,7 +194,7 @@ class _Undoer:
             whole = consolidate(filter(None, splices)) if all(splices) else ()
         except ValueError:
             return None
-        return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
+        return Reversal(run, twins, self.contents.with_splices(whole), branch) if whole else None
 
     def holds(self, edits: Sequence[StoredEdit]) -> bool:
         try:
@@ -206,12 +209,12 @@ class _Undoer:
             path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
         except (RefusedError, StaleError):
             return None
-        published = self._published(edit.blob, path) if edit.blob else None
+        published = self.read_blob(edit.blob, path) if edit.blob else None
         if isinstance(edit, EditReference):
-            if (window := edit.window(published, self._contents[path])) is None:
+            if (window := edit.window(published, self.contents[path])) is None:
                 return None
             edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
-        return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
+        return undo.reverse(edit.model_copy(update={"path": path}), self.contents[path], published)
 
     def _read(self, removed: Removed, path: str) -> bytes:
         if (text := removed.read(self._versions(removed.blob or "", path))) is None:
@@ -224,14 +227,16 @@ class _Undoer:
 
     def _versions(self, blob: str, path: str) -> Iterator[bytes]:
         """The file before the run. If that is lost, its latest versions in history."""
-        repo = self._contents.repo
-        if (original := self._published(blob, path)) is not None:
+        repo = self.contents.repo
+        if (original := self.read_blob(blob, path)) is not None:
             yield original
-        for version in last_commits(repo.root, self._contents.base, path, _MAX_VERSIONS):
+        for version in last_commits(repo.root, self.contents.base, path, _MAX_VERSIONS):
             yield repo.read(version, [path]).get(path, b"")
 
 
-def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
+def _is_merged(
+    repo: Repo, head: str, run: PastRun, finding: str, undoer_at: Callable[[str], _Undoer]
+) -> bool:
     """Whether HEAD has the run's fixes.
 
     A squash can drop the run's id, so this also asks whether HEAD's files are closer to the run's
@@ -240,19 +245,19 @@ def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
     if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
         return True
     blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
-    now, before = repo.read(head, blobs), repo.read(base, blobs)
-    after = {path: repo.read_blob(blob, path) for path, blob in blobs.items()}
+    at_head, at_base = undoer_at(head), undoer_at(base)
+    now, before = at_head.contents.originals(blobs), at_base.contents.originals(blobs)
+    after = {path: at_head.read_blob(blob, path) for path, blob in blobs.items()}
 
     def distance(version: Mapping[str, bytes | None]) -> int:
-        hunks = (changed_lines(version.get(path) or b"", now.get(path, b"")) for path in blobs)
+        hunks = (changed_lines(version[path] or b"", now[path] or b"") for path in blobs)
         return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
 
-    is_lost = any(blob and (after[path] is None or path not in now) for path, blob in blobs.items())
+    is_lost = any(blob and None in (after[path], now[path]) for path, blob in blobs.items())
     if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
         return True
     edits = run.outcome(finding).edits
-    in_base, in_head = (_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head))
-    return in_head and not in_base
+    return at_head.holds(edits) and not at_base.holds(edits)
 
 
 def _land(

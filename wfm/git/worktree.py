@@ -16,11 +16,13 @@ from wfm.files import remove_tree, temporary_directory
 from wfm.git.command import git, init, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
-from wfm.git.objects import hash_name
+from wfm.git.objects import CommitObject, hash_name, read_commit
 from wfm.git.repo import Mode, Repo
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
+
+_LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
 
 class Worktree:
@@ -70,12 +72,15 @@ class Worktree:
                 self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
         if restored := [path for path in outdated - overlay.keys() if path in modes]:
             source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
-        update = ("update-index", "--add", "--remove", "-z", "--stdin")
-        source_git(*update, stdin=join_paths(overlay))
+        if overlay:
+            update = ("update-index", "--add", "--remove", "-z", "--stdin")
+            source_git(*update, stdin=join_paths(overlay))
+            self.tree = source_git("write-tree")
+            self.head = temporary_commit(self.path, self.tree, self.base)
+        else:
+            self.tree, self.head = self.repo.tree_id(self.base), self.base
         self._written, self._modified = dict(overlay), set()
-        self.tree = source_git("write-tree")
         self._staged_index = self._hash_index()
-        self.head = temporary_commit(self.path, self.tree, self.base) if overlay else self.base
         self.isolated.detach(self.head)
         return outdated
 
@@ -102,17 +107,27 @@ class Worktree:
         return [path for path in paths if not self._is_kept(path)]
 
     def keep_untracked(self, *also: str) -> None:
-        """Keep `sweep` from removing the files that are untracked now."""
-        self._kept.update(self._list_untracked(), also)
+        """Keep `clean_up` from removing the files that are untracked now."""
+        self._kept.update(split_paths(git(self.path, *_LIST_UNTRACKED)), also)
 
-    def sweep(self) -> None:
-        """Remove what a command left behind. Ignored files stay: they are build caches."""
-        for path in self._list_untracked() - self._kept:
+    def clean_up(self) -> dict[str, bytes | None]:
+        """Remove what a command left behind, and return its edits to tracked files.
+
+        Ignored files stay: they are build caches.
+        """
+        rows = split_paths(git(self.path, *_LIST_UNTRACKED, "--modified", "-t"))
+        left = {row[2:] for row in rows if row[0] == "?"} - self._kept
+        # `--modified` compares with the index, which holds `tree` unless the command changed it.
+        if not left and all(row[0] == "?" for row in rows) and self._is_index_untouched():
+            return {}
+        edits = self.collect_edits()
+        for path in left:
             self._remove(path)
+        return edits
 
     def commit(
         self, parent: str, message: str, *, env: Mapping[str, str], timeout: float
-    ) -> tuple[str | None, process.Completed]:
+    ) -> tuple[CommitObject | None, process.Completed]:
         """Commit the index on top of `parent`, with the team's hooks and signing."""
         self.isolated.detach(parent)
         with temporary_directory() as directory, self.isolated.original_configuration():
@@ -134,7 +149,8 @@ class Worktree:
             done = process.supervise(argv, cwd=self.path, env=env, timeout=timeout)
         if not done.succeeded:
             return None, done
-        self.isolated.export(commit := git(self.path, "rev-parse", "HEAD"), known=parent)
+        commit = read_commit(self.path, "HEAD")
+        self.isolated.export(commit.id, known=parent)
         return commit, done
 
     def _is_index_untouched(self) -> bool:
@@ -178,10 +194,6 @@ class Worktree:
         inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)
         is_ours = path in self._written or path in self.repo.files_at(self.base)
         return (inside or path in self._kept) and not is_ours
-
-    def _list_untracked(self) -> set[str]:
-        listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
-        return set(split_paths(git(self.path, *listing)))
 
 
 @dataclass(frozen=True)
