@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from wfm.checks import scripts
 from wfm.checks.test_edits.settings import settings_differ
@@ -81,6 +81,7 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
     """
     repo = contents.repo
     hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
+    can_set_checks = cache(lambda path: path in pinned or is_manifest(path))
 
     def why_sensitive(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
@@ -88,7 +89,7 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
             return "is among wfm's settings, rules and records"
         if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
             return "decides what git's hooks run"
-        if path not in pinned and not is_manifest(path):
+        if not can_set_checks(path):
             return None
         versions = contents[path], contents.spliced(entry.splices)[path]
         old, new = (scripts.digests_of_content(path, data, commands) for data in versions)

@@ -46,7 +46,8 @@ _END_LENGTH = 10
 
 
 def literals_in(text: str, path: str) -> set[str]:
-    found = (value for line in text.splitlines() for value in _in_line(line[:_LINE_WIDTH], path))
+    lines = set(text.splitlines()) - {""}
+    found = (value for line in lines for value in _in_line(line[:_LINE_WIDTH], path))
     return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
 
 

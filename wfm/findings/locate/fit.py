@@ -223,10 +223,12 @@ class Alignment:
         return self._shapes.setdefault(shape, len(self._shapes)), line
 
     def _check(self, number: int, shift: int) -> _FitResult:
-        expects = self._findings[number].shifted(shift)
+        expects = self._findings[number]
         try:
-            checked = self._version.check(expects) if shift else self._fit.checks[number]
-            return self._version.check_syntax(expects, checked)
+            if not shift:
+                return self._version.check_syntax(expects, self._fit.checks[number])
+            moved = expects.shifted(shift)
+            return self._version.check_syntax(moved, self._version.check(moved))
         except OutOfRangeError:
             return _FitResult(FitLevel.DOUBTFUL)
 
@@ -501,8 +503,8 @@ def _words(text: bytes) -> set[bytes]:
 
 
 def _balance(pieces: Sequence[bytes], ignored: re.Pattern[bytes] = _STRING) -> tuple[int, ...]:
-    text = ignored.sub(b"", b"".join(pieces))
-    return tuple(text.count(left) - text.count(right) for left, right in (b"()", b"[]", b"{}"))
+    count = ignored.sub(b"", b"".join(pieces)).count
+    return count(b"(") - count(b")"), count(b"[") - count(b"]"), count(b"{") - count(b"}")
 
 
 def _ends_mid_line(region: Span | None) -> bool:
