@@ -199,7 +199,8 @@ class CommitSeries:
         if contents.overlay == parent.contents.overlay:
             return False
         gone = literals_removed_between(self._base.contents, contents, group.files)
-        gone |= literals_removed_between(parent.contents, contents, group.files)
+        if self.commits:
+            gone |= literals_removed_between(parent.contents, contents, group.files)
         mask, redact = masker(gone), self._workspace.redact
         message = fixes_message(group.fixes, self._run, lambda title: redact.mask(mask(title)))
         made = make_commit(self._workspace, parent.id, contents, message)

@@ -169,12 +169,10 @@ class Alignment:
         self._findings = findings
         self._fit = fit
         self._version = _ParsedVersion(fit.data)
-        self._checked = functools.cache(self._look_up)
-        self._lead_over = functools.cache(
-            lambda number, shift: _lead(self._checked(number, 0), self._checked(number, shift))
+        self._checked = functools.cache(self._check_all)
+        self._leads = functools.cache(
+            lambda shift: list(map(_lead, self._checked(0), self._checked(shift)))
         )
-        self._shapes: dict[Hashable, int] = {}
-        self._placed = functools.cache(self._shape_and_line)
         self._results: dict[tuple[int, int], _FitResult] = {}
 
     def is_aligned(self, number: int) -> bool:
@@ -182,7 +180,7 @@ class Alignment:
         expects = self._findings[number]
         if not expects.has_columns:
             return True
-        if self._checked(number, 0).level is FitLevel.DOUBTFUL:
+        if self._checked(0)[number].level is FitLevel.DOUBTFUL:
             return False
         if any(self._has_moved(number, shift) for shift in _SHIFTS):
             return False
@@ -191,36 +189,38 @@ class Alignment:
 
     def _rules_out(self, number: int, shift: int) -> bool:
         for count in _CONTEXT_SIZES:
-            near = range(len(self._findings))[max(number - count, 0) : number + count + 1]
-            if sum(map(self._lead_over, near, itertools.repeat(shift))) > 0:
+            near = slice(max(number - count, 0), number + count + 1)
+            if sum(self._leads(shift)[near]) > 0:
                 return True
-            if any(c.level is FitLevel.DOUBTFUL for c in self._all(near, 0)):
+            if any(c.level is FitLevel.DOUBTFUL for c in self._checked(0)[near]):
                 break
         return False
 
     def _has_moved(self, number: int, shift: int) -> bool:
         """Whether this finding and the next fit better when shifted, as after an insertion."""
-        if self._checked(number, shift).level is not FitLevel.CONFIRMED:
+        if self._checked(shift)[number].level is not FitLevel.CONFIRMED:
             return False
-        below = range(len(self._findings))[number : number + _CONTEXT_SIZES[0] + 1]
-        return _beats(self._all(below, shift), self._all(below, 0))
+        below = slice(number, number + _CONTEXT_SIZES[0] + 1)
+        return _beats(self._checked(shift)[below], self._checked(0)[below])
 
-    def _all(self, numbers: range, shift: int) -> list[_FitResult]:
-        return [self._checked(number, shift) for number in numbers]
-
-    def _look_up(self, number: int, shift: int) -> _FitResult:
+    def _check_all(self, shift: int) -> list[_FitResult]:
         """Findings that differ only in their line share one result for each line."""
-        shape, line = self._placed(number)
-        if (key := (shape, line + shift)) not in self._results:
-            self._results[key] = self._check(number, shift)
-        return self._results[key]
+        keys = [(shape, line + shift) for shape, line in self._shapes_and_lines]
+        for number, key in enumerate(keys):
+            if key not in self._results:
+                self._results[key] = self._check(number, shift)
+        return [self._results[key] for key in keys]
 
-    def _shape_and_line(self, number: int) -> tuple[int, int]:
-        expects = self._findings[number]
-        line = expects.region.start_line if isinstance(expects.region, Lines) else 0
-        at_top = expects.shifted(-line)
-        shape = tuple(at_top.edits), at_top.region, frozenset(expects.names)
-        return self._shapes.setdefault(shape, len(self._shapes)), line
+    @functools.cached_property
+    def _shapes_and_lines(self) -> list[tuple[int, int]]:
+        shapes: dict[Hashable, int] = {}
+        placed = []
+        for expects in self._findings:
+            line = expects.region.start_line if isinstance(expects.region, Lines) else 0
+            at_top = expects.shifted(-line)
+            shape = tuple(at_top.edits), at_top.region, frozenset(expects.names)
+            placed.append((shapes.setdefault(shape, len(shapes)), line))
+        return placed
 
     def _check(self, number: int, shift: int) -> _FitResult:
         expects = self._findings[number]
