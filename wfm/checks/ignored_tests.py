@@ -6,6 +6,7 @@ those stay on this machine.
 
 import json
 import re
+from collections.abc import Container
 from pathlib import Path
 
 from wfm import languages, readers
@@ -26,15 +27,19 @@ def serialize(root: Path) -> str:
     return json.dumps({"files": {p: d.decode("latin-1") for p, d in found if d is not None}})
 
 
-def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
-    """Each file that differs from the copies in `kept`, with its copy. A new file has `None`."""
+def changed_since(root: Path, kept: Path, in_tree: Container[str] = ()) -> dict[str, bytes | None]:
+    """Each file that differs from the copies in `kept`, with its copy. A new file has `None`.
+
+    The files `in_tree` are known not to be ignored, so git is not asked about them.
+    """
     if (texts := load_state(kept).get("files")) is None:
         return {}
-    old = dict.fromkeys(_paths(root)) | {p: text.encode("latin-1") for p, text in texts.items()}
+    copies = {path: text.encode("latin-1") for path, text in texts.items()}
+    old = dict.fromkeys(_paths(root, in_tree)) | copies
     return {path: data for path, data in old.items() if data != _content(root / path)}
 
 
-def _paths(root: Path) -> list[str]:
+def _paths(root: Path, in_tree: Container[str] = ()) -> list[str]:
     manifests = languages.collect(lambda language: language.manifests)
     patterns = (*settings_patterns(), *(manifest.pattern for manifest in manifests))
     settings_folders = {folder for pattern in patterns for folder in _HIDDEN.findall(pattern)}
@@ -45,7 +50,7 @@ def _paths(root: Path) -> list[str]:
         # Other ignored files among the tests are their logs and output.
         if (is_code(path) and is_test(path)) or is_settings(path) or is_manifest(path)
     ]
-    return untracked.ignored_among(root, paths)
+    return untracked.ignored_among(root, [path for path in paths if path not in in_tree])
 
 
 def _content(file: Path) -> bytes | None:

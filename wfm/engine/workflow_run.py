@@ -319,12 +319,9 @@ class WorkflowRun:
 
     @cached_property
     def event_redactor(self) -> EventRedactor:
-        known = (
-            {}
-            if self._has_committed_local_files
-            else load_state(self.folder / LOCAL / _REPLACEMENTS_FILE)
-        )
-        return EventRedactor(self.root, self.redact, known)
+        file = self.folder / LOCAL / _REPLACEMENTS_FILE
+        is_own = os.path.lexists(file) and not self._has_committed_local_files
+        return EventRedactor(self.root, self.redact, load_state(file) if is_own else {})
 
 
 def find_run(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> FoundRun:

@@ -29,6 +29,8 @@ _MAX_UNNAMED, _MAX_UNNAMED_PER_FOLDER = 1000, 200
 """How many files are considered whose names do not suggest an env file."""
 _MAX_OTHER_BYTES = 2**16
 """A larger file is an env file only if its name says so."""
+_QUICKER_THAN_GIT = 20
+"""Up to this many files are read first, which mostly leaves none to ask git about."""
 
 
 def checkout_variables(root: Path) -> Iterator[Variable]:
@@ -42,6 +44,8 @@ def checkout_variables(root: Path) -> Iterator[Variable]:
         named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []
         files = [path for path in _nearest(data) if os.path.isfile(f"{tree}/{path}")]  # noqa: PTH113
+        if len(files) <= _QUICKER_THAN_GIT:
+            files = [path for path in files if _may_assign(tree / path)]
         others = untracked.ignored_among(tree, files)
         for path in dict.fromkeys([*named, *copied, *others]):
             yield from read(tree / path)
@@ -99,6 +103,11 @@ def _assignments(text: str, lenient: bool) -> list[Variable]:
             found.append((name.strip(), value.strip().strip("'\"")))
             balance -= 1
     return found if lenient or balance > 0 else []
+
+
+def _may_assign(file: Path) -> bool:
+    """A file that is named like an env file may be large, so it is not read here."""
+    return bool(_CERTAIN_NAME.search(file.name) or read(file))
 
 
 def _nearest(paths: list[str]) -> list[str]:

@@ -89,11 +89,12 @@ class FinishedRun:
 def find(repo: Repo, name: str) -> FoundRun | None:
     """Find a run by any name that `folders_named` accepts."""
     own = [FoundRun(folder, None) for folder in folders_named(repo.root, name)]
+    if own and (own[0].folder / STATUS_FILE).exists():
+        return own[0]
     others = [FoundRun(f, at) for at in headless_runs(repo) for f in folders_named(at.root, name)]
     # A branch also has the runs that were committed before it was created.
     on_own_branch = [f for f in others if f.location and f.location.run == f.folder.name]
-    is_over = own and (own[0].folder / STATUS_FILE).exists()
-    return next(iter(own if is_over else [*on_own_branch, *own, *others]), None)
+    return next(iter([*on_own_branch, *own, *others]), None)
 
 
 def all_runs(repo: Repo, limit: int | None = None) -> list[RunSummary]:

@@ -150,7 +150,8 @@ def _ignored_changes(run: WorkflowRun, freeze: Freeze) -> dict[str, bytes | None
         return {}
     kept = run.folder / LOCAL / _ignored_name(freeze)
     since = kept if kept.exists() else kept.with_name(ignored_tests.AT_START)
-    return ignored_tests.changed_since(run.root, since)
+    files = run.state.trees[run.state.tree].files
+    return ignored_tests.changed_since(run.root, since, {p for p in files if files[p] != GONE})
 
 
 def _ignored_name(freeze: Freeze) -> str:
