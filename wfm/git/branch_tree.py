@@ -58,6 +58,9 @@ class BranchTree:
     def tip(self) -> str:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
+    def commits_since(self, commit: str) -> list[str]:
+        return history.commits_between(self.root, commit, self._ref)
+
     def create(self, source: Repo, start: str | None) -> None:
         """Check the branch out. With `start`, create it there first.
 
@@ -118,9 +121,9 @@ class BranchTree:
         self.link()
         # No agent is running now, so a lock is one that its git left when it was ended.
         (self.git_dir / "index.lock").unlink(missing_ok=True)
-        head, is_on_branch = objects.commit_id(self.root, "HEAD"), self._is_on_branch()
-        is_kept = is_on_branch and (
-            head == known or (head and keep_commits and history.is_ancestor(self.root, known, head))
+        head = self._checked_out_tip()
+        is_kept = head == known or (
+            head and keep_commits and history.is_ancestor(self.root, known, head)
         )
         if not is_kept:
             git(self.root, "update-ref", self._ref, known)
@@ -141,9 +144,11 @@ class BranchTree:
         listing = git(self.root, "ls-files", "-z", "--others", "--directory")
         return [path for path in split_paths(listing) if path.endswith("/")]
 
-    def unlisted_repositories(self) -> set[str]:
-        """The nested repositories that are staged but are not in `.gitmodules`."""
-        return set(submodules.gitlinks(self.root)).difference(self._listed_submodules())
+    def unlisted_repositories(self, paths: Collection[str]) -> set[str]:
+        """Those of `paths` that are staged as repositories but are not in `.gitmodules`."""
+        if not (folders := {path for path in paths if (self.root / path).is_dir()}):
+            return set()
+        return folders.intersection(submodules.gitlinks(self.root)) - {*self._listed_submodules()}
 
     def ignored(self) -> list[str]:
         """The ignored files, also in submodules. A wholly ignored folder is named once."""
@@ -155,7 +160,7 @@ class BranchTree:
 
     def clear_index_flags(self, paths: Collection[str]) -> None:
         """Clear the flags that would hide edits to these files from `git status` and commits."""
-        rows = split_paths(git(self.root, "ls-files", "-vz"))
+        rows = split_paths(git(self.root, "ls-files", "-vz")) if paths else []
         if marked := {row[2:] for row in rows if row[0] != "H"}.intersection(paths):
             for option in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self.root, "update-index", option, "-z", "--stdin", stdin=join_paths(marked))
@@ -183,8 +188,8 @@ class BranchTree:
                 self.root, git(self.root, "write-tree", env=env), "HEAD"
             )
 
-    def commit(self, paths: Collection[str], message: str) -> None:
-        """Commit as the user, signed if they sign.
+    def commit(self, paths: Collection[str], message: str) -> str | None:
+        """Commit as the user, signed if they sign. Returns the new commit, which is exported.
 
         No hook runs, since a commit with a test that is meant to fail would pass none.
         """
@@ -192,10 +197,11 @@ class BranchTree:
         self._add(paths, {})
         tip, committed = git(self.root, "rev-parse", self._ref, f"{self._ref}^{{tree}}").split()
         if (tree := git(self.root, "write-tree")) == committed:
-            return
+            return None
         self.export(commits.temporary_commit(self.root, tree, tip))
         commit = commits.commit_tree(self.source, tree, [tip], message)
         git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
+        return commit
 
     def squash(self, base: str, which: Callable[[history.LogEntry], bool], message: str) -> None:
         """Squash the chosen commits since `base`. The next `publish` replaces them."""
@@ -260,13 +266,17 @@ class BranchTree:
             f"lets `wfm resume` go on; the work is in {self.root}",
         )
 
-    def publish(self, branch: str) -> None:
-        """Update `branch` in the user's repository, or create it again if it was deleted."""
+    def publish(self, branch: str, *, exported: str | None = None) -> None:
+        """Update `branch` in the user's repository, or create it again if it was deleted.
+
+        `exported` is a commit whose objects have just been copied there.
+        """
         if not (ours := refs.tip(self.root, branch)):
             return
         if ours != refs.tip(self.source, branch):
             theirs = self.require_publishable(branch)
-            self.export(ours)
+            if ours != exported:
+                self.export(ours)
             git(self.source, "update-ref", "-m", "wfm", f"refs/heads/{branch}", ours, theirs or "")
         if (origin := read_origin(self.root))["published"].get(branch) != ours:
             origin["published"][branch] = ours
@@ -306,6 +316,12 @@ class BranchTree:
         folder = self.root / path
         is_inside = folder.resolve() == folder and self.root in folder.parents
         return is_inside and (folder / ".git").exists() and bool(objects.commit_id(folder, "HEAD"))
+
+    def _checked_out_tip(self) -> str | None:
+        """The commit at HEAD, if that is on the branch."""
+        head = ask_git(self.root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        commit, _, ref = (head or "").partition("\n")
+        return commit if ref == self._ref else None
 
     def _is_on_branch(self) -> bool:
         return refs.head_ref(self.root) == self._ref

@@ -152,7 +152,7 @@ def _in_other_repositories(run: WorkflowRun, tree: BranchTree) -> Iterator[Refus
         )
     prepared = tree_files.setup_files(run)
     untracked = [path for path in tree.untracked() if path.endswith("/")]
-    unlisted = [f"{path}/" for path in tree.unlisted_repositories() if path in changed]
+    unlisted = [f"{path}/" for path in tree.unlisted_repositories(changed)]
     for path in (*untracked, *unlisted):
         if not (tree_files.is_within(path, prepared) or tree_files.is_cache(run.root, path)):
             yield Refusal(

@@ -88,10 +88,9 @@ def launch(
     with transaction.reserve_run_id(source, config, repr(options), take_over) as (id, is_repeat):
         location = locations.locate(source, id, locations.branch_for(config.workflow, id))
         headless = options.resolve(settings, location.branch)
-        repo = Repo.discover(source.root).require_commit()
-        repo.require_identity()
+        source.require_commit().require_identity()
         if not is_repeat:
-            repo.free_branch(location.branch, default=location.branch)
+            source.free_branch(location.branch, default=location.branch)
         commands = [
             *status.describe_commands(start.initial_state(config)),
             *status.describe_hooks(source),

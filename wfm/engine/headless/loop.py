@@ -131,9 +131,11 @@ class _Runner:
             backup.restore(root.checkout)
             self._restore_work_tree()
             with self._transaction() as txn:
-                self._record_outcomes(txn, list(zip(batch, outcomes, strict=False)))
+                halted = self._record_outcomes(txn, list(zip(batch, outcomes, strict=False)))
             if interrupted:
                 raise KeyboardInterrupt
+            if halted:
+                return halted
 
     def interrupt(self) -> Position:
         with self._transaction() as txn:
@@ -227,22 +229,27 @@ class _Runner:
 
     def _record_outcomes(
         self, txn: Transaction, outcomes: list[tuple[AgentStep, StepOutcome]]
-    ) -> None:
+    ) -> Position | None:
+        """Submit the answers and commit. Returns the position if the run cannot go on."""
         root = txn.root
         members = {member.id: member for member in run_tree.active_runs(root)}
         if root.state.ending:
-            return
+            return None
         for step, outcome in outcomes:
             _record_usage(root, members.get(step.run), step, outcome)
         replies = [(step, outcome) for step, outcome in outcomes if isinstance(outcome, Reply)]
-        # A question halts the run, so submit the answers first.
-        for step, reply in sorted(replies, key=lambda pair: bool(_question(pair[1].text))):
-            if (run := members.get(step.run)) and _is_open(run, step):
-                self._submit(run, step, reply.text)
         errors = (o for _, o in outcomes if isinstance(o, AgentError) and o.kind != "stopped")
-        if (error := next(errors, None)) and not root.state.ending:
-            _pause_for(root, error)
-        position = self._finish(txn)
+        with self.watch.watching():
+            # A question halts the run, so submit the answers first.
+            for step, reply in sorted(replies, key=lambda pair: bool(_question(pair[1].text))):
+                if (run := members.get(step.run)) and _is_open(run, step):
+                    self._submit(run, step, reply.text)
+            if (error := next(errors, None)) and not root.state.ending:
+                _pause_for(root, error)
+            position = txn.finish_without_watch()
+        self._notify(position.notices)
+        # Saving can pause a run that is working, which would outdate the position.
+        is_final = position.status != "running" and not root.state.is_working
         for refusal in position.refusals if position.status == "running" else ():
             self.progress(f"{position.phase}: refused: {refusal.message}")
         if position.status != "running" or (replies and not position.refusals):
@@ -250,6 +257,7 @@ class _Runner:
             name += " (not passed)" * bool(position.refusals)
             text = " ".join(r.text for step, r in replies if not step.phase.output)
             self._save(root, name, root.redact(text))
+        return position if is_final else None
 
     def _submit(self, run: WorkflowRun, step: AgentStep, text: str) -> None:
         phase = step.phase
@@ -261,8 +269,7 @@ class _Runner:
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
         submit.submit_answer(run, phase, one_line(text, _SUMMARY) if is_free else text)
-        with self.watch.watching():
-            executor.advance(run)
+        executor.advance(run)
         self.tree.restore([r.path for r in run.state.refusals_of(phase.id) if r.path])
 
 

@@ -9,7 +9,7 @@ from wfm.engine.headless import final_checks, installed_packages, tree_files
 from wfm.engine.headless.steps import AgentStep, PathPatterns
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
-from wfm.git import history, submodules
+from wfm.git import submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
 from wfm.languages import is_code
@@ -67,20 +67,21 @@ def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str
     if not run.state.ending:
         if before.installed is not None:
             warnings += installed_packages.undo_edits(run, tree, before.installed)
-        if made := history.commits_between(tree.root, before.tip, tree.tip):
+        if made := tree.commits_since(before.tip):
             run.record("agent_committed", commits=made)
     _turn_file(tree.root).unlink(missing_ok=True)
     return warnings
 
 
 def _forbidden_changes(run: WorkflowRun, before: TurnStart) -> list[str]:
-    work = tree_files.uncommitted_files(run, work_only=True)
+    status = run.checkout.status()
+    work = tree_files.to_commit(run, status, work_only=True)
     found = {
         path
         for patterns, exceptions in before.fences
         for path in matching(work, patterns, exceptions)
     }
-    for path, state in run.checkout.status().items():
+    for path, state in status.items():
         # wfm's own records are new files, or were uncommitted already.
         was_committed = state != "??" and path not in before.uncommitted
         is_protected = protected_paths.record_deny_reason(path) and (was_committed or path in work)

@@ -24,11 +24,16 @@ _SUBJECT = 72
 
 def uncommitted_files(run: WorkflowRun, *, work_only: bool = False) -> list[str]:
     """The files that the next commit takes."""
+    return to_commit(run, run.checkout.status(), work_only=work_only)
+
+
+def to_commit(run: WorkflowRun, uncommitted: Iterable[str], *, work_only: bool) -> list[str]:
+    """Those of the `uncommitted` files that the next commit takes."""
     records = tuple(f"{directory}/" for directory in run.state.config.unwatched)
     members = list(run_tree.loaded_runs(run))
     paths = [
         path
-        for path in run.checkout.status()
+        for path in uncommitted
         if not (path.endswith("/") or any(member.is_artifact(path) for member in members))
         if not (work_only and path.startswith(records))
     ]

@@ -161,11 +161,11 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
         late = tree_files.uncommitted_files(run, work_only=True)  # No check has seen these.
         tree.keep_uncommitted(late)
         paths = sorted(set(paths).difference(late))
-    tree.commit(paths, tree_files.commit_message(run, step, summary))
+    commit = tree.commit(paths, tree_files.commit_message(run, step, summary))
     if final_checks.is_accepted_by_hooks(run):
         final_checks.squash_rejected(run, tree, tree_files.commit_message(run, step, summary))
     tree.save_submodules(run.id, locations.archive_folder(tree.isolated.source_dir, run.id))
-    tree.publish(tree.branch)
+    tree.publish(tree.branch, exported=commit)
 
 
 def _record_setup_files(
