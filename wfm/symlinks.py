@@ -7,7 +7,6 @@ import os
 from pathlib import Path
 
 from wfm.errors import InputError
-from wfm.git.untracked import is_tracked, untracked_under
 
 
 def is_link_free(root: Path, path: str | Path) -> bool:
@@ -35,6 +34,8 @@ def may_read(root: Path, path: str | Path) -> bool:
     """A tracked symlink must lead to a tracked file, since any other file may hold a secret."""
     if not (link := _first_link(root, path)):
         return True
+    from wfm.git.untracked import is_tracked, untracked_under  # Slow, for an agent's hook.
+
     if untracked_under(root, link):
         return True  # The user made this link.
     return is_tracked(root, os.path.relpath(os.path.realpath(root / path), root.resolve()))

@@ -63,3 +63,14 @@ def test_a_cached_status_needs_no_slow_import(project, status):
     )
     said = [project.run(sys.executable, "-c", script).stdout for _ in range(2)]
     assert said == [b"running True\n", b"running False\n"]
+
+
+@pytest.mark.parametrize(
+    ("command", "unneeded"), [("status", "wfm.findings.model"), ("next", "wfm.findings.report")]
+)
+def test_a_workflow_command_does_not_import_what_implement_needs(project, command, unneeded):
+    RunDriver(prepare(project))
+    done = project.run(sys.executable, "-X", "importtime", "-m", "wfm", command, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "wfm.engine.state.model" in imported
+    assert not {"pygit2", unneeded} & imported

@@ -9,7 +9,7 @@ import pytest
 from wfm.agents import AGENTS
 from wfm.events import agent_handlers, agent_hook
 
-from helpers.runs import configure
+from helpers.runs import RunDriver, configure, define
 
 
 def event(project, name="PreToolUse", command="wfm approve"):
@@ -61,6 +61,16 @@ def test_before_a_tool_it_imports_nothing_slow(project):
     assert b'"deny"' in answer
     slow = {"click", "dataclasses", "hashlib", "pathlib", "pydantic", "subprocess", "yaml"}
     assert not (slow | {"wfm.languages"}) & imported
+
+
+def test_denying_an_edit_of_a_protected_file_imports_nothing_slow(project):
+    project.commit({"a.py": ""})
+    RunDriver(define(configure(project), "phases: [{id: work, gates: [protected: a.py]}]"))
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "a.py"}}
+    data = json.dumps(json.loads(event(project)) | edit).encode()
+    answer, imported = answer_and_imports(project, data)
+    assert b"a.py" in answer
+    assert not {"click", "pydantic", "subprocess", "yaml"} & imported
 
 
 def test_after_a_tool_it_imports_neither_the_bank_nor_the_engine(project):

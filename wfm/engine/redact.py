@@ -23,7 +23,7 @@ from wfm.checks.untracked import likely_work
 from wfm.engine import actions
 from wfm.engine.state.model import EventData, RunState
 from wfm.engine.state.variables import OUTPUT_OMITTED, map_strings, strings_in
-from wfm.findings import redact
+from wfm.findings.literals import literals_in, literals_to_mask, reference, with_references
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matching
 from wfm.languages import is_code
@@ -86,7 +86,7 @@ class EventRedactor:
     def text(self, text: str) -> str:
         for full in sorted(filter(text.__contains__, self.replacements), key=len, reverse=True):
             # A literal that is the whole of a text may be a name or a path there.
-            if full != text or self.replacements[full] != redact.reference(full):
+            if full != text or self.replacements[full] != reference(full):
                 text = text.replace(full, self.replacements[full])
         return self._redact.mask(text)
 
@@ -182,17 +182,17 @@ class EventRedactor:
         # First, since output that has references in it would not be recognised.
         if described := self.replacements.get(finding.get("description") or ""):
             finding = finding | {"description": described}
-        literals = redact.literals_to_mask(finding, read_source(self._root, path))
+        literals = literals_to_mask(finding, read_source(self._root, path))
         texts = f"{finding['title']}\n{finding.get('description')}"
         for value in literals:
             if unusual_words(value) or value in texts:
-                self.replacements[value] = redact.reference(value)
-        quoted = redact.literals_in(finding.get("current_code") or "", path)
+                self.replacements[value] = reference(value)
+        quoted = literals_in(finding.get("current_code") or "", path)
         literals |= {
             value for value in quoted if value in self.replacements or mask(value) != value
         }
         kept = finding | {
-            key: redact.with_references(text, literals)
+            key: with_references(text, literals)
             for key, text in finding.items()
             if isinstance(text, str) and key not in ("id", "file_path", "category", *_CHOICES)
         }

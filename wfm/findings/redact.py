@@ -1,125 +1,37 @@
 """Masks what a run of `implement` commits or posts about its findings.
 
 Any literal that a fix removes may be a password, so records copy none. Titles, reasons and commands
-are masked, and the output of checks is summarised. Where a finding must quote such a literal it
-holds a reference, which the file itself resolves.
+are masked, and the output of checks is summarised.
 """
 
 import functools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from wfm import languages
 from wfm.checks.output import summarise
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.edits.undo import RecordedEdit
+from wfm.findings.literals import (
+    has_references,
+    literals_and_words_in,
+    literals_in,
+    removed_literals,
+    resolve_references,
+)
 from wfm.findings.model import Edit
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
 from wfm.findings.tracker import FindingTracker, TrackedFinding
-from wfm.redaction.redact import MASK, KnownValues, Redactor, random_words, unusual_words
-from wfm.text import short_hash
-
-SHORTEST = 4
-_SHORTEST_REFERENCED = 6
-_PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
-_STRING = re.compile(r"""(?<!\w)[A-Za-z@]{,2}(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
-_COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
-_WORD_VALUE = re.compile(r"""(?:[=:] *|(?<!\S)--?\w[\w-]* +)([^\s"'`;,&=]+)(?=[;,&\s]|$)""")
-_FLAG_VALUE = re.compile(r"""(?<!\S)-[A-Za-z]([^\s"'`;,&=]+)""")
-_BARE_WORD = re.compile(r"""[^\s"'`;,&=:|()<>]+""")
-_LINE_VALUE = re.compile(r"""^[\s-]*(?:export )?[\w.-]+ *[=:] *([^\s"'].*?)(?: +#.*)?\s*$""")
-_ENCLOSED = re.compile(r"://[^\s/:@]*:([^\s@]+)@|>([^<>]+)</")
-_NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
-_REFERENCE = re.compile(r"\[masked:[0-9a-f]{6}\]")
-_LINE_WIDTH = 4000
+from wfm.redaction.redact import MASK, KnownValues, Redactor, unusual_words
 
 _MAX_LINES = 200
 _SHORTEST_IN_A_COMMAND = 6
 _END_LENGTH = 10
 """How much of a longer literal's start or end a text must have, to be searched for it."""
-
-
-def literals_in(text: str, path: str) -> set[str]:
-    lines = set(text.splitlines()) - {""}
-    found = (value for line in lines for value in _in_line(line[:_LINE_WIDTH], path))
-    return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
-
-
-def literals_and_words_in(text: str, path: str) -> set[str]:
-    """The literals in text that a fix replaces.
-
-    Where values need no quotes, any word may be one, except the command or key that begins a line,
-    and a long option.
-    """
-    if _quotes_values(path) or _PROSE.search(path):
-        return literals_in(text, path)
-    lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
-    words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
-    return literals_in(text, path) | {word for word in words if len(word) >= SHORTEST}
-
-
-def removed_literals(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
-    return {
-        value
-        for value in (literals_and_words_in if has_fix else literals_in)(old, path)
-        if value not in new
-    }
-
-
-def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
-    """The quoted literals that a finding's fix removes.
-
-    If it has no fix, those that look random or that its own text repeats.
-    """
-    code, fix = finding.get("current_code") or "", finding.get("suggested_fix")
-    path, first = finding["file_path"], finding.get("line_start") or 1
-    lines = "\n".join(file.splitlines()[first - 1 : finding.get("line_end") or first])
-    said = f"{finding.get('title')}\n{finding.get('description')}"
-    quoted = lines if code.strip().partition("\n")[0].strip() in lines else code
-
-    def needs_mask(value: str) -> bool:
-        if value not in code:
-            return value in said and bool(unusual_words(value))
-        return fix is not None or value in said or bool(random_words(value))
-
-    return {
-        value
-        for value in removed_literals(quoted, fix or "", path, has_fix=fix is not None)
-        if len(value) >= _SHORTEST_REFERENCED and needs_mask(value)
-    }
-
-
-def with_references(text: str, values: Iterable[str]) -> str:
-    if not (present := sorted(filter(text.__contains__, values), key=len, reverse=True)):
-        return text
-    return re.sub("|".join(map(re.escape, present)), lambda found: reference(found[0]), text)
-
-
-def reference(value: str) -> str:
-    return f"[masked:{short_hash(value, 6)}]"
-
-
-def has_references(finding: Mapping[str, Any]) -> bool:
-    return any(isinstance(text, str) and _REFERENCE.search(text) for text in finding.values())
-
-
-def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
-    """Replace each reference to a literal that `file` still has with that literal."""
-    values = {
-        reference(value): value for value in literals_and_words_in(file, finding["file_path"])
-    }
-    return {
-        key: _REFERENCE.sub(lambda found: values.get(found[0], found[0]), text)
-        if isinstance(text, str)
-        else text
-        for key, text in finding.items()
-    }
 
 
 class RecordRedactor:
@@ -274,23 +186,6 @@ def with_literals(source: Source, base: Contents) -> Source:
     return replace(source, data=json.dumps(document).encode())
 
 
-def _in_line(line: str, path: str) -> Iterator[str]:
-    strings = [found[2] for found in _STRING.finditer(line)]
-    yield from strings
-    yield from map("".join, _ENCLOSED.findall(line))
-    is_code = _quotes_values(path)
-    if is_code:
-        # Outside strings and comments, a word is a name, unless a string spans several lines.
-        yield from _NUMBER.findall(line)
-        yield from (word for word in random_words(line) if re.search(r"\d\D+\d", word))
-    elif not _PROSE.search(path):
-        yield from _LINE_VALUE.findall(line)
-    for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
-        yield from unusual_words(text)
-        yield from _WORD_VALUE.findall(text)
-        yield from _FLAG_VALUE.findall(text)
-
-
 def _side(patch: str, marks: str) -> str:
     rows = (row for row in patch.splitlines() if not row.startswith(("--- ", "+++ ")))
     return "\n".join(row[1:] for row in rows if row.startswith(tuple(marks)))
@@ -298,8 +193,3 @@ def _side(patch: str, marks: str) -> str:
 
 def _lines_around(data: bytes, start: int, end: int) -> str:
     return to_text(data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", end) + 1 or None])
-
-
-def _quotes_values(path: str) -> bool:
-    language = languages.language_of(path)
-    return language is not None and language.quotes_values

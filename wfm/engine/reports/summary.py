@@ -12,7 +12,7 @@ from wfm.engine.reports.digest import RunDigest, make_digest
 from wfm.engine.reports.metrics import ExecutionMetrics, measure
 from wfm.engine.state.variables import Scope
 from wfm.engine.workflow_run import WorkflowRun
-from wfm.findings import redact
+from wfm.findings.literals import has_references, resolve_references
 from wfm.findings.model import Finding
 from wfm.paths import FINDINGS_FILE, STATUS_FILE
 from wfm.runs.status_page import inline, table
@@ -58,10 +58,8 @@ def final_findings(run: WorkflowRun) -> list[Entry]:
     verify = state.workflow.findings.verify
     command = Scope(state).command(verify).shown.strip() if verify else ""
     for finding in state.ledger.active:
-        if redact.has_references(finding):  # It was made in another clone.
-            finding = redact.resolve_references(
-                finding, read_source(run.root, finding["file_path"])
-            )
+        if has_references(finding):  # It was made in another clone.
+            finding = resolve_references(finding, read_source(run.root, finding["file_path"]))
         try:
             finding = locate(finding, run.root)
         except ValueError:
