@@ -181,7 +181,9 @@ def _proposal_items(proposals: Sequence[Proposal]) -> Iterator[ActionItem]:
 def _branch_items(runs: Sequence[RunRow], unmerged: Collection[str]) -> Iterator[ActionItem]:
     for run in runs:
         if run.branch in unmerged and run.status in ("completed", "verified", "not_verified"):
-            checked = "was not verified" if run.status == "not_verified" else "has passed its gates"
+            checked = (
+                "was not verified" if run.status == "not_verified" else "has passed its checks"
+            )
             detail = f"{run.workflow}: its branch {checked}, and is not merged here."
             command = shlex.join(["git", "log", "-p", f"..{run.branch}"])
             yield ActionItem("good", "Review", run.request, detail, _anchor(run), command)
