@@ -90,9 +90,9 @@ def run_check(
                 request = ReportRequest(junit, keep_going != "no", keep_going == "past failures")
                 variables |= runner.request_report({**env, **variables}, request)
                 reports += own
-        before = _change_times(reports)
+        before = change_times(reports)
         done = shell(command, variables)
-        written = [file for file, at in _change_times(reports).items() if at != before.get(file)]
+        written = [file for file, at in change_times(reports).items() if at != before.get(file)]
         cases = [case for report in written for case in read_cases(report)]
     if done.exit_code and not written and _any_runner(lambda r: r.report_refused, done.output):
         done = shell(command, {})
@@ -117,6 +117,11 @@ def classify(done: Completed) -> Outcome:
     if found_none and not _any_runner(lambda runner: runner.ran_tests, output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"
+
+
+def change_times(files: Iterable[Path]) -> dict[Path, int]:
+    """Taken before and after a command, these show which reports it wrote."""
+    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
 @dataclass
@@ -182,15 +187,11 @@ class NoNewFailures(Check):
         named = (word.rpartition("=")[2] for word in words(self.command))
         files = workspace.worktree.untracked(".xml")
         files += [workspace.path / name for name in named if name.endswith(".xml")]
-        return _change_times(files)
+        return change_times(files)
 
 
 def _ends_with(command: str, runner: Runner) -> bool:
     return runner.name in words(re.split(r"[;&|\n]", command.strip())[-1].replace("/", " "))
-
-
-def _change_times(files: Iterable[Path]) -> dict[Path, int]:
-    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
 def _any_runner(select: Callable[[Runner], str], text: str, start: int = 0) -> bool:

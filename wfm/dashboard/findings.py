@@ -13,11 +13,12 @@ from wfm.engine.findings import WEIGHTS
 from wfm.findings import pull_request
 from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.undo import EditReference, RecordedEdit
-from wfm.findings.records import FAILURES, FULL_FAILURES, OUTCOMES, WORKFLOW, Failures, Outcomes
+from wfm.findings.records import FAILURES, FULL_FAILURES, WORKFLOW, Failures, Outcomes
 from wfm.git import diff, history, objects
 from wfm.git.history import log
 from wfm.git.repo import Repo
 from wfm.learning.history import History, ImplementDigest
+from wfm.paths import OUTCOMES_FILE
 from wfm.runs.index import FinishedRun
 from wfm.text import format_location
 
@@ -161,7 +162,7 @@ def _implement_findings(
         full = next(((path.read_bytes(), str(path)) for path in local if path.is_file()), None)
         failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}
     findings = []
-    for outcome in Outcomes.decode(*file(OUTCOMES)).outcomes:
+    for outcome in Outcomes.decode(*file(OUTCOMES_FILE)).outcomes:
         failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
         findings.append(
             FindingRow(

@@ -10,10 +10,10 @@ from wfm.errors import InputError
 from wfm.findings import hints
 from wfm.findings.bisect import Prior
 from wfm.findings.plan import Fix
-from wfm.findings.records import OUTCOMES, WORKFLOW, FindingOutcome, Outcomes
+from wfm.findings.records import WORKFLOW, FindingOutcome, Outcomes
 from wfm.findings.tracker import Status
 from wfm.git.repo import Repo
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH
 
 MOST_RUNS = 20
 _MOST_BYTES = 32 * 2**20
@@ -57,20 +57,20 @@ class PastOutcomes:
             if (left := left - len(record)) < 0:
                 return
             with contextlib.suppress(InputError):  # A damaged record only costs a few runs.
-                yield from Outcomes.decode(record, OUTCOMES).outcomes
+                yield from Outcomes.decode(record, OUTCOMES_FILE).outcomes
 
     def _records(self) -> Iterator[bytes]:
         """The records of earlier runs, newest first: local ones, then committed ones."""
         folders = user_dirs.runs_directories(self._repo.common_dir)
         made = {}
-        for file in (f for folder in folders for f in folder.glob(f"{WORKFLOW}/*/{OUTCOMES}")):
+        for file in (f for folder in folders for f in folder.glob(f"{WORKFLOW}/*/{OUTCOMES_FILE}")):
             with contextlib.suppress(OSError):  # It may be pruned meanwhile.
                 made[file] = file.stat().st_mtime
         local = sorted((f for f in made if made[f] < self._before), key=made.__getitem__)
         for file in reversed(local[-MOST_RUNS:]):
             with contextlib.suppress(OSError):
                 yield file.read_bytes()
-        prefix, suffix = f"{SESSIONS_PATH}/{WORKFLOW}/", f"/{OUTCOMES}"
+        prefix, suffix = f"{SESSIONS_PATH}/{WORKFLOW}/", f"/{OUTCOMES_FILE}"
         tracked = (path for path in self._repo.files_at(self._base) if path.startswith(prefix))
         newest = sorted((path for path in tracked if path.endswith(suffix)), reverse=True)
         records = self._repo.read(self._base, newest[:MOST_RUNS])

@@ -22,7 +22,7 @@ from wfm.findings.report import FindingReport, Report
 from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
-from wfm.paths import SESSIONS_PATH, STATUS_FILE
+from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter, read_events
 from wfm.runs.status_page import inline
@@ -30,7 +30,6 @@ from wfm.text import count, format_location
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
-OUTCOMES = "implementation_outcomes.json"
 ACCEPTED = ".accepted.json"
 FULL_FAILURES = ".failures.json"
 """The failures with the checks' output and the whole patches. It is never committed."""
@@ -139,7 +138,7 @@ def write(
     ]
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
-    writer.write(OUTCOMES, Outcomes(outcomes=outcomes).encode())
+    writer.write(OUTCOMES_FILE, Outcomes(outcomes=outcomes).encode())
     page = "".join(f"{line}\n" for line in _status_page(public, redact))
     writer.write(STATUS_FILE, page.encode(errors="replace"))
 
@@ -174,7 +173,9 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
     # Only those that mention it, so that a damaged record of another run is not in the way.
     mention = json.dumps(finding_id).lower().encode()
     runs = (
-        _past_run(id, f) for id, f in folders.items() if mention in f.get(OUTCOMES, b"").lower()
+        _past_run(id, f)
+        for id, f in folders.items()
+        if mention in f.get(OUTCOMES_FILE, b"").lower()
     )
     knowing = (run for run in runs if finding_id.lower() in map(str.lower, run.outcomes))
     return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
@@ -214,7 +215,7 @@ def _recorded(splice: Splice, done: Pass, intended: Contents, published: Content
 
 def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
     folder = f"{SESSIONS_PATH}/{WORKFLOW}/{id}"
-    outcomes = Outcomes.decode(files[OUTCOMES], f"{folder}/{OUTCOMES}").outcomes
+    outcomes = Outcomes.decode(files[OUTCOMES_FILE], f"{folder}/{OUTCOMES_FILE}").outcomes
     events = {event.kind: event for event in read_events(files, folder)}
     first, last = events.get("started"), events.get("finished")
     return PastRun(

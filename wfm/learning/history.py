@@ -19,7 +19,7 @@ from wfm.engine.state.replay import CORRUPT_LOG_ERRORS, fold
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.paths import MANAGER_PATH, canonical
+from wfm.paths import MANAGER_PATH, OUTCOMES_FILE, canonical
 from wfm.runs.index import FinishedRun, finished_runs, read_finished
 from wfm.runs.log import Event, new_run_id, read_events
 from wfm.text import one_line
@@ -197,10 +197,10 @@ def predecessors(history: History) -> dict[str, RunDigest]:
 def _implement_digest(
     run: str, events: Sequence[Event], files: Mapping[str, bytes], place: str
 ) -> ImplementDigest:
-    from wfm.findings.records import OUTCOMES, Outcomes  # Slow to import.
+    from wfm.findings.records import Outcomes  # Slow to import.
 
     groups: defaultdict[tuple[str, str], list[FindingOutcome]] = defaultdict(list)
-    for outcome in Outcomes.decode(files[OUTCOMES], f"{place}/{OUTCOMES}").outcomes:
+    for outcome in Outcomes.decode(files[OUTCOMES_FILE], f"{place}/{OUTCOMES_FILE}").outcomes:
         groups[canonical(outcome.source_workflow), outcome.category].append(outcome)
     # A run that fails may stop early, and the first one fills caches.
     times: defaultdict[str, list[float]] = defaultdict(list)

@@ -13,7 +13,7 @@ from wfm.git.repo import Repo
 from wfm.maintenance.check_files import CheckedFiles, is_findings, may_hold_secrets, run_folder
 from wfm.memory import markers, summaries
 from wfm.memory.bank import Bank, exceeded_limit
-from wfm.paths import CONFIG_PATH, CONTRACT_PATH, affects_grading, core_name
+from wfm.paths import CONFIG_PATH, CONTRACT_PATH, OUTCOMES_FILE, affects_grading, core_name
 from wfm.readers import decode
 from wfm.redaction import detect
 from wfm.redaction.detect import env_secrets, mask_secrets
@@ -273,10 +273,10 @@ def _validate_findings(path: str, data: bytes) -> None:
 
 
 def _validate_record(path: str, data: bytes) -> None:
-    from wfm.findings.records import FAILURES, OUTCOMES, Failures, Outcomes
+    from wfm.findings.records import FAILURES, Failures, Outcomes
 
     name = path.rpartition("/")[2]
-    if name in (FAILURES, OUTCOMES):
+    if name in (FAILURES, OUTCOMES_FILE):
         (Failures if name == FAILURES else Outcomes).decode(data, path)
         return
     require_readable_json(data, path)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from wfm import languages
 from wfm.checks import coverage
 from wfm.checks.coverage import Lines
+from wfm.checks.run import change_times
 from wfm.checks.test_files import test_patterns
 from wfm.command_words import words
 from wfm.engine import commands
@@ -42,7 +43,7 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
         named = [word.split("=")[-1].split(":")[-1] for word in words(command.shown)]
         names = [context.scope.text(gate.report)] if gate.report else _report_names(named)
         places = [offered, *(run.root / name for name in names)]
-        before = _change_times(places)
+        before = change_times(places)
         data = filter(None, (runner.coverage_data_variable for runner in languages.runners()))
         env = {REPORT_VARIABLE: str(offered)} | dict.fromkeys(data, f"{directory}/data")
         execution = commands.check(run, context.phase.id, command, env)
@@ -51,7 +52,7 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
             yield _explain_missing_tool(execution.refusal("coverage"))
             return
         # A report that was there already is not evidence.
-        written = [file for file, date in _change_times(places).items() if before.get(file) != date]
+        written = [file for file, date in change_times(places).items() if before.get(file) != date]
         try:
             if not written:
                 where = f"${REPORT_VARIABLE}" + (f" or {names[0]}" if gate.report else "")
@@ -76,10 +77,6 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
 def _report_names(named: list[str]) -> list[str]:
     own = [name for name in named if name.endswith((".xml", ".info", ".lcov"))]
     return [*(name for name in own if "junit" not in name.lower()), *_USUAL_REPORTS.split()]
-
-
-def _change_times(files: list[Path]) -> dict[Path, int]:
-    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
 def _explain_missing_tool(refusal: Refusal) -> Refusal:
