@@ -16,7 +16,7 @@ from helpers.projects import CHECKOUT
 OPAQUE = {
     "WorkflowPlan.pin",
     "decide_pattern().survey.checkout",
-    "decide_pattern().survey.docket",
+    "decide_pattern().survey.store",
     "decide_pattern().survey.history",
     "decide_pattern().survey.patterns.seen.change",
     "import_workflow().grade.profile",

@@ -49,7 +49,7 @@ def decide_pattern(
 
 
 def list_proposals(found: PatternReport, *, with_diffs: bool = True) -> list[Proposal]:
-    store = found.docket
+    store = found.store
     return listing.describe_proposals(
         found.checkout, store, store.states(), found.history, with_diffs=with_diffs
     )
@@ -62,7 +62,7 @@ def propose_patterns(
     checkout = found.checkout
     raised = create_proposals(checkout, [pattern.seen for pattern in ready], found.history)
     new = {proposal.id for proposal in raised if proposal.is_new}
-    found = replace(found, docket=(store := read_store(checkout)))
+    found = replace(found, store=(store := read_store(checkout)))
     shown = list_proposals(found, with_diffs=with_diffs)
     return LearnResult(
         replace(found, warnings=found.warnings + store.id_clashes()),

@@ -95,7 +95,7 @@ class Pattern:
 class PatternReport:
     checkout: Repo
     history: History
-    docket: ProposalStore
+    store: ProposalStore
     """The proposals."""
     patterns: list[Pattern]
     """Sorted by confidence, and then by the amount of evidence."""
@@ -110,7 +110,7 @@ class PatternReport:
 
     def proposal_of(self, pattern: Pattern) -> str | None:
         state = self._states.get(pattern.seen.key)
-        return self.docket.labels()[state.problem] if state else None
+        return self.store.labels()[state.problem] if state else None
 
     def is_due(self, pattern: Pattern) -> bool:
         """Whether `wfm learn` would create a proposal for it."""
@@ -138,11 +138,11 @@ class PatternReport:
         return pattern.is_ready and pattern.seen.change is not None and is_unproposed
 
     def _obstacle(self, pattern: Pattern) -> str | None:
-        return create.why_not_proposable(self.checkout, self.docket, pattern.seen, self.history)
+        return create.why_not_proposable(self.checkout, self.store, pattern.seen, self.history)
 
     @functools.cached_property
     def _states(self) -> dict[str, ProposalState]:
-        return {state.content.key: state for state in self.docket.states()}
+        return {state.content.key: state for state in self.store.states()}
 
 
 def patterns(*, cwd: Cwd = ".") -> PatternReport:

@@ -126,7 +126,7 @@ def _state(found: PatternReport) -> Document:
         "total_sessions": len(history.began),
         "workflows_managed": list(history.by_workflow),
         "active_session": next((each.run for each in going if not each.is_over), None),
-        "pending_proposals": sum(state.status == "pending" for state in found.docket.states()),
+        "pending_proposals": sum(state.status == "pending" for state in found.store.states()),
         "patterns_confirmed": sum(pattern.status == "confirmed" for pattern in found.patterns),
         "cumulative_metrics": {
             "total_rounds_executed": sum(run.rounds for run in runs),
