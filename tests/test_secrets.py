@@ -160,6 +160,21 @@ def test_a_removed_password_without_quotes_is_not_in_the_record(project):
     assert [title for title in titles if title not in text] == []
 
 
+def test_a_password_in_prose_or_with_no_fix_is_not_in_the_record(project):
+    files = {"README.md": "The password is marmalade.\nA tpyo.\n", "a.conf": "auth swordfish\n"}
+    project.commit(SETTINGS | files)
+    findings = [
+        fix("A", "The password is marmalade.", "Ask us.", "Password marmalade", file="README.md"),
+        fix("B", "A tpyo.", "A typo.", "Correct tpyo", file="README.md"),
+        {"id": "C", "file": "a.conf", "line": 1, "title": "Weak password swordfish"},
+    ]
+    report = project.implement(findings, verify="true")
+    assert [f.status for f in report.findings] == ["resolved", "resolved", "manual"]
+    assert found(text := written(project, report.branch), PASSWORDS) == []
+    titles = ["Password [masked]", "Correct tpyo", "Weak password [masked]"]
+    assert [title for title in titles if title not in text] == []
+
+
 def squashed(project, edit=str):
     project.commit(SETTINGS | {"app.py": CODE})
     project.git("switch", "-qc", "topic")

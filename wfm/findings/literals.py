@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wfm import languages
-from wfm.redaction.redact import random_words, unusual_words
+from wfm.redaction.redact import mentions_secret, random_words, unusual_words
 from wfm.text import short_hash
 
 SHORTEST = 4
@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
 _WORD_VALUE = re.compile(r"""(?:[=:] *|(?<!\S)--?\w[\w-]* +)([^\s"'`;,&=]+)(?=[;,&\s]|$)""")
 _FLAG_VALUE = re.compile(r"""(?<!\S)-[A-Za-z]([^\s"'`;,&=]+)""")
 _BARE_WORD = re.compile(r"""[^\s"'`;,&=:|()<>]+""")
+_PROSE_WORD = re.compile(rf"\w{{{SHORTEST},}}")
 _LINE_VALUE = re.compile(r"""^[\s-]*(?:export )?[\w.-]+ *[=:] *([^\s"'].*?)(?: +#.*)?\s*$""")
 _ENCLOSED = re.compile(r"://[^\s/:@]*:([^\s@]+)@|>([^<>]+)</")
 _NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
@@ -37,19 +38,24 @@ def literals_and_words_in(text: str, path: str) -> set[str]:
     """The literals in text that a fix replaces.
 
     Where values need no quotes, any word may be one, except the command or key that begins a line,
-    and a long option.
+    and a long option. In prose, so may any word on a line that mentions a secret.
     """
-    if _quotes_values(path) or _PROSE.search(path):
+    if _quotes_values(path):
         return literals_in(text, path)
+    if _PROSE.search(path):
+        about_secrets = (line for line in text.splitlines() if mentions_secret(line[:_LINE_WIDTH]))
+        words = (word for line in about_secrets for word in _PROSE_WORD.findall(line[:_LINE_WIDTH]))
+        return literals_in(text, path) | {word for word in words if not mentions_secret(word)}
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
     words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
     return literals_in(text, path) | {word for word in words if len(word) >= SHORTEST}
 
 
-def removed_literals(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
+def removed_literals(old: str, new: str, path: str, *, any_word: bool = True) -> set[str]:
+    """`any_word` is for a finding that has a fix, or whose title mentions a secret."""
     return {
         value
-        for value in (literals_and_words_in if has_fix else literals_in)(old, path)
+        for value in (literals_and_words_in if any_word else literals_in)(old, path)
         if value not in new
     }
 
@@ -70,9 +76,10 @@ def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
             return value in said and bool(unusual_words(value))
         return fix is not None or value in said or bool(random_words(value))
 
+    any_word = fix is not None or mentions_secret(finding.get("title") or "")
     return {
         value
-        for value in removed_literals(quoted, fix or "", path, has_fix=fix is not None)
+        for value in removed_literals(quoted, fix or "", path, any_word=any_word)
         if len(value) >= _SHORTEST_REFERENCED and needs_mask(value)
     }
 

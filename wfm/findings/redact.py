@@ -26,7 +26,7 @@ from wfm.findings.model import Edit
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
 from wfm.findings.tracker import FindingTracker, TrackedFinding
-from wfm.redaction.redact import MASK, KnownValues, Redactor, unusual_words
+from wfm.redaction.redact import MASK, KnownValues, Redactor, mentions_secret, unusual_words
 
 _MAX_LINES = 200
 _SHORTEST_IN_A_COMMAND = 6
@@ -139,8 +139,9 @@ class RecordRedactor:
                     old += self._lines(path)[first - 1 : last]
                 elif not finding.edits:  # It may be about any line.
                     old += self._lines(path)
+            any_word = bool(finding.edits or entry.patch) or mentions_secret(finding.title)
             self._literals[entry.id] = removed_literals(
-                "\n".join(old), "\n".join(new), path, has_fix=bool(finding.edits or entry.patch)
+                "\n".join(old), "\n".join(new), path, any_word=any_word
             )
         return self._literals[entry.id]
 

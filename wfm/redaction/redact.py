@@ -225,6 +225,11 @@ def mask_spans(text: str, spans: Iterable[Span]) -> str:
     return "".join([*parts, text[done:]])
 
 
+def mentions_secret(text: str) -> bool:
+    """Whether the text has a word such as "password" or "token"."""
+    return bool(re.search(_SECRET_WORD, text, re.IGNORECASE))
+
+
 def unusual_words(text: str) -> list[str]:
     """The runs of letters and digits that are neither a word nor a small number."""
     return [word for word in _WORD.findall(text) if not _PLAIN.fullmatch(word)]
