@@ -23,6 +23,7 @@ from wfm.git.commits import squash
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.origin import ORIGIN_FILE, read_origin, source_of
 from wfm.git.repo import Repo
+from wfm.git.snapshot import unhide_edits
 from wfm.user_dirs import RUN_GIT_DIR
 
 
@@ -162,8 +163,7 @@ class BranchTree:
         """Clear the flags that would hide edits to these files from `git status` and commits."""
         rows = split_paths(git(self.root, "ls-files", "-vz")) if paths else []
         if marked := {row[2:] for row in rows if row[0] != "H"}.intersection(paths):
-            for option in ("--no-assume-unchanged", "--no-skip-worktree"):
-                git(self.root, "update-index", option, "-z", "--stdin", stdin=join_paths(marked))
+            unhide_edits(self.root, marked)
 
     def restore(self, paths: Collection[str]) -> None:
         """Restore these files from the branch."""

@@ -195,6 +195,20 @@ def _take_submodule(
     )
 
 
+def unhide_edits(root: Path, paths: Collection[str], env: Mapping[str, str] | None = None) -> None:
+    """Clear assume-unchanged and skip-worktree, and have git compare these files by content.
+
+    git stops guarding a marked entry against an edit within the same second, so its stat data may
+    match a file that differs. Entering it again drops that data.
+    """
+    rows = split_paths(git(root, "ls-files", "-z", "--stage", env=env))
+    entries = (row for row in rows if row.partition("\t")[2] in paths)
+    git(root, "update-index", "-z", "--index-info", stdin=join_paths(entries), env=env)
+    # With core.ignoreStat, git has marked the new entries too.
+    unmark = ("update-index", "--no-assume-unchanged", "-z", "--stdin")
+    git(root, *unmark, stdin=join_paths(paths), env=env)
+
+
 class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
@@ -232,7 +246,7 @@ class _Index:
                 found.submodules.add(path)
             if tag == "C":
                 found.edited.append(path)
-            if tag.islower():
+            if tag.islower() and tag != "s":  # A file outside a sparse checkout is not deleted.
                 found.assumed.append(path)
             if tag in "sS" and os.path.lexists(self._root / path):
                 found.skipped.append(path)
@@ -244,8 +258,7 @@ class _Index:
         self._update(listing.excluded[::-1], "--force-remove")
         edited = listing.edited
         if listing.assumed or listing.skipped:
-            self._update(listing.assumed, "--no-assume-unchanged")
-            self._update(listing.skipped, "--no-skip-worktree")
+            unhide_edits(self._root, {*listing.assumed, *listing.skipped}, self._env)
             edited = self._list("--modified")
         unreadable = self._add(list(dict.fromkeys([*edited, *listing.new])))
         self.set_entries(

@@ -31,6 +31,19 @@ def test_an_edit_that_is_hidden_from_git_is_committed(project, mark):
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"new\n")
 
 
+@pytest.mark.parametrize("mark", ["--skip-worktree", "--assume-unchanged"])
+def test_a_hidden_edit_that_keeps_the_size_and_the_second_is_committed(project, mark):
+    """git notices such an edit by its content, but not once it has rewritten a marked entry."""
+    define(project.write({"f": "old\n"}), gated("grep new f"))
+    same_second = "touch -t 202001010000 f"
+    edit = (
+        f"git config core.trustctime false; {same_second}; git update-index --refresh; "
+        f"git update-index {mark} f; echo new > f; {same_second}"
+    )
+    now = run_headless(project, {"a": edit})
+    assert (now.status, project.show(now.branch, "f")) == ("completed", b"new\n")
+
+
 @pytest.mark.parametrize("then", ["true", "git add in; git commit -qm in"])
 def test_a_nested_repository_is_refused(project, then):
     nest = f"git init -q in; touch in/f; git -C in add f; git -C in commit -qm f; {then}"
