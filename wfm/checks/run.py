@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from wfm import languages
 from wfm.checks.output import Case, printed_cases, read_cases
+from wfm.checks.recorders import recorders
+from wfm.checks.recording import Recording, Request
 from wfm.checks.result import Outcome, Result
 from wfm.command_words import words
 from wfm.files import temporary_directory
@@ -45,6 +47,7 @@ class CheckRun:
     reported: list[Case]
     """The tests in the JUnit report, if wfm wanted one."""
     rewrote: list[str] = field(default_factory=list)
+    recording: Recording = field(default_factory=Recording)
 
     @property
     def cases(self) -> list[Case]:
@@ -101,6 +104,23 @@ def run_check(
     if is_empty and not _any_runner(lambda runner: runner.list_only, command):
         outcome = "no_tests"  # Something has told the runner to collect tests, and run none.
     return CheckRun(done, outcome, time.monotonic() - started, cases)
+
+
+def record_check(
+    shell: Shell, command: str, root: Path, env: Mapping[str, str], request: Request
+) -> CheckRun:
+    """Run a test command with every recorder. `env` is what `shell` runs commands with."""
+    started, recording = time.monotonic(), Recording()
+    with temporary_directory() as directory:
+        active = [kind(request, root, directory / str(n)) for n, kind in enumerate(recorders())]
+        variables: dict[str, str] = {}
+        for recorder in active:
+            recorder.folder.mkdir()
+            variables |= recorder.prepare({**env, **variables})
+        done = shell(command, variables)
+        for recorder in active:
+            recorder.collect(done, recording)
+    return CheckRun(done, classify(done), time.monotonic() - started, [], recording=recording)
 
 
 def classify(done: Completed) -> Outcome:

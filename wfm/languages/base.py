@@ -221,6 +221,8 @@ class Language:
 
     # Tests.
     runners: tuple[Runner, ...] = ()
+    recorder: str = ""
+    """The `Recorder` for its runners, as `module:class`."""
     test_files: tuple[str, ...] = ()
     non_test_files: tuple[str, ...] = ()
     """Files that may lie among the tests without being tests."""
