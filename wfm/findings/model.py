@@ -85,6 +85,8 @@ class Finding(BaseModel):
     # The format readers derive the fields below, which are not part of the file format.
     edits: Annotated[tuple[Edit | FileEdit, ...], SkipValidation, Field(exclude=True)] = ()
     """The mechanical fix. A finding without one is manual."""
+    is_hunk: bool = Field(default=False, exclude=True)
+    """Whether this is one part of a larger change, whose other parts it may need."""
     why_manual: str = Field(default="no fix is given", exclude=True)
     closed_as: str | None = Field(default=None, exclude=True)
     """The report's own word for a finding that needs no more work."""

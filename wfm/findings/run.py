@@ -47,6 +47,7 @@ class ImplementRun:
     grouping: Grouping
     branch: str
     verify_commits: bool
+    include_untested: bool = False
     reviewer: Reviewer | None = None
     progress: Callable[[str], None] = lambda message: None
     agent: str | None = None

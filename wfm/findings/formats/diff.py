@@ -32,6 +32,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             file_path=path,
             category="patch",
             title="",
+            is_hunk=True,
             other_paths=_other_paths(file),
         )
         if beyond := _beyond_text(file):
