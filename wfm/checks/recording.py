@@ -64,6 +64,8 @@ class RecordedTest(NamedTuple):
     message: str = ""
     """Of a failure: the error, then its traceback."""
     seconds: float = 0
+    is_doctest: bool = False
+    """Whether it runs the examples in a docstring, a doc comment or a prose file at `path`."""
 
 
 class Span(NamedTuple):

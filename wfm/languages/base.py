@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from wfm.languages.code import CodeSyntax
 from wfm.languages.syntax import Item, Node, own_error
 
 if TYPE_CHECKING:
@@ -284,6 +285,8 @@ class Language:
     """The function that returns its tree-sitter grammar, as `module:function`."""
     grammar_gaps: tuple[tuple[bytes, bytes], ...] = ()
     """Valid code that the grammar rejects, each with a spelling that it accepts."""
+    code: CodeSyntax = CodeSyntax()
+    """Its statements, if it has a grammar."""
     shebang: bytes = b""
     directive: str = NEVER
     """A comment that a compiler or a test runner reads."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
+from wfm.languages.go_code import OUTPUT_COMMENT, GoCode
 from wfm.languages.syntax import (
     Item,
     Node,
@@ -94,8 +95,9 @@ class Go(Language):
         (rb"(?m)^(type \w+\[.*\]) =", rb"\1"),
         (rb"(?m)^(func \([^)]*\) \w+)\[.*?\]\(", rb"\1("),
     )
+    code = GoCode()
     directive = r"^//go:|^// \+build"
-    output_comment = r"(?i)(?://|/\*)\s*(?:unordered )?output:"
+    output_comment = OUTPUT_COMMENT
 
     family = "go"
     has_global_names = True

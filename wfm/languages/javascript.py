@@ -19,6 +19,7 @@ from wfm.languages.base import (
     TestSyntax,
 )
 from wfm.languages.environment import Environment, ScratchTree, write_script
+from wfm.languages.javascript_code import JavaScriptCode
 from wfm.languages.syntax import (
     Item,
     Node,
@@ -179,6 +180,7 @@ class _Dialect(Language):
     """What JavaScript and TypeScript have in common. `JavaScript` lists the tools of both."""
 
     tests = _Tests()
+    code = JavaScriptCode()
     directive = r"@(?:jest|vitest)-environment"
     has_bare_keys = True  # Prettier removes the quotes.
 

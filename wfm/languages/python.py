@@ -23,6 +23,7 @@ from wfm.languages.base import (
     TestSyntax,
 )
 from wfm.languages.environment import Environment, ScratchTree
+from wfm.languages.python_code import PythonCode, constant
 from wfm.languages.syntax import (
     Item,
     Node,
@@ -273,6 +274,7 @@ class Python(Language):
 
     grammar = "tree_sitter_python:language"
     grammar_gaps = ((rb"(?m)^([ \t]*)lazy (?=import |from )", rb"\1"),)
+    code = PythonCode()
     shebang = rb"#![^\n]*\bpython"
 
     family = "python"
@@ -350,16 +352,7 @@ class Python(Language):
         return b"class _:\n%spass\n%s" % (indent, member)
 
     def literal_value(self, node: tree_sitter.Node) -> str | None:
-        if node.type not in ("string", "concatenated_string", "integer", "float"):
-            return None
-        import ast
-        import warnings
-
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return repr(ast.literal_eval(f"({text_of(node)})"))
-        except (ValueError, SyntaxError):  # An f-string has no constant value.
-            return None
+        return repr(value) if (value := constant(node)) is not None else None
 
     def is_docstring(self, node: tree_sitter.Node) -> bool:
         if node.type != "expression_statement" or node.child_count != 1:

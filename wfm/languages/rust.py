@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
+from wfm.languages.rust_code import RUSTDOC_FLAG, RustCode
 from wfm.languages.syntax import (
     Item,
     Node,
@@ -30,7 +31,6 @@ _TEST = (
 _LINT = r"# (?:! )?\[ (?:allow|expect|warn|deny|forbid|doc|rustfmt)\b"
 _ASSERTION = r"(?:debug_)?assert\w*|panic"
 _EXAMPLE = r"(?ms)^[ *]*(```+|~~~+)([^\n]*)\n(.*?)(?:^[ *]*\1|\Z)"
-_RUSTDOC_FLAG = r"rust|should_panic|no_run|compile_fail|test_harness|edition\d+|E\d+"
 _CARGO_CONFIG = ("alias", "env", "target.*.runner", "target.*.rustflags", "build.rustflags")
 _CARGO_INTERMEDIATES = (".fingerprint", "build", "deps", "incremental")
 
@@ -97,6 +97,7 @@ class Rust(Language):
     output_folders = ("target",)
 
     grammar = "tree_sitter_rust:language"
+    code = RustCode()
     grammar_gaps = (
         (rb"""\bunsafe (?=extern(?: "\w+")? ?\{)|\b(?:safe|unsafe) (?=static )""", b""),
         (rb"\bsafe fn\b", b"fn"),
@@ -200,6 +201,6 @@ def _doc_comments(root: tree_sitter.Node) -> list[str]:
 def _examples(comment: str) -> Iterator[tuple[str, ...]]:
     for _, info, code in re.findall(_EXAMPLE, comment):
         flags = set(re.findall(r"[\w-]+", info)) - {"rust"}
-        if all(re.fullmatch(_RUSTDOC_FLAG, flag) for flag in flags):
+        if all(re.fullmatch(RUSTDOC_FLAG, flag) for flag in flags):
             lines = (line for line in code.split("\n") if not re.match(r"\s*(?://|$)", line))
             yield (" ".join(sorted(flags)), *map(normalise_tokens, lines))
