@@ -222,6 +222,7 @@ class Python(Language):
     suffixes = (".py", ".pyi")
 
     runners = _RUNNERS
+    recorder = "wfm.checks.recorders.python:PythonRecorder"
     test_files = ("conftest.py", "tests.py")
     non_test_files = ("*requirements*.txt", "py.typed")
     inline_test_marks = (b">>>",)

@@ -20,6 +20,12 @@ from wfm.files import remove_tree
 from wfm.git.repo import Repo
 from wfm.languages.environment import Environment, ScratchTree, prepend, write_script
 
+STARTUP_VARIABLE = "WFM_PYTHON_STARTUP"
+"""A folder to put first on `sys.path`, even where a command sets its own `PYTHONPATH`."""
+
+_STARTUP_LINE = (
+    f"import os, sys; sys.path[:0] = filter(None, [os.environ.get({STARTUP_VARIABLE!r})])\n"
+)
 _ENVIRONMENTS = (".venv", "venv")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _USUAL_PROGRAMS = "python3 python pip3 pip"
@@ -133,6 +139,7 @@ class VirtualEnv:
         lines = [site for site in base.sites if site.isascii()]
         lines += [f"import site; site.addsitedir({site!a})" for site in base.sites]
         (self.packages / "_wfm_base.pth").write_text("\n".join(lines) + "\n")
+        _add_startup_line(self.packages)
         if base.is_virtual:
             self._copy_environment_files()
         else:
@@ -230,6 +237,9 @@ class PythonEnvironment(Environment):
             if own and not os.path.lexists(link := self._scratch / name):
                 link.symlink_to(own.root)
                 env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` would install every package again.
+            for packages in (self._scratch / name).glob("lib/*/site-packages"):
+                if packages.resolve().is_relative_to(self._scratch):  # The setup commands made it.
+                    _add_startup_line(packages)
         sources = []
         listed = (root for own in self._virtualenvs.values() for root in own.base.import_roots)
         for root in dict.fromkeys(Path(self._scratch, root).resolve() for root in listed):
@@ -331,6 +341,10 @@ def use_own_environment(checkout: Repo, env: dict[str, str]) -> None:
     # As in a scratch tree, a repository must not choose what `ruff` means.
     own = [name for name in present if not checkout.tracked(name, any_case=True)]
     prepend(env, "PATH", [checkout.root / name / "bin" for name in own])
+
+
+def _add_startup_line(packages: Path) -> None:
+    (packages / "_wfm_startup.pth").write_text(_STARTUP_LINE)
 
 
 def _programs(folder: Path) -> Iterator[Path]:
