@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from wfm.checks.syntax_errors import new_error
 from wfm.checks.workspace import Workspace
-from wfm.findings import syntax_check
 from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice
 from wfm.findings.model import Confidence, Finding
@@ -107,9 +107,7 @@ def commit_groups(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Commit
     base, pending = passes[0].before, None
     for group in _ordered_groups(passes, grouping):
         pending = pending.joined_with(group) if pending else group
-        if not any(
-            syntax_check.new_error(path, base[path], new) for path, new in pending.files.items()
-        ):
+        if not any(new_error(path, base[path], new) for path, new in pending.files.items()):
             yield pending
             pending = None
     if pending:

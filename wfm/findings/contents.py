@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice
 from wfm.git import diff
-from wfm.git.repo import Repo
+from wfm.git.modes import mode_of
+from wfm.git.repo import Mode, Repo
 from wfm.git.worktree import Overlay
 
 
@@ -54,9 +55,22 @@ class Contents:
 
     def patch(self) -> bytes:
         return b"".join(
-            diff.patch(path, self.original(path), self[path]) for path in sorted(self.overlay)
+            self._patch(path, self.original(path), self[path], with_binary=True)
+            for path in sorted(self.overlay)
         )
 
     def patch_for(self, compatible: Iterable[Splice]) -> bytes:
         files = self.spliced(compatible)
-        return b"".join(diff.patch(path, self[path], data) for path, data in files.items())
+        return b"".join(self._patch(path, self[path], data) for path, data in files.items())
+
+    def mode(self, path: str) -> Mode:
+        return mode_of(self.overlay.get(path)) or self._original_mode(path)
+
+    def _original_mode(self, path: str) -> Mode:
+        return self.repo.files_at(self.base).get(path, Mode.FILE)
+
+    def _patch(
+        self, path: str, old: bytes | None, new: bytes | None, *, with_binary: bool = False
+    ) -> bytes:
+        before, after = (mode_of(data) or self._original_mode(path) for data in (old, new))
+        return diff.patch(path, old, new, modes=(before, after), with_binary=with_binary)

@@ -74,14 +74,26 @@ class FindingFilter:
         return strict_matcher(self.paths, "write --path as in .gitignore")
 
 
-def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequence[str]) -> None:
+def skip_sensitive(
+    tracker: FindingTracker,
+    contents: Contents,
+    commands: Sequence[str],
+    warn: Callable[[str], None],
+    *,
+    are_named: bool,
+) -> None:
     """Skip the fixes that would change the checks, git's hooks or wfm's own files.
 
     Fixes from `--scan` are exempt: the user named that command, so it is trusted like the checks.
+    So are findings that `are_named` by id. The user's own hunks are never skipped, but one that
+    changes the checks gets a warning, since they then run as it has left them.
     """
     repo = contents.repo
     hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
     can_set_checks = cache(lambda path: path in pinned or is_manifest(path))
+
+    def changes_checks(entry: TrackedFinding, path: str) -> bool:
+        return can_set_checks(path) and _changes_checks(entry, path, contents, commands)
 
     def why_sensitive(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
@@ -89,18 +101,24 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
             return "is among wfm's settings, rules and records"
         if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
             return "decides what git's hooks run"
-        if not can_set_checks(path):
-            return None
-        versions = contents[path], contents.spliced(entry.splices)[path]
-        old, new = (scripts.digests_of_content(path, data, commands) for data in versions)
-        is_changed = old != new or (is_manifest(path) and settings_differ(path, *versions))
-        return "decides what the checks run" if is_changed else None
+        return "decides what the checks run" if changes_checks(entry, path) else None
 
     for entry in tracker.having(None):
         paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}
         for path in sorted(paths):
-            if why := why_sensitive(entry, path):
+            if entry.finding.is_own:
+                if path == CONFIG_PATH or changes_checks(entry, path):
+                    warn(f"your change to {path} decides what the checks run; review it")
+            elif not are_named and (why := why_sensitive(entry, path)):
                 tracker.set_status(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")
+
+
+def _changes_checks(
+    entry: TrackedFinding, path: str, contents: Contents, commands: Sequence[str]
+) -> bool:
+    versions = contents[path], contents.spliced(entry.splices)[path]
+    old, new = (scripts.digests_of_content(path, data, commands) for data in versions)
+    return old != new or (is_manifest(path) and settings_differ(path, *versions))
 
 
 def _names(finding: Finding) -> set[str]:

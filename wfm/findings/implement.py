@@ -14,7 +14,7 @@ from wfm.agents import headless_agents
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
-from wfm.findings import intake, publish
+from wfm.findings import intake, own_change, publish
 from wfm.findings.agent_fixes import setup as agent_setup
 from wfm.findings.agent_fixes.session import SELF, AcceptedPlan, SessionReplay, StoredSource
 from wfm.findings.commit import Grouping
@@ -64,6 +64,10 @@ class _Options:
     paths: Sequence[str]
     ids: Sequence[str]
     include_low: bool
+    include_untested: bool = False
+    uncommitted: bool = False
+    ranges: Sequence[tuple[str, str]] = ()
+    """The user's own change, as pairs of commits, so that later edits do not alter the plan."""
 
     def verify_options(self) -> VerifyOptions:
         """The options that the caller gave, without the project's settings."""
@@ -106,6 +110,7 @@ class _Options:
             grouping=_member(Grouping, self.group),
             branch=branch,
             verify_commits=self.verify_commits,
+            include_untested=self.include_untested,
             agent=agent.name if agent else None,
         )
 
@@ -113,6 +118,8 @@ class _Options:
 def implement(
     *sources: str | os.PathLike[str] | Source,
     scan: Strings = (),
+    uncommitted: bool = False,
+    from_branch: str | None = None,
     verify: Strings = (),
     no_worse: Strings = (),
     no_verify: bool = False,
@@ -127,6 +134,7 @@ def implement(
     paths: Strings = (),
     ids: Strings = (),
     include_low: bool = False,
+    include_untested: bool = False,
     found_at: str | None = None,
     group: str = "category",
     branch: str | None = None,
@@ -150,11 +158,20 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repo.discover(here).require_commit()
-    assert repo.head
-    config, base, id = Config.for_repo(repo), repo.head, new_run_id()
+    config, id = Config.for_repo(repo), new_run_id()
     agent_options = agent_setup.choose_agent(agent, model, jobs, config)
-    if not (sources or scan):
-        raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
+    if not (sources or scan or uncommitted) and from_branch is None:
+        raise InputError(
+            "no findings were given",
+            "name a report file, - for stdin, --scan CMD, --uncommitted or --from-branch NAME",
+        )
+    change = own_change.find(
+        replace(repo, stated_default=config.default_branch),
+        uncommitted=uncommitted,
+        from_branch=from_branch,
+        reports=[here / (s.name if isinstance(s, Source) else s) for s in sources],
+    )
+    base = change.base
     pull = _prepare_pull_request(repo, config, base, branch, agent, progress) if pr else None
     options = _Options(
         cwd=str(here),
@@ -177,10 +194,14 @@ def implement(
         paths=as_tuple(paths),
         ids=as_tuple(ids),
         include_low=include_low,
+        include_untested=include_untested,
+        uncommitted=uncommitted,
+        ranges=change.ranges,
     )
     branch = pull.rolling.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
     run = options.new_run(id, Contents(repo, base), branch, config, agent_options)
     run.reviewer, run.progress = None if yes else reviewer, progress
+    run.warnings += change.warnings
     if pull:
         run.pull_request, run.replaces = pull, pull.replaces
         run.warnings += pull.warnings
@@ -211,9 +232,11 @@ def _execute(
     dry_run: bool,
 ) -> Report:
     reports = [with_literals(report, run.base) for report in reports]
+    intake.read_own_change(run, options.ranges)
     intake.read_reports(run, list(map(read, reports)), options.found_at)
-    if run.base.repo.has_uncommitted_edits():
-        run.warn("uncommitted changes are left as they are, and are not on the branch")
+    if not options.uncommitted and run.base.repo.has_uncommitted_edits():
+        hint = "; --uncommitted takes them too" if options.ranges else ""
+        run.warn(f"uncommitted changes are left as they are, and are not on the branch{hint}")
     asked = options.verify_options()
     with ExitStack() as stack:
         try:
@@ -378,7 +401,8 @@ def _nothing_landed(run: ImplementRun) -> Report:
     if not total:
         return run.report(Outcome.NO_FINDINGS)
     problem = Problem(message="no fix landed", hint="each finding gives its reason")
-    if manual and manual + len(run.tracker.having(Status.SKIPPED)) == total:
+    is_own = any(entry.finding.is_own for entry in run.tracker)
+    if manual and not is_own and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",
             hint=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import filters, plan, regressions, scan, suggestions
+from wfm.findings import filters, own_change, plan, regressions, scan, suggestions
 from wfm.findings.contents import Contents
 from wfm.findings.locate.locator import Locator
 from wfm.findings.model import Edit
@@ -17,6 +17,11 @@ from wfm.findings.sources import ParsedReport
 from wfm.findings.syntax_check import Fault
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 from wfm.text import count, join_first
+
+
+def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> None:
+    for old, new in ranges:
+        run.tracker.add_report(own_change.locate(run.base.repo, run.base.base, old, new))
 
 
 def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
@@ -38,7 +43,8 @@ def queue_first_pass(run: ImplementRun) -> list[Fix]:
     fixes = plan.order_fixes(run.tracker)
     if run.agent:
         manual = plan.by_priority(run.tracker.having(Status.MANUAL))
-        run.for_agent = [entry.finding for entry in manual if _is_inside(entry.finding.file_path)]
+        findings = (entry.finding for entry in manual if not entry.finding.is_own)
+        run.for_agent = [finding for finding in findings if _is_inside(finding.file_path)]
     for entry in run.tracker.having(Status.SKIPPED):
         if entry.reason and entry.skip_cause is SkipCause.CYCLE:
             run.warn(entry.reason)
@@ -79,9 +85,9 @@ def _warn_unscanned(run: ImplementRun, passes: Sequence[Pass], error: InputError
 def _select(run: ImplementRun, contents: Contents) -> None:
     suggestions.mark_placeholders(run.tracker, contents)
     run.selection.apply(run.tracker)
-    if not run.selection.ids:  # A finding that is named by id is always tried.
-        how = run.verification
-        filters.skip_sensitive(run.tracker, contents, [*how.setup, *how.verify, *how.no_worse])
+    how, are_named = run.verification, bool(run.selection.ids)
+    commands = [*how.setup, *how.verify, *how.no_worse]
+    filters.skip_sensitive(run.tracker, contents, commands, run.warn, are_named=are_named)
     if run.pull_request:
         run.pull_request.skip_unwanted(run.tracker, run.base, contents, run.selection.ids)
 

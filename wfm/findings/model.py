@@ -3,12 +3,15 @@
 import enum
 import functools
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from wfm.findings.edits.positions import Quote, Span
+from wfm.git.binary_patch import BinaryPatch
+from wfm.git.repo import Mode
 
 
 class Severity(enum.StrEnum):
@@ -43,6 +46,10 @@ class Edit:
     blob: str | None = None
     """The start of the id of the git blob that its lines refer to."""
 
+    @property
+    def creates(self) -> bool:
+        return False
+
 
 @dataclass(frozen=True, slots=True)
 class FileEdit:
@@ -51,6 +58,36 @@ class FileEdit:
     path: str
     old: str | None
     new: str | None
+
+    @property
+    def creates(self) -> bool:
+        return self.old is None
+
+
+@dataclass(frozen=True, slots=True)
+class FileOperation:
+    """What a git diff can do beyond editing lines: rename, copy, set a mode or patch a binary."""
+
+    path: str
+    source: str | None
+    """The file that it starts from. That is `path`, unless the file is new, renamed or copied."""
+    deletes_source: bool = False
+    edits: tuple[Edit | FileEdit, ...] = ()
+    """Edits of `source`, which the new file gets instead; or else the new file's creation."""
+    binary: BinaryPatch | None = None
+    mode: Mode | None = None
+
+    @property
+    def creates(self) -> bool:
+        return self.source != self.path
+
+
+AnyEdit = Edit | FileEdit | FileOperation
+
+
+def text_edits(edits: Iterable[AnyEdit]) -> Iterator[Edit | FileEdit]:
+    for edit in edits:
+        yield from edit.edits if isinstance(edit, FileOperation) else [edit]
 
 
 class Finding(BaseModel):
@@ -83,10 +120,12 @@ class Finding(BaseModel):
     expected_outcome: str = ""
 
     # The format readers derive the fields below, which are not part of the file format.
-    edits: Annotated[tuple[Edit | FileEdit, ...], SkipValidation, Field(exclude=True)] = ()
+    edits: Annotated[tuple[AnyEdit, ...], SkipValidation, Field(exclude=True)] = ()
     """The mechanical fix. A finding without one is manual."""
     is_hunk: bool = Field(default=False, exclude=True)
     """Whether this is one part of a larger change, whose other parts it may need."""
+    is_own: bool = Field(default=False, exclude=True)
+    """Whether it is the user's own change, which is trusted as no report is."""
     why_manual: str = Field(default="no fix is given", exclude=True)
     closed_as: str | None = Field(default=None, exclude=True)
     """The report's own word for a finding that needs no more work."""
@@ -111,7 +150,8 @@ class Finding(BaseModel):
     @property
     def paths(self) -> list[str]:
         """The files that the fix touches."""
-        return list(dict.fromkeys(edit.path for edit in self.edits))
+        sources = (e.source for e in self.edits if isinstance(e, FileOperation) and e.source)
+        return list(dict.fromkeys([*(edit.path for edit in self.edits), *sources]))
 
     @property
     def states_confidence(self) -> bool:

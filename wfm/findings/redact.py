@@ -22,10 +22,11 @@ from wfm.findings.literals import (
     removed_literals,
     resolve_references,
 )
-from wfm.findings.model import Edit
+from wfm.findings.model import Edit, text_edits
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
 from wfm.findings.tracker import FindingTracker, TrackedFinding
+from wfm.git.diff import is_binary
 from wfm.redaction.redact import MASK, KnownValues, Redactor, mentions_secret, unusual_words
 
 _MAX_LINES = 200
@@ -127,11 +128,11 @@ class RecordRedactor:
             finding, path = entry.finding, entry.finding.file_path or ""
             old = [finding.current_code or "", _side(entry.patch, "-")]
             new = [_side(entry.patch, "+")]
-            for edit in finding.edits:
+            for edit in text_edits(finding.edits):
                 quote = edit.quote and edit.quote.old if isinstance(edit, Edit) else edit.old
                 old.append(quote or "")
                 new.append(to_text(edit.new) if isinstance(edit.new, bytes) else edit.new or "")
-            if path in self.base:
+            if path in self.base and not is_binary(self.base[path] or b""):
                 spans = (s for s in entry.splices if s.path == path)
                 old += (_lines_around(self.base[path] or b"", s.start, s.end) for s in spans)
                 if first := finding.line_start:

@@ -3,16 +3,17 @@
 import functools
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
 from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.checks.syntax_errors import new_error
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
-from wfm.findings import commit, syntax_check
+from wfm.findings import commit
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
@@ -27,7 +28,8 @@ from wfm.findings.verify import Failure, Verifier, VerifyOptions
 from wfm.git import history
 from wfm.git.diff import changed_lines
 from wfm.git.history import last_commits
-from wfm.git.repo import Repo
+from wfm.git.modes import WithMode
+from wfm.git.repo import Mode, Repo
 from wfm.text import Strings, as_tuple
 
 _MAX_VERSIONS = 30
@@ -157,7 +159,7 @@ def revert(
         run=reversal.run.id, findings=ids, base=base, patch=to_text(reversal.contents.patch())
     )
     for path, data in reversal.contents.overlay.items():
-        if problem := syntax_check.new_error(path, reversal.contents.original(path), data):
+        if problem := new_error(path, reversal.contents.original(path), data):
             message = f"{ids[0]} is not reverted: without it, {path} would not parse: {problem}"
             hint = "revert what depends on it first, or edit the file by hand"
             return report.ending(Outcome.UNVERIFIABLE, Problem(message=message, hint=hint))
@@ -189,7 +191,7 @@ class _Undoer:
         needed = {edit for other in staying for edit in other.edits}
         if staying and edits <= needed:
             raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
-        splices = [self._undo(edit) for edit in outcome.edits if edit not in needed]
+        splices = self._undo_all([edit for edit in outcome.edits if edit not in needed])
         try:
             whole = consolidate(filter(None, splices)) if all(splices) else ()
         except ValueError:
@@ -198,23 +200,41 @@ class _Undoer:
 
     def holds(self, edits: Sequence[StoredEdit]) -> bool:
         try:
-            return bool(edits) and all(map(self._undo, edits))
+            return bool(edits) and all(self._undo_all(edits))
         except _LostError:  # What the fix wrote was found.
             return True
 
-    def _undo(self, edit: StoredEdit) -> Splice | None:
+    def _undo_all(self, edits: Sequence[StoredEdit]) -> list[Splice | None]:
+        olds = ((e.path, e.removed if isinstance(e, EditReference) else e.old) for e in edits)
+        created = {path for path, old in olds if old is None}
+        return [self._undo(edit, created) for edit in edits]
+
+    def _undo(self, edit: StoredEdit, created: Collection[str]) -> Splice | None:
         """The splice that undoes an edit. A record is untrusted, so its paths are validated."""
         try:
             is_gone = (edit.lengths[1] if isinstance(edit, EditReference) else edit.new) is None
-            path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
+            paths = self._paths
+            path = paths.fresh(edit.path, created) if is_gone else paths.existing(edit.path).path
         except (RefusedError, StaleError):
             return None
+        if edit.mode:
+            other = Mode.FILE if edit.mode is Mode.EXECUTABLE else Mode.EXECUTABLE
+            is_set = self.contents.mode(path) is edit.mode
+            return Splice(path, 0, 0, WithMode(b"", other)) if is_set else None
         published = self.read_blob(edit.blob, path) if edit.blob else None
         if isinstance(edit, EditReference):
             if (window := edit.window(published, self.contents[path])) is None:
                 return None
             edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
-        return undo.reverse(edit.model_copy(update={"path": path}), self.contents[path], published)
+        made = undo.reverse(edit.model_copy(update={"path": path}), self.contents[path], published)
+        if made and is_gone and self._was_executable(path):
+            return made._replace(new=WithMode(made.new or b"", Mode.EXECUTABLE))
+        return made
+
+    def _was_executable(self, deleted: str) -> bool:
+        repo = self.contents.repo
+        versions = last_commits(repo.root, self.contents.base, deleted, 2)
+        return any(repo.files_at(each).get(deleted) is Mode.EXECUTABLE for each in versions)
 
     def _read(self, removed: Removed, path: str) -> bytes:
         if (text := removed.read(self._versions(removed.blob or "", path))) is None:
@@ -254,7 +274,8 @@ def _is_merged(
         return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
 
     is_lost = any(blob and None in (after[path], now[path]) for path, blob in blobs.items())
-    if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
+    # A change of mode, or an empty file, is at no distance from either.
+    if distance(before) > 0 and (distance(after) <= distance(before) or is_lost):
         return True
     edits = run.outcome(finding).edits
     return at_head.holds(edits) and not at_base.holds(edits)

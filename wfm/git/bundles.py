@@ -6,7 +6,8 @@ from wfm.files import temporary_directory
 from wfm.git.command import git, init
 from wfm.git.commits import temporary_commit
 from wfm.git.history import changed_files
-from wfm.git.repo import Repo
+from wfm.git.modes import with_mode
+from wfm.git.repo import Mode, Repo
 from wfm.git.worktree import Overlay, Worktree
 
 
@@ -35,7 +36,12 @@ def receive(root: Path, increment: bytes) -> Overlay:
         commit = _unpack(root, file)
     paths = sorted(changed_files(root, f"{commit}^", commit))
     # A `Repo` of its own, since one remembers the listing of every commit that it reads.
-    return {**dict.fromkeys(paths), **Repo.discover(root).read(commit, paths)}
+    repo = Repo.discover(root)
+    old, new = repo.files_at(f"{commit}^"), repo.files_at(commit)
+    return dict.fromkeys(paths) | {
+        path: with_mode(data, new[path], unless=old.get(path, Mode.FILE))
+        for path, data in repo.read(commit, paths).items()
+    }
 
 
 def _unpack(root: Path, bundle: Path) -> str:

@@ -68,12 +68,15 @@ def commit_snapshot(
     with scratch_index(root, base) as env:
 
         def update(paths: list[str], *options: str) -> None:
-            listing = join_paths(paths)
-            git(root, "update-index", *options, "-z", "--stdin", stdin=listing, env=env)
+            if listing := join_paths(paths):
+                git(root, "update-index", *options, "-z", "--stdin", stdin=listing, env=env)
 
         whole = [path for path in entries if path not in contents]
         update([path for path in whole if entries[path] == GONE], "--force-remove")
         update([path for path in whole if entries[path] != GONE], "--add", "--replace")
+        # Without core.fileMode, only the user's index knows which files are executable.
+        for mode, sign in (("100755", "+"), ("100644", "-")):
+            update([path for path in whole if entries[path].startswith(mode)], f"--chmod={sign}x")
         for path, data in contents.items():
             blob = git(root, "hash-object", "-w", f"--path={path}", "--stdin", stdin=data)
             mode = entries[path].partition(":")[0]

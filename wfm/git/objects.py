@@ -106,6 +106,12 @@ def read_blobs(root: Path, ids: Collection[str]) -> dict[str, bytes]:
     return blobs
 
 
+def sizes(root: Path, ids: Collection[str]) -> dict[str, int]:
+    """The size of each of these objects that the repository has."""
+    rows = git(root, "cat-file", "--batch-check", stdin=_lines(ids)).splitlines() if ids else []
+    return {row[0]: int(row[-1]) for row in map(str.split, rows) if row[-1].isdigit()}
+
+
 def local_blobs(root: Path, ids: Collection[str]) -> list[str]:
     """Those blobs that a partial clone has already. Nothing is fetched."""
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any")

@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -16,11 +17,12 @@ from wfm.files import remove_tree, temporary_directory
 from wfm.git.command import git, init, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
+from wfm.git.modes import mode_of, with_mode
 from wfm.git.objects import CommitObject, hash_name, read_commit
 from wfm.git.repo import Mode, Repo
 
 Overlay = Mapping[str, bytes | None]
-"""The files that differ from a commit. `None` marks a deleted one."""
+"""The files that differ from a commit. `None` marks a deleted one, and `WithMode` a new mode."""
 
 _LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
@@ -66,15 +68,18 @@ class Worktree:
         for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
             if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
+        # All removals come first, since a folder may take a file's place, or the reverse.
         for path in outdated:
             self._remove(path)
+        self._remove_empty_parents(path for path in outdated if overlay.get(path, b"") is None)
+        for path in outdated:
             if (data := overlay.get(path)) is not None:
-                self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
+                mode = mode_of(data) or modes.get(path)
+                self._write(path, data, executable=mode is Mode.EXECUTABLE)
         if restored := [path for path in outdated - overlay.keys() if path in modes]:
             source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
         if overlay:
-            update = ("update-index", "--add", "--remove", "-z", "--stdin")
-            source_git(*update, stdin=join_paths(overlay))
+            self._update_index(overlay)
             self.tree = source_git("write-tree")
             self.head = temporary_commit(self.path, self.tree, self.base)
         else:
@@ -94,6 +99,7 @@ class Worktree:
         now = {path: file.read_bytes() if file.is_file() else None for path, file in files.items()}
         # git also lists a file whose committed line ends go against its attributes.
         staged = {**self.repo.read(self.base, paths), **self._written}
+        now |= {p: with_mode(d, mode_of(staged.get(p))) for p, d in now.items() if d is not None}
         return {path: data for path, data in now.items() if data != staged.get(path)}
 
     def untracked(self, suffix: str) -> list[Path]:
@@ -153,6 +159,16 @@ class Worktree:
         self.isolated.export(commit.id, known=parent)
         return commit, done
 
+    def _update_index(self, overlay: Overlay) -> None:
+        # Without core.fileMode, git does not take a mode from the file.
+        chmod = {Mode.EXECUTABLE: ("--chmod=+x",), Mode.FILE: ("--chmod=-x",), None: ()}
+        batches: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for path, data in overlay.items():
+            batches[("--force-remove",) if data is None else chmod[mode_of(data)]].append(path)
+        for options, paths in batches.items():
+            update = ("update-index", "--add", "--replace", *options, "-z", "--stdin")
+            self.isolated.source_git(*update, stdin=join_paths(paths))
+
     def _is_index_untouched(self) -> bool:
         return bool(self._staged_index) and self._hash_index() == self._staged_index
 
@@ -188,7 +204,15 @@ class Worktree:
         if (target := self.path / path).is_dir() and not target.is_symlink():
             remove_tree(target)
         else:
-            target.unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                target.unlink()
+
+    def _remove_empty_parents(self, deleted: Iterable[str]) -> None:
+        """As git does. Python would import an empty folder as a package."""
+        for path in deleted:
+            with contextlib.suppress(OSError):
+                for parent in PurePosixPath(path).parents[:-1]:
+                    (self.path / parent).rmdir()
 
     def _is_kept(self, path: str) -> bool:
         inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)

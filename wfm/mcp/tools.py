@@ -248,6 +248,12 @@ class Tools:
                 "suggested_fix (the code that replaces it)."
             ),
         ] = (),
+        uncommitted: Annotated[
+            bool,
+            _doc("Take the uncommitted hunks, to find those that break the tests."),
+        ] = False,
+        from_branch: Annotated[str, _doc("Take the hunks of this branch.")] = "",
+        include_untested: Annotated[bool, _doc("Also land fixes that no test runs.")] = False,
         severity: Annotated[
             Literal["critical", "high", "medium", "low"], _doc("The minimum severity.")
         ] = "low",
@@ -276,6 +282,9 @@ class Tools:
                 findings,
                 self.cwd,
                 progress,
+                uncommitted=uncommitted,
+                from_branch=from_branch or None,
+                include_untested=include_untested,
                 severity=severity,
                 categories=categories,
                 paths=paths,
@@ -311,8 +320,9 @@ def _implement(
     progress: Callable[[str], None],
     **options: Any,
 ) -> Document:
-    if not (sources or findings):
-        raise wfm.InputError("no findings were given", "give `sources` or `findings`")
+    if not (sources or findings or options["uncommitted"] or options["from_branch"]):
+        hint = "give `sources`, `findings`, `uncommitted` or `from_branch`"
+        raise wfm.InputError("no findings were given", hint)
     own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
     report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
     if report.outcome == "accepted":

@@ -61,16 +61,55 @@ def test_headers_as_other_tools_write_them_and_a_hunk_that_has_moved(project, na
     assert project.show(report.branch, "a.txt") == LINES.replace("line 8", "eight").encode()
 
 
-def test_what_is_not_text_is_left_for_a_person(project):
-    project.commit({"a.bin": b"\0\1", "old.txt": LINES, "run.sh": "a\n"})
-    (project.root / "run.sh").chmod(0o755)
-    _, patch = diff_of(
-        project, {"a.bin": b"\0\2", "new.txt": LINES, "run.sh": "b\n"}, delete=["old.txt"]
+@pytest.mark.parametrize("as_one_fix", [False, True])
+def test_renames_copies_modes_empty_files_and_binary_patches(project, as_one_fix):
+    large, other = b"\0" + bytes(range(256)) * 9, LINES.replace("line", "row")
+    before = {"a.bin": large, "gone.bin": b"\0gone", "moved.bin": large[::-1], "empty": ""}
+    project.write(before | {"old é.txt": LINES, "run.sh": "a\n", "kept.txt": other, "x": "x\n"})
+    (project.root / "old é.txt").chmod(0o755)
+    project.commit()
+    project.git("mv", "old é.txt", "new é.txt")
+    project.write({"new.sh": "new\n"})
+    for name in ("run.sh", "new.sh"):
+        (project.root / name).chmod(0o755)
+    after = {
+        "a.bin": large + b"more",
+        "new.bin": b"\0new\r\n",
+        "there.bin": large[::-1] + b"!",
+        "new é.txt": LINES.replace("line 9\n", "nine\n"),
+        "run.sh": "b\n",
+        "copy.txt": other + "end\n",
+    }
+    options, gone = ("--binary", "--find-copies-harder"), ["gone.bin", "moved.bin", "empty"]
+    wanted, patch = diff_of(project, after, *options, delete=gone)
+    report = project.apply(
+        [{"title": "All", "file_path": "run.sh", "patch": patch.decode()}] if as_one_fix else patch
     )
-    assert [(f.file_path, f.status, f.reason) for f in project.apply(patch).findings] == [
-        ("a.bin", "manual", "wfm does not apply a binary patch"),
-        ("new.txt", "manual", "wfm does not apply a rename or a copy"),
-        ("run.sh", "manual", "wfm does not apply a change of file mode"),
+    assert project.git("rev-parse", report.branch + "^{tree}") == wanted
+    assert as_one_fix or {finding.title for finding in report.findings} == {
+        *("patch a.bin", "add new.bin", "delete gone.bin", "rename moved.bin to there.bin"),
+        *("rename old é.txt to new é.txt", "copy kept.txt to copy.txt", "delete empty"),
+        *("make run.sh executable", "patch run.sh:1", "add new.sh"),
+    }
+    wanted, patch = diff_of(project, {"pkg/__init__.py": ""})
+    assert project.git("rev-parse", project.apply(patch).branch + "^{tree}") == wanted
+
+
+def test_an_operation_on_a_file_that_has_changed_since_is_stale(project):
+    project.commit({"a.bin": b"\0\1", "b.bin": b"\0b", "empty": "", "old.txt": LINES})
+    files = {"a.bin": b"\0\2", "new.txt": LINES}
+    _, patch = diff_of(project, files, "--binary", delete=["old.txt", "empty", "b.bin"])
+    project.commit({"a.bin": b"\0\3", "b.bin": b"\0c", "empty": "text\n", "new.txt": "other\n"})
+    assert [finding.status for finding in project.apply(patch).findings] == ["stale"] * 4
+
+
+def test_what_a_diff_cannot_carry_is_left_for_a_person(project):
+    project.commit({"a.bin": b"\0\1"})
+    (project.root / "link").symlink_to("a.bin")
+    _, patch = diff_of(project, {"a.bin": b"\0\2"})
+    assert [(f.status, f.reason) for f in project.apply(patch).findings] == [
+        ("manual", "the diff lacks this binary file's data; make it with `git diff --binary`"),
+        ("manual", "wfm does not apply a patch to a symlink or a submodule"),
     ]
 
 

@@ -18,12 +18,19 @@ from wfm.cli.output import is_interactive, print_json
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
         "wfm implement audit.json results.sarif --severity high --group file",
         "npx eslint -f json . | wfm implement - --dry-run",
+        "wfm implement --uncommitted --verify pytest",
         "wfm implement audit.json --agent claude",
         'wfm implement --scan "ruff check --output-format json" --pr --yes',
     ),
 )
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @repeated("--scan", metavar="CMD", help="A scanner that prints a report; run up to four times.")
+@flag("--uncommitted", help="Take each hunk of your uncommitted work as a finding.")
+@click.option(
+    "--from-branch",
+    metavar="NAME",
+    help="Take each hunk that this branch or revision has changed since its merge base.",
+)
 @click.option("--found-at", metavar="REV", help="The commit that the reports were made from.")
 @click.option(
     "--severity",
@@ -36,6 +43,7 @@ from wfm.cli.output import is_interactive, print_json
 @repeated("--path", "paths", metavar="PATTERN", help="Only this file, directory or glob.")
 @repeated("--id", "ids", metavar="ID", help="Only this finding.")
 @flag("--include-low", help="Also try LOW-confidence fixes.")
+@flag("--include-untested", help="Put the fixes that no test runs on the same branch, marked.")
 @click.option(
     "--agent",
     metavar="AGENT",
@@ -78,7 +86,8 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     from wfm.cli.implement_output import TerminalReviewer, print_report
     from wfm.cli.output import Progress
 
-    reports = _read_sources(sources, read_pipe=not (sources or options["scan"]))
+    has_findings = sources or any(options[name] for name in ("scan", "uncommitted", "from_branch"))
+    reports = _read_sources(sources, read_pipe=not has_findings)
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None
         report = wfm.implement(*reports, reviewer=reviewer, progress=progress, **options)

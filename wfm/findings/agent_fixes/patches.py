@@ -18,7 +18,7 @@ from wfm.findings.edits.splices import Splice, by_path, consolidate
 from wfm.findings.formats import diff
 from wfm.findings.locate.locator import Locator
 from wfm.findings.locate.paths import RefusedError, ReportPaths
-from wfm.findings.model import Edit, FileEdit, Finding
+from wfm.findings.model import AnyEdit, Edit, FileEdit, Finding
 from wfm.findings.sources import ParsedReport
 from wfm.git.diff import changed_lines
 from wfm.git.repo import Repo
@@ -40,7 +40,7 @@ _KEYWORDS = {b"import", b"from", b"as"}
 _ON_TESTS = re.compile(r"(?<![a-z])test(?:s|ing)?(?![a-z])")
 _ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without) (?:\w+ )?test")
 
-_Edits = Sequence[Edit | FileEdit]
+_Edits = Sequence[AnyEdit]
 
 _HUNK = re.compile(
     r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
@@ -169,7 +169,7 @@ def edits_in(reply: str) -> _Edits:
 
 def edits_from(rows: Sequence[Mapping[str, Any]], finding: Finding) -> _Edits:
     """Convert rows with the keys `file`, `old` and `new`. Raises `RefusedError`."""
-    edits: list[Edit | FileEdit] = []
+    edits: list[AnyEdit] = []
     for number, row in enumerate(rows, 1):
         path, old, new = row.get("file"), row.get("old") or "", row.get("new")
         is_text = isinstance(path, str) and isinstance(old, str) and isinstance(new, str)
@@ -255,7 +255,7 @@ def _counts(body: str) -> tuple[int, int]:
     return marks.count(" ") + marks.count("-"), marks.count(" ") + marks.count("+")
 
 
-def _anywhere(edit: Edit | FileEdit) -> Edit | FileEdit:
+def _anywhere(edit: AnyEdit) -> AnyEdit:
     """To git, a hunk with no context after it ends the file. A model seldom means that."""
     if isinstance(edit, Edit) and edit.quote:
         return replace(edit, quote=replace(edit.quote, ends_file=False))

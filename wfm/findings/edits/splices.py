@@ -12,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
+from wfm.git.modes import mode_of, with_mode
+
 Owner = TypeVar("Owner")
 
 
@@ -20,7 +22,11 @@ class Splice(NamedTuple):
     start: int
     end: int
     new: bytes | None
-    """`None` deletes the file."""
+    """`None` deletes the file. `WithMode` also sets the file's mode."""
+
+    @property
+    def only_sets_mode(self) -> bool:
+        return self.start == self.end and not self.new and mode_of(self.new) is not None
 
 
 def overlaps(a: Splice, b: Splice) -> bool:
@@ -28,6 +34,8 @@ def overlaps(a: Splice, b: Splice) -> bool:
         return False
     if a.new is None or b.new is None:
         return True
+    if a.only_sets_mode or b.only_sets_mode:
+        return False
     return (a.start < b.end and b.start < a.end) or a.start == a.end == b.start == b.end
 
 
@@ -36,7 +44,9 @@ def consolidate(splices: Iterable[Splice]) -> tuple[Splice, ...]:
     joined: list[Splice] = []
     for splice in sorted(splices, key=_position):
         last = joined[-1] if joined else None
-        if last and _position(last) == _position(splice) and splice.start == splice.end:
+        if last and last.path == splice.path and (last.only_sets_mode or splice.only_sets_mode):
+            joined.append(splice)
+        elif last and _position(last) == _position(splice) and splice.start == splice.end:
             joined[-1] = last._replace(new=(last.new or b"") + (splice.new or b""))
         elif last and overlaps(last, splice):
             raise ValueError("the fix's own edits overlap")
@@ -60,7 +70,7 @@ def apply(data: bytes | None, ordered: Iterable[Splice]) -> bytes | None:
             return None
         pieces += [original[position : splice.start], splice.new]
         position = splice.end
-    return b"".join([*pieces, original[position:]])
+    return with_mode(b"".join([*pieces, original[position:]]), mode_of(data, *pieces))
 
 
 def applied_ranges(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:

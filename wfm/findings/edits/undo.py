@@ -9,14 +9,17 @@ occurred nowhere else.
 import hashlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_serializer
 
 from wfm.findings.edits.positions import carry, counterpart, index_lines, to_bytes, to_text
 from wfm.findings.edits.splices import Splice
+from wfm.git.modes import mode_of
+from wfm.git.repo import Mode
 from wfm.text import with_lf
 
 _CONTEXT_LINES = (0, 1, 2, 4, 8, 16)
@@ -48,6 +51,8 @@ class RecordedEdit(BaseModel):
     after: str
     distinct: bool
     """Whether the window was in the fixed file once, and not in the unfixed one."""
+    mode: Mode | None = None
+    """The file's new mode, if the edit sets that and nothing else."""
     start: int = Field(default=0, exclude=True)
     """The offset of `before` in the fixed file."""
     old_start: int = Field(default=0, exclude=True)
@@ -99,6 +104,7 @@ def record(
         new=None if fixed is None else to_text(data[start:end]),
         after=to_text(data[end:last]),
         distinct=distinct,
+        mode=mode_of(splice.new) if splice.only_sets_mode and unfixed is not None else None,
         start=first,
         old_start=splice.start,
     )
@@ -154,6 +160,11 @@ class EditReference(BaseModel):
     """The hash of the window."""
     removed: Removed | None
     distinct: bool
+    mode: Mode | None = None
+
+    @model_serializer(mode="wrap")
+    def _omit_unset_mode(self, dump: Callable[["EditReference"], dict[str, Any]]) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key != "mode" or value}
 
     @classmethod
     def to(cls, edit: RecordedEdit, original: bytes, blob: str | None) -> "EditReference":
@@ -172,6 +183,7 @@ class EditReference(BaseModel):
             if edit.old is None
             else Removed(blob=blob, pieces=pieces, hash=_hash(old)),
             distinct=edit.distinct,
+            mode=edit.mode,
         )
 
     def window(self, published: bytes | None, current: bytes | None) -> bytes | None:

@@ -3,7 +3,8 @@
 import codecs
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE, RE_HUNK_HEADER
@@ -11,13 +12,17 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from wfm.findings.edits.positions import BYTES, Lines, Quote, to_bytes, to_text
-from wfm.findings.model import Edit, FileEdit, Finding, Malformed, Notice
+from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, Malformed, Notice
+from wfm.git.binary_patch import BinaryPatch
+from wfm.git.repo import Mode
 
 MAX_LINES = 500_000
 _CONTEXT_LINES = 40
 """The most context that an edit quotes. Without a limit, a long hunk takes quadratic time."""
 _HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 _INDEX = re.compile(r"^index ([0-9a-f]{4,})\.\.", re.MULTILINE)
+_WHOLE_INDEX = re.compile(r"^index ([0-9a-f]{40,64})\.\.([0-9a-f]{40,64})\b", re.MULTILINE)
+_MOVED = re.compile(r"^(rename|copy) from (.+)\n\1 to (.+)$", re.MULTILINE)
 
 
 def recognises(document: Any) -> bool:
@@ -25,7 +30,7 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    for file in _parse(document):
+    for file, binary in _parse(document):
         path = _path(file)
         found = Finding(
             source_workflow="diff",
@@ -35,12 +40,14 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             is_hunk=True,
             other_paths=_other_paths(file),
         )
-        if beyond := _beyond_text(file):
-            why = f"wfm does not apply {beyond}"
+        if why := _why_manual(file, binary):
             yield found.model_copy(update={"title": f"patch {path}", "why_manual": why})
             continue
-        for hunk in file:
-            edits = tuple(_edits(file, hunk))
+        operation, hunks = _split(file, binary)
+        if operation:
+            yield found.model_copy(update={"title": _title(operation), "edits": (operation,)})
+        for hunk in hunks:
+            edits = tuple(_edits(file, hunk, path))
             place = edits[0].quote if edits and isinstance(edits[0], Edit) else None
             line = (place.line or 1) + place.before.count("\n") if place else 1
             title = f"patch {path}:{line}"
@@ -49,19 +56,23 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         yield Notice("its last line", "it has no line end, so the diff may be cut off")
 
 
-def edits_of(patch: str) -> tuple[Edit | FileEdit, ...]:
+def edits_of(patch: str) -> tuple[AnyEdit, ...]:
     """A whole patch as one fix."""
-    files = _parse(patch)
-    if beyond := next(filter(None, map(_beyond_text, files)), None):
-        raise ValueError(f"wfm does not apply {beyond}")
-    return tuple(edit for file in files for hunk in file for edit in _edits(file, hunk))
+    edits: list[AnyEdit] = []
+    for file, binary in _parse(patch):
+        if why := _why_manual(file, binary):
+            raise ValueError(why)
+        operation, hunks = _split(file, binary)
+        edits += [operation] if operation else []
+        edits += (edit for hunk in hunks for edit in _edits(file, hunk, _path(file)))
+    return tuple(edits)
 
 
 def other_paths_of(patch: str) -> tuple[tuple[str, str], ...]:
-    return tuple(pair for file in _parse(patch) for pair in _other_paths(file))
+    return tuple(pair for file, _ in _parse(patch) for pair in _other_paths(file))
 
 
-def _parse(patch: str) -> PatchSet:
+def _parse(patch: str) -> list[tuple[PatchedFile, BinaryPatch | None]]:
     if patch.count("\n") > MAX_LINES:
         raise ValueError(f"a diff may have {MAX_LINES:,} lines at most")
     # Line ends follow the file being patched, so those of the patch say nothing.
@@ -70,9 +81,20 @@ def _parse(patch: str) -> PatchSet:
         files = PatchSet(text if text.endswith("\n") else text + "\n")
     except UnidiffParseError as error:
         raise ValueError(f"broken diff: {str(error).strip()}") from None
-    if stray := _first_stray_line(files, text.split("\n")):
+    if stray := _first_stray_line(files, lines := text.split("\n")):
         raise ValueError(f"broken diff: line {stray} is in no hunk; check the counts after @@")
-    return files
+    return [(file, _binary_patch(file, lines) if file.is_binary_file else None) for file in files]
+
+
+def _binary_patch(file: PatchedFile, lines: list[str]) -> BinaryPatch | None:
+    """unidiff skips the data, which follows the header."""
+    header = str(file.patch_info or "")
+    start = (file.diff_line_no or 1) - 1 + header.count("\n")
+    if not (ids := _WHOLE_INDEX.search(header)) or lines[start] != "GIT binary patch":
+        return None
+    rows = (lines[at] for at in range(start + 1, len(lines)))
+    body = "".join(f"{row}\n" for row in itertools.takewhile(bool, rows))
+    return BinaryPatch(ids[1], ids[2], body)
 
 
 def _first_stray_line(files: PatchSet, lines: list[str]) -> int | None:
@@ -99,15 +121,42 @@ def _first_stray_line(files: PatchSet, lines: list[str]) -> int | None:
     return None
 
 
-def _beyond_text(file: PatchedFile) -> str | None:
-    if file.is_binary_file:
-        return "a binary patch"
-    if re.search(r"^(rename|copy) from ", str(file.patch_info or ""), re.MULTILINE):
-        return "a rename or a copy"
-    usual = "100644" if file.source_file == DEV_NULL else file.source_mode
-    if file.target_file != DEV_NULL and file.target_mode not in (None, usual):
-        return "a change of file mode"
-    return None if len(file) else "a patch without lines"
+def _why_manual(file: PatchedFile, binary: BinaryPatch | None) -> str | None:
+    if file.is_binary_file and not binary:
+        return "the diff lacks this binary file's data; make it with `git diff --binary`"
+    if {file.source_mode, file.target_mode} & {Mode.SYMLINK, Mode.SUBMODULE}:
+        return "wfm does not apply a patch to a symlink or a submodule"
+    return None if any(_split(file, binary)) else "wfm does not apply a patch without lines"
+
+
+def _split(
+    file: PatchedFile, binary: BinaryPatch | None
+) -> tuple[FileOperation | None, Sequence[Hunk]]:
+    """What the patch does to the file as a whole, and the hunks that can be applied apart."""
+    path, moved = _path(file), _MOVED.search(str(file.patch_info or ""))
+    is_new, is_deleted = file.source_file == DEV_NULL, file.target_file == DEV_NULL
+    sets_mode = file.target_mode not in (None, Mode.FILE if is_new else file.source_mode)
+    mode = Mode.EXECUTABLE if file.target_mode == Mode.EXECUTABLE else Mode.FILE
+    whole = FileOperation(path, path, is_deleted, binary=binary, mode=mode if sets_mode else None)
+    if moved or (is_new and (sets_mode or not file)):
+        source = _unquoted(moved[2]) if moved else None
+        edits = tuple(edit for hunk in file for edit in _edits(file, hunk, source or path))
+        renames = bool(moved and moved[1] == "rename")
+        return replace(whole, source=source, deletes_source=renames, edits=edits), ()
+    if is_deleted and not (file or binary):
+        return replace(whole, edits=(FileEdit(path, "", None),)), ()
+    return whole if binary or sets_mode else None, file
+
+
+def _title(operation: FileOperation) -> str:
+    path, source = operation.path, operation.source
+    if source and operation.creates:
+        return f"{'rename' if operation.deletes_source else 'copy'} {source} to {path}"
+    if operation.creates or operation.deletes_source:
+        return f"{'add' if operation.creates else 'delete'} {path}"
+    if operation.binary:
+        return f"patch {path}"
+    return f"make {path} {'' if operation.mode is Mode.EXECUTABLE else 'not '}executable"
 
 
 def _names(file: PatchedFile) -> list[str]:
@@ -119,13 +168,16 @@ def _names(file: PatchedFile) -> list[str]:
 def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
     """Other paths that it may mean. Outside git, `a/` may be a folder, and either name apply."""
     path, names = _path(file), _names(file)
-    if re.search(r"^diff --git \"?a/.* \"?b/", str(file.patch_info or ""), re.MULTILINE):
+    header = str(file.patch_info or "")
+    if re.search(r"^diff --git \"?a/.* \"?b/", header, re.MULTILINE) or _MOVED.search(header):
         return ()
     unprefixed = [name[2:] for name in names if name.startswith(("a/", "b/"))]
     return tuple((path, name) for name in (*names, *unprefixed) if name not in (path, DEV_NULL))
 
 
 def _path(file: PatchedFile) -> str:
+    if moved := _MOVED.search(str(file.patch_info or "")):
+        return _unquoted(moved[3])
     source, target = _names(file)
     if DEV_NULL in (source, target):
         return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
@@ -142,9 +194,9 @@ def _unquoted(name: str) -> str:
     return to_text(codecs.decode(to_bytes(name[1:-1]), "unicode_escape").encode("latin-1"))
 
 
-def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
+def _edits(file: PatchedFile, hunk: Hunk, path: str) -> Iterator[Edit | FileEdit]:
     """One edit for each run of changed lines, each with the hunk as its context."""
-    path, lines = _path(file), _lines(hunk)
+    lines = _lines(hunk)
     source = [text for mark, text in lines if mark != "+"]
     if file.source_file == DEV_NULL:
         yield FileEdit(path, None, "".join(text for _, text in lines))

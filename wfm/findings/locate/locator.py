@@ -4,7 +4,7 @@ import contextlib
 import functools
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,18 @@ from wfm.findings.edits.positions import (
     to_bytes,
 )
 from wfm.findings.edits.quotes import StaleError, UnclearError
-from wfm.findings.edits.splices import Splice, consolidate
+from wfm.findings.edits.splices import Splice, apply, consolidate
 from wfm.findings.locate.fit import any_within, has_lone_cr, is_on_its_line, lines_read
 from wfm.findings.locate.paths import RefusedError, ReportedFile, ReportPaths
 from wfm.findings.locate.scanned_version import NAME_THE_COMMIT, ScannedVersions
-from wfm.findings.model import Edit, FileEdit, Finding
+from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, text_edits
 from wfm.findings.sources import ParsedReport
 from wfm.findings.tracker import ErrorType, Status, TrackedFinding
+from wfm.git.changes import MAX_FILE_BYTES
 from wfm.git.diff import changed_lines
+from wfm.git.modes import WithMode, with_mode
+from wfm.git.repo import Mode
 from wfm.text import with_lf
-
-MAX_FILE_BYTES = 64 * 2**20
 
 _ALREADY_THERE = "the fix is already in the file"
 _text = functools.lru_cache(maxsize=16)(ScannedText)
@@ -60,7 +61,7 @@ class Locator:
         self.paths = ReportPaths(contents, root, cwd, report.findings, self._versions.favours)
         self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
         for finding in report.findings:
-            for edit in finding.edits:
+            for edit in text_edits(finding.edits):
                 if isinstance(edit, Edit):
                     self._edits[edit.path].append(edit)
         targets = {}
@@ -80,15 +81,50 @@ class Locator:
 
     def splices(self, finding: Finding) -> tuple[Splice, ...]:
         """The splices of the whole fix. Raises `StaleError` or `RefusedError`."""
+        deleted = set(filter(None, map(_deleted_by, finding.edits)))
         try:
-            located = consolidate(self._splice(finding, edit) for edit in finding.edits)
+            located = consolidate(
+                splice for edit in finding.edits for splice in self._located(finding, edit, deleted)
+            )
         except ValueError as error:
             raise RefusedError(str(error)) from None
         return tuple(splice for splice in located if not self._changes_nothing(splice))
 
-    def _splice(self, finding: Finding, edit: Edit | FileEdit) -> Splice:
+    def _located(
+        self, finding: Finding, edit: AnyEdit, deleted: Collection[str]
+    ) -> Iterator[Splice]:
+        if not isinstance(edit, FileOperation):
+            yield self._splice(finding, edit, deleted)
+            return
+        source = edit.source and self.paths.existing(edit.source).path
+        old = self.contents[source] if source else None
+        new = self._patched(finding, edit, old)
+        mode = self.contents.mode(source) if source else Mode.FILE
+        if edit.creates:
+            data = with_mode(new[:], edit.mode or mode, unless=Mode.FILE)
+            yield Splice(self.paths.fresh(edit.path, deleted), 0, 0, data)
+        elif source and not edit.deletes_source:
+            if edit.binary:
+                yield Splice(source, 0, len(old or b""), new)
+            if edit.mode and edit.mode is not mode:
+                yield Splice(source, 0, 0, WithMode(b"", edit.mode))
+        if source and edit.deletes_source:
+            yield Splice(source, 0, len(old or b""), None)
+
+    def _patched(self, finding: Finding, operation: FileOperation, old: bytes | None) -> bytes:
+        if operation.binary:
+            if (new := operation.binary.apply(old)) is None:
+                raise StaleError(f"the binary patch is damaged, or is for another {operation.path}")
+            return new
+        if old is None:
+            return b"".join(
+                to_bytes(e.new or "") for e in operation.edits if isinstance(e, FileEdit)
+            )
+        return apply(old, consolidate(self._splice(finding, e, ()) for e in operation.edits)) or b""
+
+    def _splice(self, finding: Finding, edit: Edit | FileEdit, deleted: Collection[str]) -> Splice:
         if isinstance(edit, FileEdit) and edit.old is None:
-            return Splice(self.paths.fresh(edit.path), 0, 0, to_bytes(edit.new or ""))
+            return Splice(self.paths.fresh(edit.path, deleted), 0, 0, to_bytes(edit.new or ""))
         target = self.paths.existing(edit.path)
         current = self.contents[target.path] or b""
         if len(current) > MAX_FILE_BYTES:
@@ -245,6 +281,12 @@ def _locate_finding(finding: Finding, locator: Locator, *, from_scan: bool) -> T
         from_scan=from_scan,
         edit_seconds=time.perf_counter() - started,
     )
+
+
+def _deleted_by(edit: AnyEdit) -> str | None:
+    if isinstance(edit, FileOperation):
+        return edit.source if edit.deletes_source else None
+    return edit.path if isinstance(edit, FileEdit) and edit.new is None else None
 
 
 def _rests_on_position(edit: Edit) -> bool:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from wfm.findings.contents import Contents
 from wfm.findings.edits.quotes import StaleError
-from wfm.findings.model import FileEdit, Finding
+from wfm.findings.model import Finding
 from wfm.git.history import recently_removed
 from wfm.git.renames import follow_renames
 from wfm.git.repo import Mode
@@ -74,9 +74,7 @@ class ReportPaths:
             for path, other in finding.other_paths:
                 self._spellings[path].add(other)
         named = {path for f in findings for path in (*f.paths, f.file_path) if path}
-        new = {
-            e.path for f in findings for e in f.edits if isinstance(e, FileEdit) and e.old is None
-        }
+        new = {edit.path for finding in findings for edit in finding.edits if edit.creates}
         cleaned = {path: self._clean(path) for path in sorted(named - new)}
         absolute = {path: clean for path, clean in cleaned.items() if _ABSOLUTE.match(clean)}
         relative = {path: clean for path, clean in cleaned.items() if path not in absolute}
@@ -96,8 +94,8 @@ class ReportPaths:
             raise target.with_traceback(None)
         return target
 
-    def fresh(self, reported: str) -> str:
-        """The path for a file that a fix creates."""
+    def fresh(self, reported: str, deleted: Collection[str] = ()) -> str:
+        """The path for a file that a fix creates. The same fix removes the files `deleted`."""
         options = self._options(reported)
         if len(options) > 1:
             options = [path for path in options if self._has_folder_for(path)] or options
@@ -106,12 +104,14 @@ class ReportPaths:
         self._require_editable(path := options[0])
         if path in self._contents:
             raise StaleError(f"{path} already exists")
-        if any(name.startswith(f"{path}/") for name in (*self._modes, *self._created)):
+        below = (name for name in (*self._modes, *self._created) if name.startswith(f"{path}/"))
+        if any(name not in deleted for name in below):
             raise RefusedError(f"{path} is a directory")
         for parent in map(str, PurePosixPath(path).parents[:-1]):
             # The scratch tree links to the checkout's virtual environment.
             theirs = self._contents.repo.root / parent
-            is_file = parent in self._contents or parent in self._created
+            is_kept = parent in self._contents and parent not in deleted
+            is_file = is_kept or parent in self._created
             if is_file or theirs.is_symlink() or (theirs / "pyvenv.cfg").exists():
                 raise RefusedError(f"{parent} is in the way of {path}")
         self._created.add(path)

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.findings.syntax_check import new_error
+from wfm.checks.syntax_errors import new_error
 
 NEWER = "type A[T] = list[T]\n"
 

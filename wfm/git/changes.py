@@ -1,0 +1,130 @@
+"""The files that differ between two commits, or a commit and the work tree, and where a branch
+began."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from wfm.errors import InputError
+from wfm.git import history, objects, refs, snapshot
+from wfm.git.command import ask_git, git, split_paths
+from wfm.git.commits import commit_snapshot
+from wfm.git.modes import REGULAR
+from wfm.git.repo import Mode, Repo
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+class FileVersion(NamedTuple):
+    path: str
+    mode: Mode
+    data: bytes | None
+    """As a checkout has it. `None` for a symlink, a submodule or a file above `MAX_FILE_BYTES`."""
+
+
+class FileChange(NamedTuple):
+    """A new file has no `old`, and a deleted one no `new`. A renamed one has two paths."""
+
+    old: FileVersion | None
+    new: FileVersion | None
+
+    @property
+    def versions(self) -> list[FileVersion]:
+        return [version for version in (self.old, self.new) if version]
+
+    @property
+    def path(self) -> str:
+        return self.versions[-1].path
+
+
+class Uncommitted(NamedTuple):
+    commit: str
+    """HEAD with the work. No ref points at it. It is HEAD itself if there is no work."""
+    nested: list[str]
+    """The submodules and untracked repositories with work of their own, which `commit` lacks."""
+
+
+def commit_uncommitted(
+    repo: Repo, *, without: Collection[str], is_artifact: Callable[[str], bool]
+) -> Uncommitted:
+    """Commit the staged, unstaged and untracked work aside. Only objects are written.
+
+    Left out are the directories `without`, and the artifacts that HEAD does not have.
+    """
+    assert repo.head
+    committed = repo.files_at(repo.head)
+    work = snapshot.take(
+        repo,
+        repo.head,
+        without=without,
+        is_artifact=lambda p: p not in committed and is_artifact(p),
+    )
+    modes = committed | {p: Mode(entry[:6]) for p, entry in work.files.items() if entry}
+    inside = tuple(f"{path}/" for path, mode in modes.items() if mode is Mode.SUBMODULE)
+    nested = {path for path, entry in work.files.items() if snapshot.is_dirty_submodule(entry)}
+    nested |= {top[:-1] for top in inside if any(p.startswith(top) for p in work.untracked)}
+    nested |= {path[:-1] for path in repo.new_files() if path[-1] == "/" and not is_artifact(path)}
+    entries = {
+        path: entry for path, entry in work.files.items() if not (entry and path.startswith(inside))
+    }
+    commit = commit_snapshot(repo.root, repo.head, entries, {}) if entries else repo.head
+    is_same = repo.tree_id(commit) == repo.tree_id(repo.head)
+    return Uncommitted(repo.head if is_same else commit, sorted(nested))
+
+
+def changed_files(repo: Repo, old: str, new: str) -> list[FileChange]:
+    """The files in which two commits differ, in git's order."""
+    pairs = changed_paths(repo, old, new)
+    before = read_versions(repo, old, [path for path, _ in pairs if path])
+    after = read_versions(repo, new, [path for _, path in pairs if path])
+    return [FileChange(before.get(source), after.get(target)) for source, target in pairs]
+
+
+def changed_paths(repo: Repo, old: str, new: str) -> list[tuple[str, str]]:
+    """The old and the new path of each file that differs. One is empty where there is no file."""
+    options = ("-r", "-z", "-M", "--name-status", "--ignore-submodules=none")
+    fields = iter(split_paths(git(repo.root, "diff-tree", *options, old, new, "--")))
+    pairs = []
+    for status in fields:
+        source = next(fields)
+        target = next(fields) if status[0] == "R" else source
+        pairs.append(("" if status == "A" else source, "" if status == "D" else target))
+    return pairs
+
+
+def read_versions(repo: Repo, commit: str, paths: Collection[str]) -> dict[str, FileVersion]:
+    """Those of `paths` that the commit has."""
+    modes = repo.files_at(commit)
+    blobs = {path: repo.blob_id(commit, path) or "" for path in paths if modes.get(path) in REGULAR}
+    sizes = objects.sizes(repo.root, blobs.values())
+    data = repo.read(commit, (p for p, id in blobs.items() if sizes.get(id, 0) <= MAX_FILE_BYTES))
+    return {p: FileVersion(p, modes[p], data.get(p)) for p in paths if p in modes}
+
+
+def merge_base(repo: Repo, commit: str, *others: str, names: str) -> str:
+    """The newest commit that `commit` shares with any of `others`. `names` is for the error."""
+    if found := ask_git(repo.root, "merge-base", commit, *others):
+        return found
+    if history.is_shallow(repo.root):
+        raise InputError(
+            f"this shallow clone lacks the merge base of {names}", "run `git fetch --unshallow`"
+        )
+    raise InputError(f"{names} share no history", "name a branch that began in this project")
+
+
+def default_merge_base(repo: Repo, name: str = "HEAD") -> str:
+    """Where a revision left the default branch, here or on a remote, whichever is later.
+
+    For the default branch itself that is the last commit that was pushed, if it has a remote.
+    """
+    commit, default = repo.commit_id(name), repo.default_branch
+    tips = [ref for ref in refs.branches(repo.root) if ref.branch == default]
+    if not tips:
+        fetch = "`git remote set-branches origin '*'`, then `git fetch"
+        deepen = " --unshallow" if history.is_shallow(repo.root) else ""
+        raise InputError(
+            f"this clone has no default branch to compare {name} with",
+            f"fetch it ({fetch}{deepen}`), or set default_branch in specs/meta/wfm.yaml",
+        )
+    if name == default or (name == "HEAD" and repo.on_default_branch):
+        tips = [ref for ref in tips if not ref.is_local] or tips
+    return merge_base(repo, commit, *(ref.id for ref in tips), names=f"{name} and {default}")
