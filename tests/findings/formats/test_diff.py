@@ -61,8 +61,8 @@ def test_headers_as_other_tools_write_them_and_a_hunk_that_has_moved(project, na
     assert project.show(report.branch, "a.txt") == LINES.replace("line 8", "eight").encode()
 
 
-@pytest.mark.parametrize("as_one_fix", [False, True])
-def test_renames_copies_modes_empty_files_and_binary_patches(project, as_one_fix):
+@pytest.mark.parametrize(("as_one_fix", "context"), [(False, "-U3"), (False, "-U0"), (True, "-U3")])
+def test_renames_copies_modes_empty_files_and_binary_patches(project, as_one_fix, context):
     large, other = b"\0" + bytes(range(256)) * 9, LINES.replace("line", "row")
     before = {"a.bin": large, "gone.bin": b"\0gone", "moved.bin": large[::-1], "empty": ""}
     project.write(before | {"old é.txt": LINES, "run.sh": "a\n", "kept.txt": other, "x": "x\n"})
@@ -81,7 +81,7 @@ def test_renames_copies_modes_empty_files_and_binary_patches(project, as_one_fix
         "copy.txt": other + "end\n",
     }
     options, gone = ("--binary", "--find-copies-harder"), ["gone.bin", "moved.bin", "empty"]
-    wanted, patch = diff_of(project, after, *options, delete=gone)
+    wanted, patch = diff_of(project, after, *options, context, delete=gone)
     report = project.apply(
         [{"title": "All", "file_path": "run.sh", "patch": patch.decode()}] if as_one_fix else patch
     )
