@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 
 from wfm import languages
 from wfm.checks import test_files
-from wfm.checks.statements import DIRECTIVE, DOCTEST, NESTED, Form, Source, Statement
+from wfm.checks.statements import DIRECTIVE, DOCTEST, NESTED, Form, Source, Statement, line_starts
 from wfm.git.diff import changed_lines
 
 T = TypeVar("T")
@@ -41,6 +41,8 @@ class Need(enum.Enum):
 
     RAN = enum.auto()
     """For a block: entered it. For the whole file: loaded it."""
+    REACHED = enum.auto()
+    """Reached the place before it."""
     FINISHED = enum.auto()
     """Reached the place after it."""
     DOCTEST = enum.auto()
@@ -62,9 +64,7 @@ def prose_examples(data: bytes) -> list[str]:
 
 def edits_between(old: bytes, new: bytes) -> list[Edit]:
     """The hunks of a diff."""
-    ours, theirs = (
-        [0, *(found.end() for found in re.finditer(b"\n", data)), len(data)] for data in (old, new)
-    )
+    ours, theirs = ([*line_starts(data), len(data)] for data in (old, new))
     return [
         Edit(ours[gone.start], ours[gone.stop], new[theirs[added.start] : theirs[added.stop]])
         for gone, added in changed_lines(old, new)
@@ -76,51 +76,72 @@ def whole_file(source: Source) -> Site:
 
 
 class Comparison:
-    """Two versions of a file. The edits lead from one to the other, in order, and are disjoint."""
+    """Two versions of a file. The edits lead from one to the other, in order, and are disjoint.
 
-    def __init__(self, old: Source, new: Source, edits: Sequence[Edit]) -> None:
+    A change is the indexes of edits that stand or fall together. By default, each edit is one.
+    """
+
+    def __init__(
+        self,
+        old: Source,
+        new: Source,
+        edits: Sequence[Edit],
+        changes: Sequence[Sequence[int]] | None = None,
+    ) -> None:
         self.old, self.new, self.edits = old, new, edits
+        self.changes = [(n,) for n in range(len(edits))] if changes is None else changes
 
     @cached_property
     def sites(self) -> list[list[Site]]:
-        """For each edit, what the tests must run in the new version. Empty if it is equivalent."""
-        matching = self._matching
-        sites = [list(dict.fromkeys(matching.sites[n])) for n in range(len(self.edits))]
-        idle = [n for n, found in enumerate(sites) if not found]
-        if is_prose(self.new.path):
+        """For each change, what the tests must run in the new version. Empty if equivalent."""
+        if is_prose(self.old.path) and is_prose(self.new.path):
             is_same = prose_examples(self.old.data) == prose_examples(self.new.data)
-            return [[] if is_same else [Site(self.new.lines, Need.DOCTEST)] for _ in sites]
-        if not matching.is_parsed:
-            return [found or matching.around(n) for n, found in enumerate(sites)]
-        if doubtful := self._not_equivalent(idle):
-            everything = list(dict.fromkeys(itertools.chain(*sites)))
-            for n in doubtful:
-                sites[n] = [*matching.around(n), *everything]
-        return sites
+            return [[] if is_same else [Site(self.new.lines, Need.DOCTEST)] for _ in self.changes]
+        return self._within_depth(self._sites)
+
+    def _sites(self, matching: "_Matching") -> list[list[Site]]:
+        sites = [_joined(matching.sites[n] for n in change) for change in self.changes]
+        equivalent = self._equivalent(sites, matching.causes) if matching.is_parsed else set()
+        # What a change does that shows no difference of its own is not known.
+        others = _joined(sites) if matching.is_parsed else []
+        return [
+            [] if n in equivalent else sites[n] or _joined([*map(matching.around, change), others])
+            for n, change in enumerate(self.changes)
+        ]
 
     def follow(self, site: Site) -> list[Site]:
         """What a site of the old version has become."""
-        return self._matching.follow(site)
+        return self._within_depth(lambda matching: matching.follow(site))
+
+    def _within_depth(self, use: Callable[["_Matching"], T]) -> T:
+        """Code that is nested too deeply for Python's stack is compared by line."""
+        try:
+            return use(self._matching)
+        except RecursionError:
+            self._matching = _Matching(self.old.lines, self.new.lines, self.edits)
+            return use(self._matching)
 
     @cached_property
     def _matching(self) -> "_Matching":
         old, new = self.old.tree, self.new.tree
         if old and new and self.old.language is self.new.language:
-            try:
-                return _Matching(old, new, self.edits)
-            except RecursionError:
-                pass
+            return _Matching(old, new, self.edits)
         return _Matching(self.old.lines, self.new.lines, self.edits)
 
-    def _not_equivalent(self, idle: list[int]) -> list[int]:
-        """Those of the edits with no difference of their own that do change the program."""
+    def _equivalent(self, sites: list[list[Site]], causes: set[int]) -> set[int]:
+        """The changes that caused no difference, and that leave the program the same alone."""
+        idle = [n for n, change in enumerate(self.changes) if causes.isdisjoint(change)]
+        if len(idle) == len(self.changes):
+            is_same = not any(sites) and self.new.is_valid and self.old.is_valid
+            return set(idle) if is_same else set()
         if not idle:
-            return []
-        if len(idle) == len(self.edits):
-            return [] if self.new.is_valid and self.old.is_valid else idle
-        edits = [self.edits[n] for n in idle]
-        alone = Comparison(self.old, Source(self.old.path, _apply(self.old.data, edits)), edits)
-        return [n for n, sites in zip(idle, alone.sites, strict=True) if sites]
+            return set()
+        used = sorted({edit for n in idle for edit in self.changes[n]})
+        edits, index = [self.edits[n] for n in used], {n: at for at, n in enumerate(used)}
+        changes = [[index[edit] for edit in self.changes[n]] for n in idle]
+        new = Source(self.old.path, _apply(self.old.data, edits))
+        alone = Comparison(self.old, new, edits, changes)
+        return {n for n, found in zip(idle, alone.sites, strict=True) if not found}
 
 
 class _Ranges:
@@ -140,6 +161,8 @@ class _Matching:
     def __init__(self, old: Statement, new: Statement, edits: Sequence[Edit]) -> None:
         self.is_parsed = old.node is not None
         self.sites: defaultdict[int, list[Site]] = defaultdict(list)
+        self.causes: set[int] = set()
+        """The edits that have sites, less those that merely lie in a statement that moved."""
         growths = (len(edit.new) - (edit.end - edit.start) for edit in edits)
         self._shifts = shifts = list(itertools.accumulate(growths, initial=0))
         self._old = _Ranges([edit.start for edit in edits], [edit.end for edit in edits])
@@ -193,8 +216,10 @@ class _Matching:
             return
         if old.form.key != new.form.key:
             for gone, added, owners in _differences(old.form, new.form, ()):
-                edits = self._edits_at(gone, added) or self._edits_near(old, new)
-                self._blame(edits, _needs(new, gone, added, owners))
+                is_nested = all(form.type == NESTED for form in (*gone, *added))
+                if not is_nested or len(old.children) == len(new.children):
+                    edits = self._edits_at(gone, added) or self._edits_near(old, new)
+                    self._blame(edits, _needs(new, gone, added, owners))
         for olds, news, at in self._segments(old.children, new.children):
             self._compare_runs(olds, news, new, at)
 
@@ -227,11 +252,11 @@ class _Matching:
                 self._compare(gone[0], added[0])
                 continue
             sites = [site for new in added for site in self._add(new)]
+            replacing = {self._edits_of(new, self._new) for new in added}
             for old in gone:
                 self._removed[old] = sites or [_place(parent, at)]
-                edits = self._edits_of(old, self._old) or self._edits_near(old, parent)
-                if not any(self._edits_of(new, self._new) == edits for new in added):
-                    self._blame(edits, [_place(parent, at - len(added))])
+                if self._edits_of(old, self._old) not in replacing:
+                    self._blame_for(old, self._old, parent, [_place(parent, at - len(added))])
 
     def _add(self, new: Statement) -> list[Site]:
         sites = []
@@ -240,15 +265,25 @@ class _Matching:
             sites += [Site(each)] if not each.is_block else []
             sites += [Site(each, Need.DOCTEST)] if _has_doctest(each.form.children) else []
         sites = sites or [Site(new)]
-        self._blame(self._edits_of(new, self._new) or self._edits_near(None, new), sites)
+        self._blame_for(new, self._new, new, sites)
         return sites
 
     def _edits_of(self, statement: Statement, ranges: _Ranges) -> range:
         """The edits that wrote a statement's first token, or failing that, moved it."""
-        start, end = statement.start, statement.end
-        if ranges.overlapping(start, start + 1):
-            return ranges.overlapping(start, end)
-        return ranges.touching(start - statement.position[1], end)
+        start = statement.start
+        written = ranges.overlapping(start, start + 1)
+        return written or ranges.touching(start - statement.position[1], start)
+
+    def _blame_for(
+        self, statement: Statement, ranges: _Ranges, near: Statement, sites: list[Site]
+    ) -> None:
+        """For a statement that only one version has."""
+        causes = self._edits_of(statement, ranges)
+        inside = ranges.overlapping(statement.start, statement.end)
+        self._blame(causes or inside or self._edits_near(None, near), sites)
+        for edit in inside:
+            if causes and edit not in causes:
+                self.sites[edit] += self.around(edit)
 
     def _edits_at(self, gone: Sequence[Form], added: Sequence[Form]) -> set[int]:
         ours = (self._old.overlapping(form.start, form.end) for form in gone)
@@ -264,6 +299,11 @@ class _Matching:
     def _blame(self, edits: Iterable[int], sites: list[Site]) -> None:
         for edit in edits:
             self.sites[edit] += sites
+            self.causes.add(edit)
+
+
+def _joined(lists: Iterable[Iterable[Site]]) -> list[Site]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(lists)))
 
 
 def _apply(data: bytes, edits: Sequence[Edit]) -> bytes:
@@ -347,7 +387,7 @@ def _needs(
     """What must run for a difference in a statement's own form."""
     syntax, forms = new.source.syntax, [*gone, *added]
     sites = [Site(new, Need.DOCTEST)] if _has_doctest(forms) else []
-    if not (forms := [form for form in forms if form.type not in (DOCTEST, NESTED)]):
+    if not (forms := [form for form in forms if form.type != DOCTEST]):
         return sites
     sites.append(Site(new))
     if all(form.type == DIRECTIVE for form in forms) or new.is_block:
@@ -355,11 +395,19 @@ def _needs(
     is_typing = any(owner.type in syntax.annotations for owner in owners)
     if is_typing or _untyped(gone, syntax.annotations) == _untyped(added, syntax.annotations):
         return sites
-    # The change is in the header of a function, or holds a whole function.
-    nodes = [new.definition, *(owner.node for owner in owners)]
-    functions = [node for node in nodes if node and node.type in syntax.functions]
-    body = functions[-1].child_by_field_name("body") if functions else None
-    return sites + [Site(block) for block in new.children if body and block.node == body]
+    around = [new.definition, *(owner.node for owner in owners)]
+    functions = [node for node in around if node and node.type in syntax.functions][-1:]
+    functions += [form.node for form in _walk(added) if form.node and form.type in syntax.functions]
+    bodies = {function.child_by_field_name("body") for function in functions}
+    return sites + [
+        Site(block) for block in (new.children if bodies else ()) if block.node in bodies
+    ]
+
+
+def _walk(forms: Sequence[Form]) -> Iterator[Form]:
+    for form in forms:
+        yield form
+        yield from _walk(form.children)
 
 
 def _untyped(forms: Sequence[Form], annotations: frozenset[str]) -> list[Hashable]:
@@ -373,7 +421,7 @@ def _untyped(forms: Sequence[Form], annotations: frozenset[str]) -> list[Hashabl
 
 
 def _has_doctest(forms: Sequence[Form]) -> bool:
-    return any(form.type == DOCTEST or _has_doctest(form.children) for form in forms)
+    return any(form.type == DOCTEST for form in _walk(forms))
 
 
 def _place(parent: Statement, at: int) -> Site:
@@ -382,7 +430,7 @@ def _place(parent: Statement, at: int) -> Site:
     if parent.parent is None and parent.node:
         return Site(parent)
     if at < len(children):
-        return Site(children[at])
+        return Site(children[at], Need.REACHED)
     if not parent.is_block:  # Its last clause is gone.
         return Site(parent, Need.FINISHED)
     return Site(children[-1], Need.FINISHED) if children else Site(parent)

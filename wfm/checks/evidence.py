@@ -52,7 +52,7 @@ class Assessor:
         self._files = {path: _File(coverage) for path, coverage in recording.files.items()}
 
     def is_loaded(self, path: str) -> bool:
-        return path in self._doctests or (path in self._files and self._files[path].loaded_by != 0)
+        return path in self._files and self._files[path].loaded_by != 0
 
     def assess(self, sites: Iterable[Site], deleted: Collection[str] = ()) -> Assessment:
         """The level of the weakest site. A change with no site and no deletion is equivalent."""
@@ -83,7 +83,10 @@ class Assessor:
             return None
         if file.coverage.spans is None:
             return _Seen(file.loaded_by, Evidence.LOADED)
-        return file.seen(site)
+        try:
+            return file.seen(site)
+        except RecursionError:  # A statement beside it is nested too deeply to be read.
+            return _Seen(0)
 
 
 class _File:
@@ -91,6 +94,7 @@ class _File:
 
     def __init__(self, coverage: FileCoverage) -> None:
         self.coverage = coverage
+        self.seen = functools.cache(self._seen)  # Many changes may be in one long statement.
 
     @functools.cached_property
     def _ran_anything(self) -> int:
@@ -100,7 +104,7 @@ class _File:
     def loaded_by(self) -> int:
         return self.coverage.loaded_by | self._ran_anything
 
-    def seen(self, site: Site) -> _Seen:
+    def _seen(self, site: Site) -> _Seen:
         statement, source = site.statement, site.statement.source
         if not source.syntax.runs_top_level and _is_declarative(statement):
             body = _function_body(statement) if site.need is Need.RAN else None
@@ -108,7 +112,11 @@ class _File:
                 return _Seen(tests)
             is_used = self._ran_anything or not source.has_functions
             return _Seen(self.loaded_by if is_used else 0, Evidence.LOADED)
-        return _Seen(self._after(statement) if site.need is Need.FINISHED else self._ran(statement))
+        if site.need is Need.FINISHED:
+            return _Seen(self._after(statement))
+        if site.need is Need.REACHED and statement.parent and not _has_code(statement):
+            return _Seen(self._by_neighbours(statement, statement.parent))
+        return _Seen(self._ran(statement))
 
     def _ran(self, statement: Statement) -> int:
         parent, node, syntax = statement.parent, statement.node, statement.source.syntax
@@ -118,7 +126,7 @@ class _File:
             return self._line_ran(statement)
         if statement.is_block:
             return self._entered(statement, parent)
-        if syntax.type_only_guard(node) and parent.parent:
+        if syntax.is_for_type_checkers(node) and parent.parent:
             return self._ran(parent.parent)
         if _is_declaration(statement):
             return self._ran(parent)
@@ -133,8 +141,6 @@ class _File:
         if definition and definition.type in block.source.syntax.classes:
             return self._ran(owner)
         if first := next(filter(_has_code, block.children), None):
-            if first.node and first.source.syntax.type_only_guard(first.node):
-                return 0
             return self._ran(first)
         if self.coverage.has_columns and block.node:
             row, column = block.node.end_point

@@ -6,6 +6,7 @@ its blocks and clauses. The tree is built on demand, so the cost follows the siz
 
 from __future__ import annotations
 
+import bisect
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -61,6 +62,10 @@ class Source:
         return _Lines(self)
 
     @cached_property
+    def line_starts(self) -> list[int]:
+        return line_starts(self.data)
+
+    @cached_property
     def is_valid(self) -> bool:
         """Whether the language's strictest parser accepts it."""
         if self.language is None or self.tree is None:
@@ -88,11 +93,17 @@ class Statement:
     notes: Sequence[Form] = ()
     """The directives, doctests and attributes that stand beside it."""
 
-    def __init__(
-        self, source: Source, parent: Statement | None, start: int, end: int, position: Position
-    ) -> None:
-        self.source, self.parent, self.position = source, parent, position
-        self.start, self.end = start, end
+    def __init__(self, source: Source, parent: Statement | None, start: int, end: int) -> None:
+        self.source, self.parent, self.start, self.end = source, parent, start, end
+
+    @property
+    def position(self) -> Position:
+        """Of its first token."""
+        if self.node:
+            row, column = self.node.start_point
+            return row + 1, column
+        line = bisect.bisect_right(self.source.line_starts, self.start)
+        return line, len(self.text) - len(self.text.lstrip()) if self.parent else 0
 
     @property
     def text(self) -> bytes:
@@ -131,7 +142,7 @@ class _Lines(Statement):
     is_block = True
 
     def __init__(self, source: Source) -> None:
-        super().__init__(source, None, 0, len(source.data), (1, 0))
+        super().__init__(source, None, 0, len(source.data))
 
     @property
     def form(self) -> Form:
@@ -140,10 +151,9 @@ class _Lines(Statement):
     @cached_property
     def children(self) -> Sequence[Statement]:
         found, start = [], 0
-        for number, line in enumerate(self.source.data.split(b"\n"), 1):
-            if code := line.lstrip():
-                position = number, len(line) - len(code)
-                found.append(Statement(self.source, self, start, start + len(line), position))
+        for line in self.source.data.split(b"\n"):
+            if line.strip():
+                found.append(Statement(self.source, self, start, start + len(line)))
             start += len(line) + 1
         return _numbered(found)
 
@@ -161,7 +171,7 @@ class Block(Statement):
         start, end = node.start_byte, members[-1].end_byte if members else node.end_byte
         if parent is None:
             start, end = 0, len(source.data)
-        super().__init__(source, parent, start, end, _position(node))
+        super().__init__(source, parent, start, end)
         self.node, self._members = node, members
 
     @property
@@ -214,7 +224,7 @@ class _Parsed(Statement):
     node: Node
 
     def __init__(self, parent: Statement, node: Node) -> None:
-        super().__init__(parent.source, parent, node.start_byte, node.end_byte, _position(node))
+        super().__init__(parent.source, parent, node.start_byte, node.end_byte)
         self.node, self.type = node, node.type
 
     @property
@@ -243,6 +253,8 @@ class _Reader:
     def forms(self, node: Node) -> list[Form]:
         """One form, except for brackets that hold a directive, and for what means nothing."""
         syntax, type, start, end = self._syntax, node.type, node.start_byte, node.end_byte
+        if type == "identifier":  # The commonest by far.
+            return [Form(type, self._data[start:end], start, end)]
         if not node.is_named:
             return [Form(type, self._token(node), start, end)]
         if value := syntax.value(node):
@@ -305,8 +317,9 @@ class _Reader:
         if code[-1].type == ";" and syntax.has_optional_semicolons:
             idle.append(code[-1])
         elif last > 0 and code[last].type == "," and code[last - 1].type not in (",", "[", "("):
-            commas = sum(form.type == "," for form in code)
-            idle += [code[last]] if type in syntax.lists or commas > 1 else []
+            is_list = type in syntax.lists or sum(form.type == "," for form in code) > 1
+            if is_list and code[last - 1].type not in syntax.takes_no_comma:
+                idle.append(code[last])
         starts = {form.start for form in idle}
         return [form for form in forms if form.start not in starts] if idle else forms
 
@@ -323,6 +336,10 @@ class _Reader:
 
     def _text(self, start: int, end: int) -> str:
         return self._data[start:end].replace(b"\r\n", b"\n").decode(errors="surrogateescape")
+
+
+def line_starts(data: bytes) -> list[int]:
+    return [0, *(found.end() for found in re.finditer(b"\n", data))]
 
 
 def _statement(parent: Statement, node: Node) -> Statement:
@@ -356,11 +373,6 @@ def _attach(statement: Statement, notes: Sequence[Form]) -> None:
 
 def _ends_on(statement: Statement, row: int) -> bool:
     return statement.node is not None and statement.node.end_point[0] == row
-
-
-def _position(node: Node) -> Position:
-    row, column = node.start_point
-    return row + 1, column
 
 
 def _numbered(statements: list[Statement]) -> list[Statement]:

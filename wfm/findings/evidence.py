@@ -1,7 +1,7 @@
 """The evidence for each fix: the statements that it changed, followed to the tested tree."""
 
 import functools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -20,7 +20,7 @@ from wfm.checks.statements import Source
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice, TakenRanges
-from wfm.findings.plan import Fix, splices_of
+from wfm.findings.plan import Fix, fixes_by_path, splices_of
 
 
 @dataclass
@@ -93,27 +93,27 @@ class _History:
             data = splices.apply(before[path], own)
             self.latest[path] = None if data is None else Source(path, data)
         renames = dict(pair for fix in fixes for pair in self._renames(fix, old))
+        editors, changes = fixes_by_path(fixes), {fix: _Change() for fix in fixes}
         comparisons: dict[str, Comparison | None] = {}
-        found: defaultdict[Splice, list[Site]] = defaultdict(list)
         for path, own in by_path.items():
             source, new = old[path], self.latest[renames.get(path, path)]
+            sites: list[list[Site]] = []
             if source and new and path not in renames:
-                edits = [Edit(each.start, each.end, each.new or b"") for each in own]
-                comparisons[path] = comparison = Comparison(source, new, edits)
-                found.update(zip(own, comparison.sites, strict=True))
+                comparisons[path] = comparison = _compare_fixes(source, new, own, editors[path])
+                sites = comparison.sites
             elif source and new:
                 comparisons[path] = comparison = _compare(source, new)
-                found[own[0]] = _as_new_file(comparison)
+                sites = [_as_new_file(comparison)] * len(editors[path])
             elif source:
                 comparisons[path] = None
+                for fix in editors[path] if _matters(source) else ():
+                    changes[fix].deleted.add(path)
             elif new and path not in renames.values():
-                created = _as_new_file(_compare(Source(path, b""), new))
-                found.update(dict.fromkeys(own, created))
+                sites = [_as_new_file(_compare(Source(path, b""), new))] * len(editors[path])
+            for fix, found in zip(editors[path], sites, strict=False):
+                changes[fix].sites += found
         self._follow(comparisons)
-        for fix in fixes:
-            sites = [site for splice in fix.splices for site in found[splice]]
-            gone = (s.path for s in fix.splices if s.new is None and s.path not in renames)
-            self.changes[fix] = _Change(sites, {path for path in gone if _matters(old[path])})
+        self.changes |= changes
 
     def catch_up(self, contents: Contents, paths: Sequence[str]) -> None:
         """Follow what changed these files without being a fix."""
@@ -160,6 +160,13 @@ def _compare(old: Source, new: Source) -> Comparison:
     return Comparison(old, new, edits_between(old.data, new.data))
 
 
+def _compare_fixes(old: Source, new: Source, ordered: list[Splice], fixes: list[Fix]) -> Comparison:
+    index = {splice: n for n, splice in enumerate(ordered)}
+    edits = [Edit(splice.start, splice.end, splice.new or b"") for splice in ordered]
+    changes = [[index[splice] for splice in fix.splices if splice in index] for fix in fixes]
+    return Comparison(old, new, edits, changes)
+
+
 def _as_new_file(comparison: Comparison) -> list[Site]:
     """The file must be loaded, and what differs must run."""
     sites = [site for found in comparison.sites for site in found]
@@ -167,9 +174,7 @@ def _as_new_file(comparison: Comparison) -> list[Site]:
     return sites if is_prose_only else [whole_file(comparison.new), *sites]
 
 
-def _matters(deleted: Source | None) -> bool:
-    if deleted is None:
-        return False
+def _matters(deleted: Source) -> bool:
     return not is_prose(deleted.path) or bool(prose_examples(deleted.data))
 
 

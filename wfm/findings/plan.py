@@ -75,6 +75,14 @@ def splices_of(fixes: Iterable[Fix]) -> list[Splice]:
     return [splice for fix in fixes for splice in fix.splices]
 
 
+def fixes_by_path(fixes: Sequence[Fix]) -> defaultdict[str, list[Fix]]:
+    grouped = defaultdict(list)
+    for fix in fixes:
+        for path in fix.paths:
+            grouped[path].append(fix)
+    return grouped
+
+
 def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
     return [finding for fix in fixes for finding in fix.findings]
 

@@ -16,7 +16,7 @@ from wfm.findings import plan
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice
-from wfm.findings.plan import Fix, splices_of
+from wfm.findings.plan import Fix, fixes_by_path, splices_of
 from wfm.languages.names import Names, words
 
 _INDENT = re.compile(rb"[ \t]+")
@@ -52,9 +52,9 @@ class SyntaxCheck:
         return next((fault.reason for fault in self._find([], fixes).values()), None)
 
     def _find(self, kept: Sequence[Fix], chosen: Sequence[Fix]) -> dict[Fix, Fault]:
-        settled = _by_path(kept)
+        settled = fixes_by_path(kept)
         faults: dict[Fix, Fault] = {}
-        for path, fixes in _by_path(chosen).items():
+        for path, fixes in fixes_by_path(chosen).items():
             key = [[(fix, fix.splices) for fix in part] for part in (settled[path], fixes)]
             if path not in self._judged or self._judged[path][0] != key:
                 found = self._unparsable(path, settled[path], fixes)
@@ -141,14 +141,6 @@ def _unbinds(fix: Fix, path: str, name: bytes, before: Names) -> bool:
     return any(
         name in before.within(s.start, s.end, "binds") for s in fix.splices if s.path == path
     )
-
-
-def _by_path(fixes: Sequence[Fix]) -> defaultdict[str, list[Fix]]:
-    grouped = defaultdict(list)
-    for fix in fixes:
-        for path in fix.paths:
-            grouped[path].append(fix)
-    return grouped
 
 
 def _by_statement(path: str, data: bytes, fixes: list[Fix]) -> Iterator[tuple[range, list[Fix]]]:

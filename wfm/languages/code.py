@@ -59,6 +59,8 @@ class CodeSyntax:
     """Even after a single element, a trailing comma means nothing in these."""
     exact_lists: frozenset[str] = frozenset()
     """Every comma counts in these."""
+    takes_no_comma: frozenset[str] = frozenset()
+    """A trailing comma after one of these is an error."""
     aliases: Mapping[str, str] = MappingProxyType({})
     optional_tokens: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     has_optional_semicolons: bool = True
@@ -103,7 +105,7 @@ class CodeSyntax:
         """Whether a statement may compile to nothing."""
         return False
 
-    def type_only_guard(self, node: tree_sitter.Node) -> bool:
+    def is_for_type_checkers(self, node: tree_sitter.Node) -> bool:
         """Whether a statement is there for type checkers, under a condition that never holds."""
         return False
 
@@ -113,3 +115,7 @@ def bracketed(node: tree_sitter.Node) -> tree_sitter.Node:
     while node.type == "parenthesized_expression":
         node = next(child for child in node.named_children if not child.is_extra)
     return node
+
+
+def operator_of(node: tree_sitter.Node) -> str:
+    return operator.type if (operator := node.child_by_field_name("operator")) else ""

@@ -6,7 +6,7 @@ import re
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from wfm.languages.code import DIRECTIVE, CodeSyntax, bracketed, types
+from wfm.languages.code import DIRECTIVE, CodeSyntax, bracketed, operator_of, types
 from wfm.languages.syntax import text_of, unescape_quotes
 
 if TYPE_CHECKING:
@@ -14,13 +14,19 @@ if TYPE_CHECKING:
 
 _LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 _CHAINS = types("member_expression subscript_expression call_expression non_null_expression")
-# The grammars do not always group these as the language does.
-_MISGROUPED = types(
-    "await_expression yield_expression new_expression as_expression satisfies_expression "
-    "type_assertion"
+_ATOMS = _CHAINS | types("identifier this number string true false null array template_string")
+_OPERATIONS = types("binary_expression unary_expression")
+_TAKE_ANY_EXPRESSION = types(
+    "parenthesized_expression expression_statement return_statement throw_statement "
+    "template_substitution if_statement while_statement do_statement switch_statement"
 )
-_OPERANDS = _CHAINS | _MISGROUPED | {"binary_expression", "unary_expression"}
-_DEFINITIONS = types("function_expression generator_function class object")
+_TAKE_ONE_EXPRESSION = types(
+    "variable_declarator arguments array pair spread_element jsx_expression arrow_function "
+    "assignment_expression augmented_assignment_expression"
+)
+# The grammars accept these where the language does not, or group them in another way.
+_RESTRICTED_OPERATORS = types("?? ** < > in instanceof")
+_STARTS_STATEMENT = r"\{|(?:function|class|async|let)\b"
 
 
 class JavaScriptCode(CodeSyntax):
@@ -60,6 +66,7 @@ class JavaScriptCode(CodeSyntax):
         "arguments formal_parameters array object array_pattern object_pattern named_imports "
         "export_clause enum_body type_parameters tuple_type"
     )
+    takes_no_comma = types("rest_pattern")
     line_sensitive = types("return yield async throw break continue")
     directive = (
         rf"{DIRECTIVE}|@ts-|\b(?:eslint|tslint|oxlint|jshint|biome|deno|prettier)[-:]|^///\s*<"
@@ -98,12 +105,21 @@ class JavaScriptCode(CodeSyntax):
 
 
 def _has_idle_brackets(node: tree_sitter.Node) -> bool:
-    inner, parent = bracketed(node), node.parent.type if node.parent else ""
+    if (parent := node.parent) is None:
+        return False
+    inner, outer = bracketed(node), parent.type
+    text, is_first = text_of(inner), node.start_byte == parent.start_byte
+    may_start_statement = is_first or outer in ("arrow_function", "export_statement")
+    if may_start_statement and re.match(_STARTS_STATEMENT, text):
+        return False
     if inner.type == "string":
-        return parent != "expression_statement"  # `("use strict")` is no directive.
-    if inner.type in _DEFINITIONS:  # At the start of a statement, they would be something else.
-        return parent not in ("expression_statement", "export_statement")
-    if parent in _CHAINS or parent == "new_expression":  # Brackets end an optional chain.
-        has_call = parent == "new_expression" and inner.type != "identifier"
-        return not (has_call or "?." in text_of(inner) or inner.type in _MISGROUPED)
-    return parent not in _OPERANDS or not {inner.type, parent} & _MISGROUPED
+        return outer != "expression_statement"  # `("use strict")` is no directive.
+    if outer in _TAKE_ANY_EXPRESSION:
+        return True
+    if outer in _TAKE_ONE_EXPRESSION and not is_first:
+        return inner.type != "sequence_expression" and not re.search(r"\b(?:in|yield)\b", text)
+    if inner.type in _ATOMS:  # Brackets end an optional chain, and the name after `new`.
+        return inner.type == "identifier" or not ("?." in text or "new" in (outer[:3], text[:3]))
+    operators = {operator_of(inner), operator_of(parent)}
+    is_operand = outer in _OPERATIONS or outer == "ternary_expression"
+    return is_operand and inner.type in _OPERATIONS and not operators & _RESTRICTED_OPERATORS

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from wfm.languages.code import DIRECTIVE, CodeSyntax, bracketed, types
+from wfm.languages.code import DIRECTIVE, CodeSyntax, bracketed, operator_of, types
 from wfm.languages.syntax import text_of
 
 if TYPE_CHECKING:
@@ -73,6 +73,10 @@ class PythonCode(CodeSyntax):
             return type, text_of(node).rstrip("'\"").lower()
         if type == "interpolation" and any(child.type == "=" for child in node.children):
             return type, text_of(node)  # `f"{a = }"` prints its own spelling.
+        if type == "type_alias_statement" and re.match(r"type\s*[(\[]", text_of(node)):
+            return type, text_of(node)  # The grammar misreads `type(a).b = c`.
+        if type not in _CONSTANTS:
+            return None
         return None if (value := constant(node)) is None else ("constant", _exact(value))
 
     def gap(self, parent: str, text: bytes) -> bytes:
@@ -117,8 +121,8 @@ class PythonCode(CodeSyntax):
             return only.child_by_field_name("right") is None
         return only.type == "ellipsis" or constant(only) is not None
 
-    def type_only_guard(self, node: tree_sitter.Node) -> bool:
-        if node.type not in ("import_statement", "import_from_statement"):
+    def is_for_type_checkers(self, node: tree_sitter.Node) -> bool:
+        if node.type not in ("import_statement", "import_from_statement", "pass_statement"):
             return False
         owner = node.parent and node.parent.parent
         if owner is None or owner.type != "if_statement":
@@ -131,12 +135,17 @@ def constant(node: tree_sitter.Node) -> object:
     """The value of a string or a number. `None` for anything else, such as an f-string."""
     if node.type not in _CONSTANTS:
         return None
+    text = text_of(node)
+    if plain := re.fullmatch(r"""(["'])([^"'\\\r\n]*)\1""", text):
+        return plain[2]
+    if re.fullmatch(r"0|[1-9][0-9]{0,20}", text):
+        return int(text)
     import ast
     import warnings
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(f"({text_of(node)})")
+            return ast.literal_eval(f"({text})")
     except (ValueError, SyntaxError):
         return None
 
@@ -155,9 +164,5 @@ def _has_idle_brackets(node: tree_sitter.Node) -> bool:
     if inner.type in _MISGROUPED or parent.type in _OPERANDS:
         return parent.type in ("parenthesized_expression", "expression_statement", "assignment")
     if inner.type == parent.type == "boolean_operator":
-        return _operator(inner) != _operator(parent)
-    return not {_operator(inner), _operator(parent)} & {"^", "**"}
-
-
-def _operator(node: tree_sitter.Node) -> str:
-    return operator.type if (operator := node.child_by_field_name("operator")) else ""
+        return operator_of(inner) != operator_of(parent)
+    return not {operator_of(inner), operator_of(parent)} & {"^", "**"}
