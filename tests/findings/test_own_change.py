@@ -70,7 +70,7 @@ def test_every_kind_of_uncommitted_change_lands_as_git_would_commit_it(project):
         "resolved",
     )
     assert {finding.confidence for finding in report.findings} == {"HIGH"}
-    assert report.warnings == []
+    assert ["left as it is" in warning for warning in report.warnings] == [True]
     wanted = tree(project, project.commit())
     assert tree(project, report.branch) == wanted
     project.git("reset", "-q", "--hard", "HEAD^")
@@ -108,6 +108,13 @@ def test_the_hunk_that_breaks_the_checks_is_left_out_and_ids_survive_other_edits
     project.write({"src/m0.py": "import os\n" + edited})
     again = project.apply(uncommitted=True, dry_run=True)
     assert {f.id for f in report.findings} < {f.id for f in again.findings}
+
+
+def test_a_new_or_renamed_file_need_not_parse(project):
+    project.commit({"old.json": "{ not json\n"})
+    project.git("mv", "old.json", "new.json")
+    project.write({"malformed.py": "def (\n"})
+    assert set(titles(project.apply(uncommitted=True)).values()) == {"resolved"}
 
 
 def test_what_is_no_part_of_the_change_is_left_out(project):

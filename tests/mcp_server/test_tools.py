@@ -131,6 +131,18 @@ def test_implement_runs_nothing_until_yes(serve, project, tmp_path):
     assert project.show("fixes", "src/m0.py").startswith(b'v0 = "ok"\nv1 = 1\n')
 
 
+def test_implement_takes_the_uncommitted_work(serve, project):
+    host = serve(configure(project.with_values(), test=VERIFY).root)
+    project.commit()
+    project.write({"src/bad.py": "x = BAD\n", "src/good.py": "x = 1\n"})
+    landed = host.call("implement", uncommitted=True, include_untested=True, yes=True)
+    assert {f["title"]: f["status"] for f in landed["findings"]} == {
+        "add src/bad.py": "failed",
+        "add src/good.py": "resolved",
+    }
+    assert "names no commit" in host.error("implement", from_branch="nope")["message"]
+
+
 def test_the_caller_writes_a_fix_that_is_only_described(serve, project):
     host = serve(configure(project.with_values(), test=VERIFY).root)
     prose = change(0, suggested_fix="Consider giving this a better value.", current_code=None)

@@ -256,6 +256,10 @@ def _execute(
             if hints := agent_setup.saved_drafts_hint(run):
                 raise agent_setup.StoppedError("interrupted", hints[0]) from None
             raise
+    if options.uncommitted and report.branch:
+        report.warnings.append(
+            "your uncommitted work is left as it is; `git stash -u` sets it aside before a merge"
+        )
     return report.model_copy(update=checkout_change_fields(run.checkout, report.error))
 
 

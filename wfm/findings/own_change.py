@@ -74,7 +74,8 @@ def locate(repo: Repo, base: str, old: str, new: str) -> list[TrackedFinding]:
         raise InputError("git has pruned the change that was accepted", "run wfm implement again")
     files = changes.changed_files(repo, old, new)
     target = _Target(repo, base, old, files)
-    return [entry for group in _by_place(files) for entry in target.findings(group)]
+    groups = changes.join_replacements(files, lambda file: (each.path for each in file.versions))
+    return [entry for group in groups for entry in target.findings(group)]
 
 
 def _uncommitted_work(repo: Repo, reports: Collection[Path]) -> tuple[str, list[str]]:
@@ -113,18 +114,6 @@ def _no_change(branch: str | None, start: str, uncommitted: bool, notes: list[st
     if uncommitted:
         return InputError(f"{problem}, nor does the checkout", "name another branch", detail=detail)
     return InputError(problem, "name a branch that is not merged yet, or pass --uncommitted")
-
-
-def _by_place(files: Sequence[FileChange]) -> list[list[FileChange]]:
-    """Group a file with the files of the folder that replaces it, or that it replaces."""
-    owners = {version.path: n for n, file in enumerate(files) for version in file.versions}
-    groups = {n: {n} for n in range(len(files))}
-    for path, n in owners.items():
-        for parent in map(str, PurePosixPath(path).parents):
-            if parent in owners:
-                joined = groups[n] | groups[owners[parent]]
-                groups |= dict.fromkeys(joined, joined)
-    return [[files[m] for m in sorted(group)] for n, group in groups.items() if n == min(group)]
 
 
 class _Part(NamedTuple):

@@ -63,6 +63,8 @@ class SyntaxCheck:
         return faults
 
     def _unparsable(self, path: str, kept: list[Fix], fixes: list[Fix]) -> dict[Fix, Fault]:
+        if path not in self._before and all(fix.findings[0].is_own for fix in fixes):
+            return {}  # The user's own new file may be a test's malformed input.
         data = self._before[path] or b""
         whole = range(len(data))
         if not self._error(path, whole, [*kept, *fixes]):

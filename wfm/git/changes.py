@@ -1,8 +1,8 @@
-"""The files that differ between two commits, or a commit and the work tree, and where a branch
-began."""
+"""The files that differ between commits or from the work tree, and where a branch began."""
 
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple, TypeVar
 
 from wfm.errors import InputError
 from wfm.git import history, objects, refs, snapshot
@@ -10,6 +10,8 @@ from wfm.git.command import ask_git, git, split_paths
 from wfm.git.commits import commit_snapshot
 from wfm.git.modes import REGULAR
 from wfm.git.repo import Mode, Repo
+
+T = TypeVar("T")
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -98,6 +100,18 @@ def read_versions(repo: Repo, commit: str, paths: Collection[str]) -> dict[str, 
     sizes = objects.sizes(repo.root, blobs.values())
     data = repo.read(commit, (p for p, id in blobs.items() if sizes.get(id, 0) <= MAX_FILE_BYTES))
     return {p: FileVersion(p, modes[p], data.get(p)) for p in paths if p in modes}
+
+
+def join_replacements(items: Sequence[T], paths: Callable[[T], Iterable[str]]) -> list[list[T]]:
+    """Group a file's change with those in the folder that replaces it, or that it replaces."""
+    owners = {path: n for n, item in enumerate(items) for path in paths(item)}
+    groups = {n: {n} for n in range(len(items))}
+    for path, n in owners.items():
+        for parent in map(str, PurePosixPath(path).parents):
+            if parent in owners:
+                joined = groups[n] | groups[owners[parent]]
+                groups |= dict.fromkeys(joined, joined)
+    return [[items[m] for m in sorted(group)] for n, group in groups.items() if n == min(group)]
 
 
 def merge_base(repo: Repo, commit: str, *others: str, names: str) -> str:

@@ -96,8 +96,10 @@ def test_a_command_that_was_not_accepted_does_not_run(project, tmp_path):
 def test_the_plan_keeps_the_uncommitted_work_as_it_was_accepted(project):
     project.with_values().commit({CONFIG_PATH: "{}"})
     project.write({"src/new.py": "x = 1\n"})
-    begin(project, [prose(0)], uncommitted=True, include_untested=True, branch="out")
+    options = {"uncommitted": True, "include_untested": True, "branch": "out"}
+    plan = project.implement([prose(0)], agent="self", **options).run
     project.write({"src/new.py": "x = 2\n"})
+    wfm.start("fix_findings", "Fix them", inputs={"plan": plan}, cwd=project.root)
     submit(project, edit(0, 5))
     assert project.show("out", "src/new.py") == b"x = 1\n"
     assert project.show("out", "src/m0.py").startswith(b"v0 = 5\n")

@@ -95,6 +95,14 @@ def test_renames_copies_modes_empty_files_and_binary_patches(project, as_one_fix
     assert project.git("rev-parse", project.apply(patch).branch + "^{tree}") == wanted
 
 
+def test_a_file_and_the_folder_that_replaces_it_are_one_finding(project):
+    project.commit({"f": "file\n", "d/x": "in d\n"})
+    project.git("rm", "-q", "f", "d/x")
+    wanted, patch = diff_of(project, {"f/a": "1\n", "f/b": "2\n", "d": "3\n"})
+    report = project.apply(patch)
+    assert (len(report.findings), project.git("rev-parse", report.branch + "^{tree}")) == (2, wanted)
+
+
 def test_an_operation_on_a_file_that_has_changed_since_is_stale(project):
     project.commit({"a.bin": b"\0\1", "b.bin": b"\0b", "empty": "", "old.txt": LINES})
     files = {"a.bin": b"\0\2", "new.txt": LINES}

@@ -14,6 +14,7 @@ from unidiff.patch import Hunk, PatchedFile, PatchSet
 from wfm.findings.edits.positions import BYTES, Lines, Quote, to_bytes, to_text
 from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, Malformed, Notice
 from wfm.git.binary_patch import BinaryPatch
+from wfm.git.changes import join_replacements
 from wfm.git.repo import Mode
 
 MAX_LINES = 500_000
@@ -30,6 +31,18 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
+    for first, *others in join_replacements(list(_findings(document)), _created_or_deleted):
+        edits = (*first.edits, *(edit for other in others for edit in other.edits))
+        yield first.model_copy(update={"edits": edits}) if others else first
+    if document.rpartition("\n")[2].startswith("+"):
+        yield Notice("its last line", "it has no line end, so the diff may be cut off")
+
+
+def _created_or_deleted(finding: Finding) -> list[str]:
+    return [] if all(isinstance(edit, Edit) for edit in finding.edits) else finding.paths
+
+
+def _findings(document: str) -> Iterator[Finding]:
     for file, binary in _parse(document):
         path = _path(file)
         found = Finding(
@@ -52,8 +65,6 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             line = (place.line or 1) + place.before.count("\n") if place else 1
             title = f"patch {path}:{line}"
             yield found.model_copy(update={"title": title, "line_start": line, "edits": edits})
-    if document.rpartition("\n")[2].startswith("+"):
-        yield Notice("its last line", "it has no line end, so the diff may be cut off")
 
 
 def edits_of(patch: str) -> tuple[AnyEdit, ...]:
