@@ -100,7 +100,10 @@ def test_a_file_and_the_folder_that_replaces_it_are_one_finding(project):
     project.git("rm", "-q", "f", "d/x")
     wanted, patch = diff_of(project, {"f/a": "1\n", "f/b": "2\n", "d": "3\n"})
     report = project.apply(patch)
-    assert (len(report.findings), project.git("rev-parse", report.branch + "^{tree}")) == (2, wanted)
+    assert (len(report.findings), project.git("rev-parse", report.branch + "^{tree}")) == (
+        2,
+        wanted,
+    )
 
 
 def test_an_operation_on_a_file_that_has_changed_since_is_stale(project):
