@@ -1,0 +1,1 @@
+"""`wfm prove`: which parts of a change the tests hold."""
