@@ -3,6 +3,8 @@ BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 NODE_TOOLS := eslint@9.39.5 husky@9.1.7
+NODE_RUNNERS := jest@30.5.2 ts-jest@29.4.16 vitest@4.1.12 @vitest/coverage-v8@4.1.12 mocha@12.0.3 \
+	typescript@5.9.3 tsx@4.23.18 c8@12.0.0 nyc@18.0.0
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/.tools
 # Variables, because pip's option does not reach the environment in which it builds wfm.
 PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
@@ -19,7 +21,7 @@ test: .venv/.ready
 	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
 integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready \
-		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready) \
+		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
 		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
@@ -74,6 +76,10 @@ clean:
 
 .tools/node/.ready: Makefile
 	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node $(NODE_TOOLS)
+	touch $@
+
+.tools/node-runners/.ready: Makefile
+	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node-runners $(NODE_RUNNERS)
 	touch $@
 
 .tools/git/.ready: Makefile

@@ -222,6 +222,7 @@ class JavaScript(_Dialect):
     suffixes = (".js", ".jsx", ".mjs", ".cjs")
 
     runners = _RUNNERS
+    recorder = "wfm.checks.recorders.node:NodeRecorder"
     test_files = (
         *("__tests__/", "**/spec/**/*[sS]pec.js", "__snapshots__/", "*.snap", "__mocks__/"),
         *(f"{name}.{end}" for name in ("test", "*-test", "*.cy") for end in ("js", "[cm]js", "ts")),

@@ -1,0 +1,38 @@
+// The request, and this thread's log: one JSON record on each line, which `log.py` reads.
+"use strict";
+
+// Taken now, since tests mock these.
+const { existsSync, openSync, realpathSync, writeFileSync, writeSync } = require("node:fs");
+const path = require("node:path");
+const { threadId } = require("node:worker_threads");
+const { guarded } = require("./patch.cjs");
+const { root, folder, only, measure, onFailure, variable } = require("./request.json");
+
+const { stringify } = JSON;
+const logPath = `${folder}/${process.hrtime.bigint()}-${process.pid}-${threadId}.jsonl`;
+let descriptor;
+let unwritten = "";
+
+const write = guarded((record) => {
+  unwritten += `${stringify(record)}\n`; // Kept for the next time if the file system is mocked.
+  descriptor ??= openSync(logPath, "a");
+  writeSync(descriptor, unwritten);
+  unwritten = "";
+});
+
+module.exports = {
+  write,
+  onFailure,
+  only,
+  isPartial: only !== null,
+  measured: new Set(measure.map((file) => `${root}/${file}`)),
+  main: guarded(() => realpathSync(process.argv[1]))() ?? "",
+  /** The variable that tells a subprocess which test file started it. */
+  variable,
+  isInsideTest: Boolean(process.env[variable]),
+  relative: (file) => path.relative(root, file),
+  inProject: (file) => file.startsWith(`${root}/`) && !file.includes("/node_modules/", root.length),
+  /** After a failure: if asked to, tell all of the command's processes to start no more tests. */
+  stop: guarded(() => onFailure === "stop" && writeFileSync(`${folder}/stopped`, "")),
+  isStopped: () => onFailure === "stop" && existsSync(`${folder}/stopped`),
+};
