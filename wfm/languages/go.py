@@ -79,6 +79,7 @@ class Go(Language):
             assertion_line=r"panic: .*|\w+_test\.go:\d+: .*",
         ),
     )
+    recorder = "wfm.checks.recorders.go:GoRecorder"
     test_files = ("testdata/",)
     manifests = (
         Manifest("go.mod", differs=_module_differs),
