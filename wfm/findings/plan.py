@@ -12,6 +12,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
+from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.model import Finding, rank
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
@@ -69,6 +70,10 @@ class Fix:
     @property
     def paths(self) -> set[str]:
         return {splice.path for splice in self.splices}
+
+
+Step = tuple[Contents, Sequence[Fix]]
+"""The contents before a pass, and the compatible fixes that it applied."""
 
 
 def splices_of(fixes: Iterable[Fix]) -> list[Splice]:

@@ -172,6 +172,8 @@ class TestSyntax:
     """The names of files that run before the tests beside them."""
     fixture_file: str = ""
     """The name of the file whose fixtures apply to its folder and those below it."""
+    test_attribute: str = ""
+    """Marks an item of a source file as test code."""
     inline_tests: bytes = b""
     """If source files can hold tests: their text, in a file that does not parse."""
 

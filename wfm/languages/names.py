@@ -14,7 +14,7 @@ from wfm.languages.base import Language
 Role = Literal["binds", "uses", "unclear"]
 
 
-_WORD = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_][\w$\x80-\xff]*")
+WORD = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_][\w$\x80-\xff]*")
 _IMPORT = re.compile(r"import_(?:\w+_)?(?:statement|declaration)$|use_declaration|extern_crate")
 _TARGETS = re.compile(r"pattern|expression_list|as_pattern_target|dotted_name")
 _BINDING_FIELDS = ("name", "pattern", "alias", "parameter")
@@ -25,7 +25,7 @@ _OPAQUE = re.compile(r"token_tree|token_repetition|scoped_|^attribute_item|lifet
 
 
 def words(text: bytes) -> set[bytes]:
-    return set(_WORD.findall(text))
+    return set(WORD.findall(text))
 
 
 class Names:
@@ -35,7 +35,7 @@ class Names:
         self._roles: dict[bytes, set[Role]] = {}
         self._present: dict[bytes, bool] = {}
         self.data = data
-        for match in _WORD.finditer(data):
+        for match in WORD.finditer(data):
             self._offsets.setdefault(match[0], []).append(match.start())
 
     def roles(self, name: bytes) -> set[Role]:
@@ -51,7 +51,7 @@ class Names:
         return self._present[name]
 
     def within(self, start: int, end: int, role: Role) -> Iterator[bytes]:
-        for match in _WORD.finditer(self.data, start, end):
+        for match in WORD.finditer(self.data, start, end):
             if self._role(match.start(), match[0]) == role:
                 yield match[0]
 
@@ -59,10 +59,10 @@ class Names:
         node = self.root.descendant_for_byte_range(at, at + len(name))
         if node is None or node.parent is None:
             return None
-        lineage = [above.type for above in _ancestors(node)]
+        lineage = [above.type for above in ancestors(node)]
         if any(map(_IMPORT.match, lineage)) or node.type.endswith("identifier_pattern"):
             return "binds"
-        if node.type in ("type_identifier", "package_identifier") and _field(node) == "name":
+        if node.type in ("type_identifier", "package_identifier") and field_of(node) == "name":
             return None if "qualified_type" in lineage else "binds"
         if node.type not in ("identifier", "shorthand_property_identifier") or node.text != name:
             return None
@@ -70,40 +70,40 @@ class Names:
             return None
         if any(map(_OPAQUE.search, lineage)):
             return "unclear"
-        return "binds" if _is_bound(node) or "type_parameter" in lineage[:3] else "uses"
+        return "binds" if is_bound(node) or "type_parameter" in lineage[:3] else "uses"
 
 
 def _is_member(node: Node) -> bool:
     assert node.parent
-    holder, field = node.parent.type, _field(node)
-    is_key = holder == "literal_element" and _field(node.parent) == "key"
+    holder, field = node.parent.type, field_of(node)
+    is_key = holder == "literal_element" and field_of(node.parent) == "key"
     is_label = field == "name" and (holder == "keyword_argument" or holder.startswith("jsx_"))
     return field in _MEMBER_FIELDS or is_key or is_label
 
 
-def _is_bound(node: Node) -> bool:
+def is_bound(node: Node) -> bool:
     assert node.parent
-    holder, field = node.parent.type, _field(node)
+    holder, field = node.parent.type, field_of(node)
     if field in ("right", "value", "type") and holder != "pair_pattern":
         return False
     if holder == "as_pattern":
         return field == "alias"
     if holder == "expression_list":
-        return _is_bound(node.parent)
+        return is_bound(node.parent)
     if field == "left":
         return bool(_ASSIGNMENT.match(holder) or _TARGETS.search(holder))
     is_listed = "parameter" in holder or holder in ("global_statement", "nonlocal_statement")
     return field in _BINDING_FIELDS or is_listed or bool(_TARGETS.search(holder))
 
 
-def _field(node: Node) -> str | None:
+def field_of(node: Node) -> str | None:
     assert node.parent
     cursor = node.parent.walk()
     cursor.goto_first_child_for_byte(node.start_byte)
     return cursor.field_name
 
 
-def _ancestors(node: Node) -> Iterator[Node]:
+def ancestors(node: Node) -> Iterator[Node]:
     while node.parent:
         node = node.parent
         yield node

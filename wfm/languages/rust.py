@@ -43,6 +43,7 @@ class _Tests(TestSyntax):
     closure_types = ("closure_expression",)
     list_types = ("array_expression", "tuple")
     hoisted_types = ("_item", "use_declaration")
+    test_attribute = _TEST
     inline_tests = rb"(?s)#\[(?:cfg\(test\)|test)\].*"
 
     def outline(self, block: Node) -> Iterable[Item]:

@@ -1,0 +1,367 @@
+"""Links between the fixes that add or remove a definition and those that start or stop using it.
+
+A module counts as a definition too, of the fix that creates or deletes its file.
+"""
+
+import bisect
+import keyword
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from wfm import languages
+from wfm.checks.test_files import is_test
+from wfm.findings.dependencies.edits import Edit, History, Link, Side, mutual
+from wfm.findings.plan import Fix
+from wfm.languages.names import WORD, words
+from wfm.languages.symbols import EXPORTED, MEMBER, Source, Symbol
+
+_IMPORT = re.compile(
+    rb"""(?m)^\s*(?:import\b|from \S+ import\b|(?:pub\S* )?(?:use|mod) |(?:\S+ )?"[\w./-]+"\r?$)"""
+    rb"""|\brequire\(|\bfrom ['"]|\bimport\("""
+)
+_EXPORT_WORDS = {b"export", b"exports", b"pub"}
+# Text in which a word may be defined. It must miss nothing, and only saves parsing.
+_MAY_DEFINE = re.compile(
+    rb"""(?mx)
+      \b(?:def|class|fn|function\*?|let|const|var|as|type|struct|enum|trait|mod|static|interface
+          |mut|macro_rules!|union|namespace|pub|get|set|async|readonly|public|private|protected)
+      (?=\ +(\w+))
+    | \bfor\ (?=(.{0,80}?)\ (?:in|of)\ )
+    | \b(?:func|def|fn|function|lambda|catch)\b(?=(.*))
+    | ^[ \t]*(?=
+        ((?:let|const|var|if\ let|while\ let)\ [^=\n]*|[^=(:\n]*)(?::[^=\n]*)?(?<![!<>])=(?!=)
+      | (.*)(?:=>|:=|\)\ \{\r?$)
+      | [*.]*(\w+)(?![\w.])
+    )"""
+)
+_TYPE_ARGUMENT = re.compile(rb"(?::|->) ?[\w.]+|\w+\[[^\]\n]*")
+_KEYWORDS = {word.encode() for word in keyword.kwlist} | set(
+    b"case const default do export fn func function let loop match mut new pub self switch this "
+    b"throw use var".split()
+)
+_INDEX_FILES = ("__init__", "index", "lib", "mod", "main")
+_STANDARD_MEMBERS = {
+    name.encode() for type in (str, bytes, list, dict, set) for name in dir(type)
+} | set(
+    b"Close Error Get Len Read Set String Write as_ref as_str clone close contains filter find fmt "
+    b"forEach from has includes into is_empty iter len length map match name new next parse push "
+    b"read size slice test then toString to_string type unwrap value write".split()
+)
+_MAX_OWNERS = 8
+"""A member that more fixes than this define cannot be told from its name."""
+
+
+class _Event(NamedTuple):
+    step: int
+    fix: Fix
+    edit: Edit
+
+
+_Events = defaultdict[Symbol, list[_Event]]
+
+
+def links(history: History) -> Iterator[Link]:
+    found = _Changes(history)
+    found.read_modules()
+    found.read_definitions()
+    found.read_uses()
+    yield from found.replacements()
+    yield from found.interfaces()
+    yield from _by_symbol(history, found.started, found.added, is_removal=False)
+    yield from _by_symbol(history, found.stopped, found.removed, is_removal=True)
+    yield from found.required
+
+
+def may_be_member_of(user: Source, definer: str, owner: bytes, name: bytes) -> bool:
+    """Whether `x.name` in `user` may be this member, though the class of `x` is not known."""
+    if is_test(definer) and not is_test(user.path):
+        return False
+    if name.startswith(b"__") and user.path != definer:
+        return False
+    return name not in _STANDARD_MEMBERS or bool(owner and user.mentions(owner))
+
+
+class _Changes:
+    """The symbols that fixes add, remove, start to use and stop using."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.added: _Events = defaultdict(list)
+        self.removed: _Events = defaultdict(list)
+        self.started: _Events = defaultdict(list)
+        self.stopped: _Events = defaultdict(list)
+        self.required: list[Link] = []
+        """Definitions that do not compile without a use."""
+        self._wanted: defaultdict[bytes, set[str]] = defaultdict(set)
+        """For each name, the files whose uses of it matter. An empty path stands for all."""
+        self._owners: defaultdict[Symbol, set[tuple[str, bytes]]] = defaultdict(set)
+        self._abstract: set[Symbol] = set()
+        self._importers_words: dict[bytes, set[bytes]] = {}
+
+    def read_modules(self) -> None:
+        for edit in self.history.edits:
+            path, before = edit.splice.path, self.history.steps[edit.step][0]
+            events = self.removed if edit.splice.new is None else self.added
+            if edit.splice.new is None or (edit.splice.end == 0 and before[path] is None):
+                events[Symbol(path, (), b"")].append(_Event(edit.step, edit.fix, edit))
+                for word in words(_module_name(path).encode(errors="surrogateescape")):
+                    self._wanted[word].add("")
+
+    def read_definitions(self) -> None:
+        by_file = defaultdict(list)
+        for edit, names in self._contested():
+            by_file[edit.step, edit.splice.path].append((edit, names))
+        for edits in by_file.values():
+            gained, lost = _Definitions(), _Definitions()
+            for edit, names in edits:
+                if sides := self.history.sides(edit):
+                    lost.read(edit, sides[0], names)
+                    gained.read(edit, sides[1], names)
+            for own, other, events in ((gained, lost, self.added), (lost, gained, self.removed)):
+                for symbol, edit, node, side in own.complete(other):
+                    events[symbol].append(_Event(edit.step, edit.fix, edit))
+                    self._want(symbol, node, side.source)
+
+    def _contested(self) -> Iterator[tuple[Edit, set[bytes]]]:
+        """The edits that may define a name that another fix changes, with those names."""
+        shared = {
+            word
+            for word, edits in self.history.by_word.items()
+            if any(edit.fix is not edits[0].fix for edit in edits)
+        } - _KEYWORDS
+        in_file = defaultdict(set)
+        for word in shared:
+            for edit in self.history.by_word[word]:
+                in_file[edit.splice.path, word].add(edit.fix)
+        for edit in self.history.edits:
+            path = edit.splice.path
+            if edit.changed & _EXPORT_WORDS:
+                names = (words(edit.old) | words(edit.new)) & self.history.by_word.keys()
+            elif not (names := edit.changed & shared):
+                continue
+            elif not _is_only_imports(edit):
+                names &= _may_define(edit.old) | _may_define(edit.new)
+            else:
+                names = {n for n in names if len(in_file[path, n]) > 1 or self._passes_on(path, n)}
+            if names and languages.parsable_language(path, edit.old or edit.new):
+                yield edit, names
+
+    def _passes_on(self, path: str, name: bytes) -> bool:
+        """Whether another file may get the name from this one, which only imports it."""
+        if name not in self._importers_words:
+            edits = self.history.by_word[name]
+            self._importers_words[name] = words(b" ".join(e.old + b" " + e.new for e in edits))
+        stem = _stem(path)
+        return stem in _INDEX_FILES or stem.encode(errors="replace") in self._importers_words[name]
+
+    def _want(self, symbol: Symbol, node: Node, source: Source) -> None:
+        is_local = symbol.scope not in ((), EXPORTED) and symbol.scope[0] != MEMBER
+        is_local = is_local and not symbol.scope[-1].startswith(b"mod ")
+        if not symbol.scope and source.imports_by_name[symbol.name]:
+            is_local = not self._passes_on(source.path, symbol.name)
+        self._wanted[symbol.name].add(source.path if is_local else "")
+        if symbol.scope[:1] == (MEMBER,) and symbol.home:
+            self._owners[source.any_member(symbol.name)].add((source.path, symbol.scope[1]))
+        if node.parent and node.parent.type in ("function_signature_item", "method_elem"):
+            self._abstract.add(symbol)
+
+    def read_uses(self) -> None:
+        wanted_by_fix: defaultdict[Fix, list[tuple[Edit, set[bytes]]]] = defaultdict(list)
+        for edit in self.history.edits if self._wanted else ():
+            is_import = edit.changed and _IMPORT.search(edit.old + b"\n" + edit.new)
+            seen = words(edit.old) | words(edit.new) if is_import else edit.changed
+            here = ("", edit.splice.path)
+            names = {n for n in seen & self._wanted.keys() if not self._wanted[n].isdisjoint(here)}
+            if names:
+                wanted_by_fix[edit.fix].append((edit, names))
+        for edits in wanted_by_fix.values():
+            old: dict[tuple[str, Symbol], tuple[Edit, Side, Node]] = {}
+            new: dict[tuple[str, Symbol], tuple[Edit, Side, Node]] = {}
+            for edit, names in edits:
+                if sides := self.history.sides(edit):
+                    for uses, side, other in ((old, *sides), (new, *sides[::-1])):
+                        for symbol, node in self._uses(side, other.source, names):
+                            uses[edit.splice.path, symbol] = edit, side, node
+            for own, rest in ((new, old), (old, new)):
+                for key in own.keys() - rest.keys():
+                    self._note_use(key[1], *own[key], is_removal=own is old)
+
+    def _uses(self, side: Side, other: Source, names: set[bytes]) -> Iterator[tuple[Symbol, Node]]:
+        source = side.source
+        for scope, each in source.imports:
+            if any(map(side.touches, each.nodes)):
+                for symbol in side.project.imported_by(source, scope, each):
+                    yield symbol, each.nodes[0]
+        for word in WORD.finditer(source.data, side.lines.start, side.lines.stop):
+            name = word[0]
+            mention = source.mentions(name).get(word.start()) if name in names else None
+            if not (mention and mention.role.startswith("uses")):
+                continue
+            whole = mention.node.parent if mention.qualifier else None
+            if side.touches_name(mention.node) or (whole and side.touches(whole)):
+                for symbol in side.project.referred_to(source, mention, name):
+                    if symbol.home or self._is_that_member(symbol, source, other):
+                        yield symbol, mention.node
+
+    def _is_that_member(self, symbol: Symbol, user: Source, without: Source) -> bool:
+        """If the file has such a member on the edit's other side too, some other class has one."""
+        owners = self._owners.get(symbol, set())
+        if len(owners) > _MAX_OWNERS or without.has_member(symbol.name):
+            return False
+        return any(may_be_member_of(user, path, owner, symbol.name) for path, owner in owners)
+
+    def _note_use(
+        self, symbol: Symbol, edit: Edit, side: Side, node: Node, *, is_removal: bool
+    ) -> None:
+        event = _Event(edit.step, edit.fix, edit)
+        (self.stopped if is_removal else self.started)[symbol].append(event)
+        for definer in (self.removed if is_removal else self.added).get(symbol, ())[:_MAX_OWNERS]:
+            if definer.step == edit.step and self._is_required(symbol, definer, side, node):
+                self.required.append(
+                    (edit.fix, definer.fix) if is_removal else (definer.fix, edit.fix)
+                )
+
+    def _is_required(self, symbol: Symbol, definer: _Event, side: Side, use: Node) -> bool:
+        """Whether the code with this definition and without this use does not compile."""
+        source = side.source
+        if source.language.family == "rust":
+            return _is_exhaustive(use) and symbol.scope[:1] == (MEMBER,)
+        if source.language.family != "go" or symbol.home != source.path:
+            return False
+        holders = (node.parent for node in source.definitions(symbol.name).get(symbol, ()))
+        if any(holder and "parameter" in holder.type for holder in holders):
+            return False
+        uses = (
+            mention.node
+            for mention in source.mentions(symbol.name).values()
+            if mention.role == "uses"
+            and symbol in side.project.referred_to(source, mention, symbol.name)
+        )
+        first = next(uses, None)
+        own = definer.edit.old + b" " + definer.edit.new
+        is_self_sufficient = WORD.findall(own).count(symbol.name) > 1
+        return first is not None and side.touches_name(first) and not is_self_sufficient
+
+    def replacements(self) -> Iterator[Link]:
+        """A definition that one fix removes and another puts elsewhere is not new, and not gone."""
+        for symbol in self.added.keys() & self.removed.keys():
+            adders, removers = self.added[symbol], self.removed[symbol]
+            for step in {event.step for event in adders} & {event.step for event in removers}:
+                new = [event for event in adders if event.step == step]
+                old = [event for event in removers if event.step == step]
+                adders[:] = [event for event in adders if event.step != step]
+                removers[:] = [event for event in removers if event.step != step]
+                if symbol.home:
+                    yield from ((event.fix, new[0].fix) for event in old)
+                if symbol.home and not new[0].edit.splice.path.endswith((".py", ".pyi")):
+                    yield from (
+                        (event.fix, old[0].fix) for event in new
+                    )  # It would be defined twice.
+
+    def interfaces(self) -> Iterator[Link]:
+        """A method of a trait or an interface comes and goes with its implementations."""
+        for symbol in self._abstract:
+            for events in (self.added, self.removed):
+                yield from () if symbol.home else mutual(e.fix for e in events.get(symbol, ()))
+
+
+class _Definitions:
+    """The definitions that the edits of one file have a part in, on one side of their step."""
+
+    def __init__(self) -> None:
+        self.found: defaultdict[Symbol, list[tuple[Edit, Node, Side]]] = defaultdict(list)
+
+    def read(self, edit: Edit, side: Side, names: Iterable[bytes]) -> None:
+        for name in names:
+            for symbol, nodes in side.source.definitions(name).items():
+                for node in nodes:
+                    is_on_line = symbol.scope == EXPORTED and node.start_byte in side.lines
+                    if is_on_line or (side.touches_name(node) and node.start_byte in side.lines):
+                        self.found[symbol].append((edit, node, side))
+
+    def complete(self, other: "_Definitions") -> Iterator[tuple[Symbol, Edit, Node, Side]]:
+        """Those of the symbols that have no other definition, unless their fix has one opposite."""
+        for symbol, found in self.found.items():
+            every = found[0][2].source.definitions(symbol.name)[symbol]
+            opposite = {edit.fix for edit, _, _ in other.found.get(symbol, ())}
+            is_all = {node.id for node in every} <= {node.id for _, node, _ in found}
+            if is_all and opposite.isdisjoint(edit.fix for edit, _, _ in found):
+                yield from ((symbol, *each) for each in found)
+
+
+def _by_symbol(
+    history: History, uses: _Events, definitions: _Events, *, is_removal: bool
+) -> Iterator[Link]:
+    for symbol in uses.keys() & definitions.keys():
+        by_step: defaultdict[int, dict[Fix, _Event]] = defaultdict(dict)
+        for event in definitions[symbol]:
+            by_step[event.step].setdefault(event.fix, event)
+        steps = sorted(by_step)
+        for use in uses[symbol] if steps else ():
+            # A use starts after the definition comes, and stops before it goes.
+            after = bisect.bisect_left(steps, use.step + (not is_removal))
+            definers = by_step[
+                steps[min(after, len(steps) - 1) if is_removal else max(after - 1, 0)]
+            ]
+            if use.fix in definers:
+                continue
+            if is_removal:
+                sharing = history.owners[use.step, use.edit.splice]
+                if use.fix is min(sharing, key=_id) and sharing.isdisjoint(definers):
+                    yield from ((fix, use.fix) for fix in definers)
+            else:
+                yield from ((use.fix, fix) for fix in _one_for_each_splice(definers.values()))
+
+
+def _one_for_each_splice(events: Iterable[_Event]) -> list[Fix]:
+    return list({event.edit.splice: event.fix for event in reversed(list(events))}.values())
+
+
+def _id(fix: Fix) -> list[str]:
+    return fix.ids
+
+
+def _is_exhaustive(use: Node) -> bool:
+    """Whether a Rust struct literal or `match` must name every field or variant, as here."""
+    node: Node | None = use
+    while node and node.type not in ("field_initializer_list", "match_pattern", "block"):
+        is_value = node.parent and node.parent.child_by_field_name("value") == node
+        node = None if is_value else node.parent
+    if node is None or node.type == "block":
+        return False
+    if node.type == "field_initializer_list":
+        return all(child.type != "base_field_initializer" for child in node.children)
+    arms = node.parent.parent.named_children if node.parent and node.parent.parent else []
+    patterns = (arm.child_by_field_name("pattern") for arm in arms)
+    return not any(each and re.fullmatch(rb"[a-z_]\w*", each.text or b"") for each in patterns)
+
+
+def _is_only_imports(edit: Edit) -> bool:
+    texts = [text for text in (edit.old, edit.new) if text.strip()]
+    if not all(_IMPORT.search(text) for text in texts):
+        return False
+    return not any(_DECLARES.search(text) for text in texts)
+
+
+_DECLARES = re.compile(rb"\b(?:def|class|fn|func|function|struct|enum|trait)\b|=(?! require)")
+
+
+def _may_define(text: bytes) -> set[bytes]:
+    if _IMPORT.search(text):
+        return words(text)
+    parts = (part for found in _MAY_DEFINE.findall(text) for part in found if part)
+    return words(_TYPE_ARGUMENT.sub(b"", b"\n".join(parts)))
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def _module_name(path: str) -> str:
+    stem = _stem(path)
+    return posixpath.basename(posixpath.dirname(path)) if stem in _INDEX_FILES else stem

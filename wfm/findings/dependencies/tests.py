@@ -1,0 +1,140 @@
+"""Which fixes change tests, and which changes to the code such a test is about."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from wfm import languages
+from wfm.checks.test_files import is_test
+from wfm.findings.contents import Contents
+from wfm.findings.edits import splices
+from wfm.findings.plan import Fix
+from wfm.languages.base import Language
+from wfm.languages.names import words
+from wfm.languages.symbols import CLASS, FUNCTION, class_name, name_of
+from wfm.languages.syntax import text_of
+
+_IMPLICIT = re.compile(rb"__\w+__|constructor|new|fmt|from|eq|cmp|default|drop")
+"""Methods that run when their class is used, without being named."""
+_GROUP = re.compile(rb"(?:describe|suite|context)\b[\w.]*\(")
+_TARGET = re.compile(rb"(?:(?:const|let|var|type) )?(?:\w+\.)*(\w+)\s*(?:[:=]|struct|interface)")
+_NOT_NAMES = re.compile(r"comment|import|use_declaration|package_clause")
+
+
+def is_test_fix(before: Contents, fix: Fix) -> bool:
+    """Whether it changes only test code."""
+    return bool(fix.splices) and all(
+        is_test(path) or _is_inline_test(path, data, start, end)
+        for path, data, start, end in _places(before, fix)
+    )
+
+
+def tested_by(before: Contents, test_fix: Fix, candidates: Sequence[Fix]) -> list[Fix]:
+    """The fixes to source code in a function or a definition that the fix's tests name."""
+    named: set[bytes] = set()
+    for path, data, start, end in _places(before, test_fix, only_new=True):
+        if language := languages.parsable_language(path, data):
+            for node in _units(_parsed(language, data), start, end):
+                named |= words(node.text or b"")
+        else:
+            named |= words(data[start:end])
+    return [
+        fix
+        for fix in candidates
+        if fix is not test_fix
+        and not named.isdisjoint(_subjects(before, fix))
+        and not is_test_fix(before, fix)
+    ]
+
+
+def _places(
+    before: Contents, fix: Fix, *, only_new: bool = False
+) -> Iterator[tuple[str, bytes, int, int]]:
+    """The text that each splice removes and writes, without the space around it."""
+    for path, own in splices.by_path(fix.splices):
+        old = before[path] or b""
+        new = splices.apply(old, own) or b""
+        for splice, (start, end) in splices.applied_ranges(own).items():
+            sides = [(new, start, end), *([] if only_new else [(old, splice.start, splice.end)])]
+            written = [side for side in sides if side[0][side[1] : side[2]].strip()]
+            for data, first, last in written or sides[:1]:
+                text = data[first:last]
+                first += len(text) - len(text.lstrip())
+                yield path, data, first, first + len(text.strip())
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(language: Language, data: bytes) -> Node:
+    return language.parse(data)
+
+
+def _is_inline_test(path: str, data: bytes, start: int, end: int) -> bool:
+    language = languages.parsable_language(path)
+    if not (language and (marks := language.tests and language.tests.test_attribute)):
+        return False
+    return any(a <= start and end <= b for a, b in _test_ranges(_parsed(language, data), marks))
+
+
+def _test_ranges(block: Node, attribute: str) -> Iterator[tuple[int, int]]:
+    """Each run of items that are compiled only for tests, with their attributes and comments."""
+    start, is_marked = None, False
+    for node in block.named_children:
+        start = node.start_byte if start is None else start
+        if node.is_extra or node.type == "attribute_item":
+            tokens = " ".join(re.findall(r"\w+|::|[#\[!]", text_of(node)))
+            is_marked |= bool(re.match(attribute, tokens))
+        elif is_marked:
+            is_marked = False
+            yield start, node.end_byte
+        else:
+            start = None
+            if node.type in ("mod_item", "impl_item") and (
+                body := node.child_by_field_name("body")
+            ):
+                yield from _test_ranges(body, attribute)
+
+
+def _units(block: Node, start: int, end: int) -> Iterator[Node]:
+    """The functions, methods, tests and top-level statements that a range has a part in."""
+    for node in block.named_children:
+        if node.start_byte < end and start < node.end_byte and not _NOT_NAMES.search(node.type):
+            body = _members(node)
+            if body and body.start_byte < end and (inner := list(_units(body, start, end))):
+                yield from inner
+            else:
+                yield node
+
+
+def _members(node: Node) -> Node | None:
+    """The body of a class, an inline module or a `describe` block."""
+    node = _declaration(node)
+    if CLASS.match(node.type) or node.type == "mod_item":
+        return node.child_by_field_name("body")
+    if _GROUP.match(node.text or b"") and (call := node.named_children[0]):
+        arguments = call.child_by_field_name("arguments")
+        last = arguments.named_children[-1:] if arguments else []
+        return last[0].child_by_field_name("body") if last else None
+    return None
+
+
+def _declaration(node: Node) -> Node:
+    return node.child_by_field_name("definition") or node.child_by_field_name("declaration") or node
+
+
+def _subjects(before: Contents, fix: Fix) -> Iterator[bytes]:
+    """The names by which a test would reach the code that a fix changes."""
+    for path, data, start, end in _places(before, fix):
+        language = languages.parsable_language(path, data)
+        for unit in _units(_parsed(language, data), start, end) if language else ():
+            node = _declaration(unit)
+            name = name_of(node) or _assigned_name(node)
+            is_method = FUNCTION.match(node.type) and not _IMPLICIT.fullmatch(name)
+            owner = b"" if is_method else class_name(node)
+            yield from filter(None, (owner, b"" if _IMPLICIT.fullmatch(name) else name))
+
+
+def _assigned_name(statement: Node) -> bytes:
+    target = _TARGET.match(statement.text or b"")
+    return target[1] if target else b""
