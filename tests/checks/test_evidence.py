@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from wfm.checks.equivalence import Comparison, edits_between
+from wfm.checks.equivalence import Comparison, Edit, edits_between
 from wfm.checks.evidence import Assessment, Assessor, Evidence
 from wfm.checks.recording import OUTSIDE_TESTS, FileCoverage, RecordedTest, Recording, Span
 from wfm.checks.statements import Source
@@ -159,6 +159,13 @@ def test_which_statements_must_run(path, name):
 )
 def test_declarations_of_a_compiled_language_are_loaded(path, old, new):
     assert judge(path, old, new) == Assessment(Evidence.LOADED, tests=PASSED)
+
+
+def test_edits_of_neighbouring_lines_keep_their_own_statements():
+    old, new = Source("a.py", b"a\nb\nc\n"), Source("a.py", b"b\nc\nd\n")
+    edits = [Edit(n, n + 2, new.data[n : n + 2]) for n in (0, 2, 4)]
+    found = Comparison(old, new, edits).sites
+    assert [[site.statement.text for site in sites] for sites in found] == [[b"b"], [b"c"], [b"d"]]
 
 
 def test_a_file_without_spans_is_loaded_or_untested():

@@ -226,19 +226,36 @@ class _Matching:
     def _segments(
         self, olds: Sequence[Statement], news: Sequence[Statement]
     ) -> Iterator[tuple[Sequence[Statement], Sequence[Statement], int]]:
-        """Split two lists wherever both have a statement that starts at the same unedited byte."""
-        starts = {new.start: new.index for new in news}
+        """Split two lists wherever the edits show that they correspond."""
+        starts = [new.start for new in news]
         ours = theirs = 0
         for old in olds:
-            before = bisect.bisect_right(self._old.ends, old.start)
-            if before < len(self._old.starts) and self._old.starts[before] <= old.start:
-                continue
-            if (index := starts.get(old.start + self._shifts[before], -1)) >= theirs:
+            if (index := self._split(olds, old, news, starts)) >= theirs:
                 if old.index > ours or index > theirs:
                     yield olds[ours : old.index], news[theirs:index], theirs
                 ours, theirs = old.index, index
         if len(olds) > ours or len(news) > theirs:
             yield olds[ours:], news[theirs:], theirs
+
+    def _split(
+        self,
+        olds: Sequence[Statement],
+        old: Statement,
+        news: Sequence[Statement],
+        starts: list[int],
+    ) -> int:
+        """The index in `news` that corresponds to the place before `old`, or -1."""
+        edits = self._old.touching(old.start, old.start)
+        if not edits or self._old.ends[edits[-1]] == old.start:  # Its first byte is not edited.
+            start = old.start + self._shifts[edits.stop]
+            if (index := bisect.bisect_left(starts, start)) < len(news) and starts[index] == start:
+                return index
+        previous_end = olds[old.index - 1].end if old.index else 0
+        if (edit := next((n for n in edits if self._old.starts[n] >= previous_end), None)) is None:
+            return -1
+        start = self._new.starts[edit]
+        index = bisect.bisect_left(starts, start)
+        return -1 if index and news[index - 1].end > start else index
 
     def _compare_runs(
         self, olds: Sequence[Statement], news: Sequence[Statement], parent: Statement, at: int
