@@ -9,6 +9,7 @@ from wfm.workflows.catalog import Catalog
 
 _IMPORTED_LATE = ("filelock", "pathspec", "psutil", "toon_format")
 _SLOW_TO_IMPORT = ("wfm.mcp", "wfm.agents.acp", "wfm.extras.cluster", "wfm.extras.embeddings")
+_RUNS_IN_PROJECTS = "wfm.checks.recorders.python.startup"
 
 
 def _import_wfm():
@@ -17,7 +18,7 @@ def _import_wfm():
     root = Path(wfm.__file__).parent
     for file in root.rglob("[!_]*.py"):
         name = ".".join(file.relative_to(root.parent).with_suffix("").parts)
-        if not name.startswith(_SLOW_TO_IMPORT):
+        if not name.startswith((*_SLOW_TO_IMPORT, _RUNS_IN_PROJECTS)):
             importlib.import_module(name)
 
 
