@@ -196,6 +196,12 @@ def test_an_edit_inside_a_moved_statement_is_judged_alone():
     assert changes_program("if a:\n  b\nelse:\n  f('c', 1)\n", *edits) == [True, False, True]
 
 
+def test_an_edit_near_a_moved_clause_is_judged_alone():
+    source = "if a:\n  f('b')\nelif c:\n  d\nelse:\n  g('e')\n"
+    edits = ("'b'", '"b"'), ("elif", "if"), ("'e'", '"e"')
+    assert changes_program(source, *edits) == [False, True, False]
+
+
 def test_code_too_deep_to_read_is_never_equivalent():
     chain = "x = " + "a + " * 2000
     assert not is_equivalent("a.js", chain + "'b'\n", chain + '"b"\n')

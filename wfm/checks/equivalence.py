@@ -156,13 +156,20 @@ class _Ranges:
     def touching(self, start: int, end: int) -> range:
         return range(bisect.bisect_left(self.ends, start), bisect.bisect_right(self.starts, end))
 
+    def near(self, statement: Statement) -> range:
+        """The edits in a statement, or else in the closest one around it that has any."""
+        found = (
+            self.touching(each.start, each.end) for each in (statement, *statement.ancestors())
+        )
+        return next(filter(None, found), range(0))
+
 
 class _Matching:
     def __init__(self, old: Statement, new: Statement, edits: Sequence[Edit]) -> None:
         self.is_parsed = old.node is not None
         self.sites: defaultdict[int, list[Site]] = defaultdict(list)
         self.causes: set[int] = set()
-        """The edits that have sites, less those that merely lie in a statement that moved."""
+        """The edits with sites, less those that merely lie in or near a statement that moved."""
         growths = (len(edit.new) - (edit.end - edit.start) for edit in edits)
         self._shifts = shifts = list(itertools.accumulate(growths, initial=0))
         self._old = _Ranges([edit.start for edit in edits], [edit.end for edit in edits])
@@ -218,7 +225,7 @@ class _Matching:
             for gone, added, owners in _differences(old.form, new.form, ()):
                 is_nested = all(form.type == NESTED for form in (*gone, *added))
                 if not is_nested or len(old.children) == len(new.children):
-                    edits = self._edits_at(gone, added) or self._edits_near(old, new)
+                    edits = self._edits_at(gone, added) or self._old.near(old)
                     self._blame(edits, _needs(new, gone, added, owners))
         for olds, news, at in self._segments(old.children, new.children):
             self._compare_runs(olds, news, new, at)
@@ -273,7 +280,7 @@ class _Matching:
             for old in gone:
                 self._removed[old] = sites or [_place(parent, at)]
                 if self._edits_of(old, self._old) not in replacing:
-                    self._blame_for(old, self._old, parent, [_place(parent, at - len(added))])
+                    self._blame_for(old, self._old, [_place(parent, at - len(added))])
 
     def _add(self, new: Statement) -> list[Site]:
         sites = []
@@ -282,7 +289,7 @@ class _Matching:
             sites += [Site(each)] if not each.is_block else []
             sites += [Site(each, Need.DOCTEST)] if _has_doctest(each.form.children) else []
         sites = sites or [Site(new)]
-        self._blame_for(new, self._new, new, sites)
+        self._blame_for(new, self._new, sites)
         return sites
 
     def _edits_of(self, statement: Statement, ranges: _Ranges) -> range:
@@ -291,27 +298,20 @@ class _Matching:
         written = ranges.overlapping(start, start + 1)
         return written or ranges.touching(start - statement.position[1], start)
 
-    def _blame_for(
-        self, statement: Statement, ranges: _Ranges, near: Statement, sites: list[Site]
-    ) -> None:
+    def _blame_for(self, statement: Statement, ranges: _Ranges, sites: list[Site]) -> None:
         """For a statement that only one version has."""
         causes = self._edits_of(statement, ranges)
-        inside = ranges.overlapping(statement.start, statement.end)
-        self._blame(causes or inside or self._edits_near(None, near), sites)
-        for edit in inside:
-            if causes and edit not in causes:
+        self._blame(causes, sites)
+        for edit in ranges.overlapping(statement.start, statement.end):
+            if edit not in causes:
                 self.sites[edit] += self.around(edit)
+        for edit in () if causes else ranges.near(statement):
+            self.sites[edit] += sites
 
     def _edits_at(self, gone: Sequence[Form], added: Sequence[Form]) -> set[int]:
         ours = (self._old.overlapping(form.start, form.end) for form in gone)
         theirs = (self._new.overlapping(form.start, form.end) for form in added)
         return set(itertools.chain(*ours, *theirs))
-
-    def _edits_near(self, old: Statement | None, new: Statement) -> Iterable[int]:
-        if old and (edits := self._old.touching(old.start, old.end)):
-            return edits
-        found = (self._new.touching(each.start, each.end) for each in (new, *new.ancestors()))
-        return next(filter(None, found), ())
 
     def _blame(self, edits: Iterable[int], sites: list[Site]) -> None:
         for edit in edits:
