@@ -203,6 +203,17 @@ def test_load_errors_are_named_after_their_files(project):
     assert run.recording.having("failed")["b/conftest.py"].message.startswith("ModuleNotFoundError")
 
 
+def test_another_files_load_error_does_not_stop_a_selection(project):
+    tests = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
+    project.commit({"test_bad.py": "import absent\n", "test_good.py": tests})
+    name = "test_good.py::T::test"
+
+    for runner in (f"{PYTEST} test_bad.py test_good.py", "python -m unittest test_bad test_good"):
+        assert (
+            statuses_of(record(project, runner, only=(name,), on_failure="stop"))[name] == "passed"
+        )
+
+
 def test_a_test_that_ends_the_process_is_unfinished(project):
     tests = "import os\ndef test_a(): pass\ndef test_b(): os.kill(os.getpid(), 9)\n"
     project.commit({"test_it.py": tests})
@@ -285,6 +296,8 @@ def test_lines_are_unknown_under_another_trace_function(project):
 def test_the_projects_own_coverage_is_unchanged(project, command, settings):
     tests = "import lib\ndef test_a():\n    lib.double(1)\n"
     tests += "def test_b():\n    lib.double(1)\n    lib.prepare()\n"
+    tests += "def test_c():\n    import multiprocessing\n"
+    tests += "    with multiprocessing.Pool(1) as pool:\n        pool.apply(lib.elsewhere)\n"
     project.commit({"lib.py": LIBRARY, "test_it.py": tests, ".coveragerc": f"[run]\n{settings}\n"})
     command += " >&2 && coverage report -m"
     plain = project.run("sh", "-c", command)
@@ -297,4 +310,4 @@ def test_the_projects_own_coverage_is_unchanged(project, command, settings):
     assert (
         who_ran(run, "lib.py", PREPARE) == who_ran(run, "test_it.py", 6) == {"test_it.py::test_b"}
     )
-    assert who_ran(run, "lib.py", 1) == {""}
+    assert who_ran(run, "lib.py", ELSEWHERE) == {"test_it.py::test_c"}

@@ -126,7 +126,7 @@ def _test(name: str, status: Any) -> RecordedTest:
 def _ended(
     test: RecordedTest, status: Any, message: str, seconds: float, error: dict[str, Any] | None
 ) -> RecordedTest:
-    cause = _cause(test, **error) if error else "assertion"  # As for an unexpected success.
+    cause = _cause(test, **error) if error else "test error"  # Such as an unexpected success.
     return test._replace(
         status=status, cause=cause if status == "failed" else None, message=message, seconds=seconds
     )

@@ -135,11 +135,13 @@ class Plugin:
         suite.load_error(suite.name_of(str(failure.path)), message)
 
     def _is_unwanted(self, path: Any) -> bool:
-        return bool(suite.ONLY) and suite.name_of(str(path)) not in self._folders
+        if not suite.ONLY or path.name == "__init__.py":  # For pytest 7, that is the package.
+            return False
+        return suite.name_of(str(path)) not in self._folders
 
     def _skip_if_unwanted(self, collector: Any) -> None:
         """`pytest_ignore_collect` is not asked about the files on the command line."""
-        is_file = isinstance(collector, self._pytest.File) and collector.path.name != "__init__.py"
+        is_file = isinstance(collector, self._pytest.File)
         names_tests = any("::" in argument for argument in self._config.args)
         if is_file and not names_tests and self._is_unwanted(collector.path):
             collector.collect = list

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from io import FileIO
 
 FOLDER = os.environ["WFM_PYTHON_RECORDER"]
 _INSTALLED = "/site-packages/"
+_ENVIRONMENT = tuple(
+    f"{prefix}/{folder}/" for prefix in (sys.prefix, sys.base_prefix) for folder in ("bin", "lib")
+)
 
 
 def read(name: str) -> list[str]:
@@ -25,17 +29,20 @@ def from_root(path: str) -> str:
     """Absolute if it is outside the tree."""
     if not path.startswith(ROOT) or "/." in path[len(ROOT) - 1 :]:
         path = os.path.realpath(path)
-    return path[len(ROOT) :] if path.startswith(ROOT) else path
+    return path[len(ROOT) :] if f"{path}/".startswith(ROOT) else path
 
 
 def is_project_code(filename: str) -> bool:
-    return filename[:1] != "<" and _INSTALLED not in filename and from_root(filename)[:1] != "/"
+    is_library = filename.startswith(("<", *_ENVIRONMENT)) or _INSTALLED in filename
+    return not is_library and not from_root(filename).startswith("/")
 
 
 def measured_path(path: str) -> str | None:
     """The measured file that `path` is, or is an installed copy of."""
     if path.rpartition("/")[2] not in _NAMES:
         return None
+    if path.startswith(ROOT) and path[len(ROOT) :] in MEASURED:
+        return path[len(ROOT) :]
     path = os.path.realpath(path)
     if (relative := from_root(path)) in MEASURED:
         return relative

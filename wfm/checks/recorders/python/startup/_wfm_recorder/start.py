@@ -34,7 +34,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 def _on_exec(code: Any) -> None:
     global _has_run_project
     filename = code.co_filename
-    if not _has_run_project and _may_be_project_code(filename):
+    if not _has_run_project and request.is_project_code(filename):
         _has_run_project = True
         log.write('["project"]\n')
     if (number := request.source_number(filename)) is not None:
@@ -50,17 +50,11 @@ def _on_open(path: Any, mode: str | None, flags: int) -> None:
         log.write(f'["opened", {request.MEASURED[found]}]\n')
 
 
-def _may_be_project_code(filename: str) -> bool:
-    """Spares the standard library a look at the disk."""
-    is_elsewhere = filename[:1] == "/" and not filename.startswith(request.ROOT)
-    return not is_elsewhere and request.is_project_code(filename)
-
-
 def _is_called_by_project() -> bool:
     """A script of the project's that started the runner does not count."""
     frame: FrameType | None = sys._getframe()
     while frame and not any(folder in frame.f_code.co_filename for folder in _RUNNER_FOLDERS):
-        if _may_be_project_code(frame.f_code.co_filename):
+        if request.is_project_code(frame.f_code.co_filename):
             return True
         frame = frame.f_back
     return False

@@ -110,6 +110,8 @@ def _describe(error: BaseException, is_assertion: bool) -> dict[str, object]:
             raised_in = request.from_root(filename)
         else:
             raised_in = request.measured_path(filename) or raised_in
+    if isinstance(error, SyntaxError) and (error.filename or "").endswith(".py"):
+        raised_in = ""  # A module did not compile, so its code did not raise this.
     is_missing = isinstance(error, (NameError, AttributeError, ImportError))
     if isinstance(error, AttributeError) and str(error).startswith("'NoneType'"):
         is_missing = False  # A wrong value. Before Python 3.10, only the message tells.

@@ -174,6 +174,13 @@ def _flush_and_exit(exit_now: Callable[[int], None], status: int) -> None:
     exit_now(status)
 
 
+def _flush_and_send(send: Callable[..., None], *args: Any) -> None:
+    """A pool's workers are ended by a signal, once they have sent their results."""
+    if not log.is_runner:
+        guarded(log.flush)
+    send(*args)
+
+
 def _after_fork() -> None:
     guarded(_tracer.after_fork)
     if not HAS_MONITORING:
@@ -185,3 +192,8 @@ start = _tracer.start
 log.before_flush.append(_tracer.flush)
 atexit.register(guarded, log.flush)
 os.register_at_fork(after_in_child=_after_fork)
+if not HAS_MONITORING:
+    when_imported(
+        "multiprocessing.connection",
+        lambda module: around(module.Connection, "_send_bytes", _flush_and_send),
+    )

@@ -36,6 +36,8 @@ def attach(module: Any) -> None:
     around(unittest.TestProgram, "__init__", _main)
     around(unittest.TestSuite, "run", _run)
     around(unittest.TestLoader, "loadTestsFromName", _load_by_name)
+    around(unittest.TestSuite, "_tearDownPreviousClass", _tear_down)
+    around(unittest.TestSuite, "_handleModuleTearDown", _tear_down)
     if request.IS_PARTIAL:
         around(unittest.TestLoader, "_match_path", _match_path)
 
@@ -71,6 +73,13 @@ def _run(original: Callable[..., Any], tests: Any, result: Any, *args: Any, **op
         if observer:
             guarded(observer.detach)
         guarded(log.flush if was_loading else log.end_suite)
+
+
+def _tear_down(original: Callable[..., None], *args: Any) -> None:
+    """Lines that wait in the log go to the next test, which is right only for a set-up."""
+    original(*args)
+    if log.is_runner:
+        guarded(log.flush)
 
 
 def _load_by_name(original: Callable[..., Any], loader: Any, name: str, module: Any = None) -> Any:
@@ -128,9 +137,6 @@ class Observer:
         for method in ("startTest", "stopTest", *_STATUSES):
             if hasattr(result, method):
                 around(result, method, self._listener(method))
-        for each in _suites(tests):  # A tear-down is not the next test's, as a set-up is.
-            for method in ("_tearDownPreviousClass", "_handleModuleTearDown"):
-                around(each, method, lambda run, *args: (run(*args), guarded(log.flush))[0])
         guarded(suite.start_tracing)
 
     def detach(self) -> None:
@@ -151,6 +157,8 @@ class Observer:
         error = details[-1][1] if is_failure and details[-1] else None
         if method == "stopTest":
             self._end(case)
+            if _is_placeholder(case) and self._is_unwanted(case):
+                self._result.shouldStop = False
         elif _is_placeholder(case) and error:
             text = str(error).strip()
             self._suite.load_error(self._name(case), f"{text.splitlines()[-1]}\n{text}")
@@ -163,6 +171,10 @@ class Observer:
         elif error or (method != "addSubTest" and not hasattr(case, "test_case")):
             is_assertion = isinstance(error, getattr(case, "failureException", None) or ())
             self._report(self._test, _STATUSES[method], error, is_assertion)
+
+    def _is_unwanted(self, placeholder: Any) -> bool:
+        """Another file's load error must not stop the run before the selected tests."""
+        return bool(self._suite.ONLY) and self._name(placeholder) not in self._suite.ONLY_FILES
 
     def _end(self, case: Any) -> None:
         test, self._test = self._test, None
@@ -217,13 +229,6 @@ class Observer:
 def _is_placeholder(test: Any) -> bool:
     """The loader makes a test that stands for a module that failed to import, or was skipped."""
     return type(test).__module__ == "unittest.loader"
-
-
-def _suites(tests: Any) -> Iterator[Any]:
-    if isinstance(tests, unittest.TestSuite):
-        yield tests
-        for test in tests:
-            yield from _suites(test)
 
 
 def _flatten(tests: Any) -> Iterator[Any]:
