@@ -22,7 +22,7 @@ test: .venv/.ready
 
 integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready \
 		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
-		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
+		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 # mypy checks the embeddings extra against its libraries.
@@ -92,6 +92,11 @@ clean:
 
 .tools/go/.ready: Makefile
 	$(CONDA)/go go-nocgo=1.26.3 golangci-lint=2.12.2
+	touch $@
+
+# The tests of Rust's executed lines need the major version that `rustc -vV` names.
+.tools/llvm/.ready: Makefile
+	$(CONDA)/llvm llvm-tools=22.1.2
 	touch $@
 
 .tools/python-newest/.ready: Makefile

@@ -71,6 +71,7 @@ class Rust(Language):
         Runner("nextest", ("**/.config/nextest.toml",), takes_config=True),
         Runner("tarpaulin", ("tarpaulin.toml", ".tarpaulin.toml")),
     )
+    recorder = "wfm.checks.recorders.rust:RustRecorder"
     test_files = ("tests.rs", "*_tests.rs")
     inline_test_marks = (b"test", b"```", b"~~~", b"quickcheck")
     manifests = (

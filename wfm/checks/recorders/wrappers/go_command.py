@@ -11,7 +11,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -167,7 +167,7 @@ class GoTest:
             own = [package["ImportPath"]] if theirs is None else theirs
             ours |= seen
             needs_more |= not seen <= set(own)
-            plan = {
+            plan: dict[str, Any] = {
                 "folder": self._folder(package),
                 "test_files": [*package.get("TestGoFiles", ()), *package.get("XTestGoFiles", ())],
                 "sources": self.session.measured(f for each in linked for f in _sources(each)),
@@ -217,11 +217,11 @@ class GoTest:
         if len(kept) < len(self.tested):
             self.tested, self.patterns = kept, [each["ImportPath"] for each in kept]
 
-    def _list(self, options: list[str], patterns: list[str]) -> Iterator[Package]:
+    def _list(self, options: list[str], patterns: list[str]) -> list[Package]:
         flags = _spell(f for f in self.arguments.flags if f[0] in _LOAD_VALUES | _LOAD_SWITCHES)
         fields = ",".join([*_FIELDS, *((*_SOURCES, "Deps") if "-deps" in options else ())])
         text = common.ask(["go", "list", "-e", f"-json={fields}", *options, *flags, *patterns])
-        return iter(json.loads("[" + text.replace("}\n{", "},{") + "]"))
+        return list(json.loads("[" + text.replace("}\n{", "},{") + "]"))
 
     def _linked(self, package: Package) -> list[Package]:
         names = self.packages.get(package["ImportPath"] + ".test", {}).get("Deps", ())
