@@ -289,6 +289,8 @@ class Language:
     """Valid code that the grammar rejects, each with a spelling that it accepts."""
     code: CodeSyntax = CodeSyntax()
     """Its statements, if it has a grammar."""
+    mutator: str = ""
+    """Its `Mutator`, as `module:class`."""
     shebang: bytes = b""
     directive: str = NEVER
     """A comment that a compiler or a test runner reads."""

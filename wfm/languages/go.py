@@ -97,6 +97,7 @@ class Go(Language):
         (rb"(?m)^(func \([^)]*\) \w+)\[.*?\]\(", rb"\1("),
     )
     code = GoCode()
+    mutator = "wfm.languages.mutators.go:GoMutator"
     directive = r"^//go:|^// \+build"
     output_comment = OUTPUT_COMMENT
 

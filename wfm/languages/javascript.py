@@ -181,6 +181,7 @@ class _Dialect(Language):
 
     tests = _Tests()
     code = JavaScriptCode()
+    mutator = "wfm.languages.mutators.javascript:TypeScriptMutator"
     directive = r"@(?:jest|vitest)-environment"
     has_bare_keys = True  # Prettier removes the quotes.
 
@@ -266,6 +267,7 @@ class JavaScript(_Dialect):
     output_folders = (".next", ".nuxt", ".svelte-kit", ".yarn")
 
     grammar = "tree_sitter_javascript:language"
+    mutator = "wfm.languages.mutators.javascript:JavaScriptMutator"
     grammar_gaps = _SCRIPT_GAPS
 
     def detect_test_command(self, project: ProjectFiles) -> str | None:

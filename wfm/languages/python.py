@@ -276,6 +276,7 @@ class Python(Language):
     grammar = "tree_sitter_python:language"
     grammar_gaps = ((rb"(?m)^([ \t]*)lazy (?=import |from )", rb"\1"),)
     code = PythonCode()
+    mutator = "wfm.languages.mutators.python:PythonMutator"
     shebang = rb"#![^\n]*\bpython"
 
     family = "python"

@@ -100,6 +100,7 @@ class Rust(Language):
 
     grammar = "tree_sitter_rust:language"
     code = RustCode()
+    mutator = "wfm.languages.mutators.rust:RustMutator"
     grammar_gaps = (
         (rb"""\bunsafe (?=extern(?: "\w+")? ?\{)|\b(?:safe|unsafe) (?=static )""", b""),
         (rb"\bsafe fn\b", b"fn"),
