@@ -34,7 +34,8 @@ _PREFIX = re.compile(r"comment|^attribute_item$|^decorator$")
 _COMMENT_LINE = re.compile(rb"\s*(?:#|//|--|;|/?\*)")
 _TOKEN = re.compile(rb"\w+")
 _MAX_COMPARISONS = 40_000
-_SIMILAR = 0.4
+_SIMILAR = 0.45
+"""The share of their words that a statement and its new version have in common."""
 
 
 def split(before: Contents, fix: Fix) -> list[_Part]:
@@ -147,7 +148,7 @@ def _by_similarity(
         return [*((chunk, b"") for chunk in old), *((b"", chunk) for chunk in new)]
     left, right = ([set(_TOKEN.findall(chunk)) for chunk in side] for side in (old, new))
     score, _, i, j = max(
-        (len(a & b) / (len(a | b) or 1), -abs(i - j), i, j)
+        (2 * len(a & b) / (len(a) + len(b) or 1), -abs(i - j), i, j)
         for i, a in enumerate(left)
         for j, b in enumerate(right)
     )

@@ -64,6 +64,8 @@ class Mention(NamedTuple):
     owner: bytes = b""
     """The class of a member, if that is known."""
     is_exported: bool = False
+    is_label: bool = False
+    """Whether it labels a value in a call or a literal of `owner`."""
 
 
 class Source:
@@ -149,7 +151,7 @@ class Source:
 
     def has_member(self, name: bytes) -> bool:
         return any(
-            mention.role.endswith("member") or mention.qualifier
+            (mention.role.endswith("member") and not mention.is_label) or mention.qualifier
             for mention in self.mentions(name).values()
         )
 
@@ -167,9 +169,11 @@ class Source:
         if "property_identifier" in node.type or "field_identifier" in node.type:
             return _field_mention(node, scope)
         if node.parent.type == "keyword_argument" and field_of(node) == "name":
-            return Mention(node, "uses member", scope)
+            call = node.parent.parent and node.parent.parent.parent
+            callee = _last_name(call and call.child_by_field_name("function"))
+            return Mention(node, "uses member", scope, owner=callee or b"?", is_label=True)
         if node.parent.type == "literal_element" and field_of(node.parent) == "key":
-            return Mention(node, "uses", scope, owner=_literal_type(node))
+            return Mention(node, "uses", scope, owner=_literal_type(node), is_label=True)
         if self._binds(node, name):
             return self._binding(node, scope)
         return Mention(node, "uses", scope, is_exported=_is_listed_export(node))
@@ -309,7 +313,8 @@ class Project:
         # A glob import may itself start with a name that only a glob import could supply.
         for where, each in source.imports_by_name[WILDCARD]:
             if where == scope[: len(where)] and each.names[:1] != (head,) and head != b"?":
-                yield from self._follow(source, where, each, names, hops + 3)
+                found = self._follow(source, where, each, names, hops + 3)
+                yield from (symbol for symbol in found if symbol.name in names)
         if rest:
             yield from self._inside(source, symbol, rest, hops)
 

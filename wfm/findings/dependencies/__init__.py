@@ -1,13 +1,14 @@
 """Which fixes cannot be on a branch without which others, judged from the code alone.
 
 `edits` reads the words around every splice, which is cheap. `names` and `calls` parse a file only
-where one fix may define a word that another has. `files` and `renames` need no grammar.
+where one fix may define a word that another has. `brackets` parses only for a fix that is
+unbalanced. `files` and `renames` need no grammar.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from wfm.findings.dependencies import calls, files, names, renames
+from wfm.findings.dependencies import brackets, calls, files, names, renames
 from wfm.findings.dependencies.edits import History, Link
 from wfm.findings.dependencies.tests import is_test_fix, tested_by
 from wfm.findings.plan import Fix, Step
@@ -19,7 +20,7 @@ def needs(steps: Sequence[Step]) -> dict[Fix, set[Fix]]:
     """For each fix that needs others, those that it needs directly. There may be cycles."""
     history = History(steps)
     needed = defaultdict(set)
-    for rule in (_blockers, names.links, calls.links, files.links, renames.links):
+    for rule in (_blockers, *(each.links for each in (names, calls, files, renames, brackets))):
         for fix, other in rule(history):
             if fix is not other:
                 needed[fix].add(other)

@@ -18,7 +18,7 @@ from wfm.checks.test_files import is_test
 from wfm.findings.dependencies.edits import Edit, History, Link, Side, mutual
 from wfm.findings.plan import Fix
 from wfm.languages.names import WORD, words
-from wfm.languages.symbols import EXPORTED, MEMBER, Source, Symbol
+from wfm.languages.symbols import EXPORTED, MEMBER, Mention, Source, Symbol
 
 _IMPORT = re.compile(
     rb"""(?m)^\s*(?:import\b|from \S+ import\b|(?:pub\S* )?(?:use|mod) |(?:\S+ )?"[\w./-]+"\r?$)"""
@@ -205,12 +205,24 @@ class _Changes:
             whole = mention.node.parent if mention.qualifier else None
             if side.touches_name(mention.node) or (whole and side.touches(whole)):
                 for symbol in side.project.referred_to(source, mention, name):
-                    if symbol.home or self._is_that_member(symbol, source, other):
+                    if symbol.home or self._is_that_member(symbol, mention, source, other):
                         yield symbol, mention.node
+                    elif mention.qualifier:
+                        named = self._named_like(symbol, mention.qualifier[-1], source)
+                        yield from ((each, mention.node) for each in named)
 
-    def _is_that_member(self, symbol: Symbol, user: Source, without: Source) -> bool:
+    def _named_like(self, member: Symbol, receiver: bytes, user: Source) -> Iterator[Symbol]:
+        """`opts.name` is taken for a member of `SchemaOpts`, whatever else has that name."""
+        owners, ending = self._owners.get(member, set()), receiver.strip(b"_").lower()
+        for path, owner in owners if len(ending) > 2 and len(owners) <= _MAX_OWNERS else ():
+            if owner.lower().endswith(ending) and may_be_member_of(user, path, owner, member.name):
+                yield Symbol(user.modules.home(path), (MEMBER, owner), member.name)
+
+    def _is_that_member(self, symbol: Symbol, use: Mention, user: Source, without: Source) -> bool:
         """If the file has such a member on the edit's other side too, some other class has one."""
         owners = self._owners.get(symbol, set())
+        if use.is_label and use.owner != b"?" and user.language.family == "python":
+            return any(owner == use.owner for _, owner in owners)
         if len(owners) > _MAX_OWNERS or without.has_member(symbol.name):
             return False
         return any(may_be_member_of(user, path, owner, symbol.name) for path, owner in owners)
@@ -236,16 +248,15 @@ class _Changes:
         holders = (node.parent for node in source.definitions(symbol.name).get(symbol, ()))
         if any(holder and "parameter" in holder.type for holder in holders):
             return False
-        uses = (
+        uses = [
             mention.node
             for mention in source.mentions(symbol.name).values()
             if mention.role == "uses"
             and symbol in side.project.referred_to(source, mention, symbol.name)
-        )
-        first = next(uses, None)
-        own = definer.edit.old + b" " + definer.edit.new
-        is_self_sufficient = WORD.findall(own).count(symbol.name) > 1
-        return first is not None and side.touches_name(first) and not is_self_sufficient
+        ]
+        sides = self.history.sides(definer.edit) or ()
+        own = next(each for each in sides if each.source is source)
+        return bool(uses) and side.touches_name(uses[0]) and not any(map(own.touches_name, uses))
 
     def replacements(self) -> Iterator[Link]:
         """A definition that one fix removes and another puts elsewhere is not new, and not gone."""
@@ -310,6 +321,8 @@ def _by_symbol(
             ]
             if use.fix in definers:
                 continue
+            if not (symbol.home or is_test(use.edit.splice.path)):
+                definers = {f: e for f, e in definers.items() if not is_test(e.edit.splice.path)}
             if is_removal:
                 sharing = history.owners[use.step, use.edit.splice]
                 if use.fix is min(sharing, key=_id) and sharing.isdisjoint(definers):

@@ -10,6 +10,7 @@ from wfm import languages
 from wfm.checks.test_files import is_test
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
+from wfm.findings.edits.splices import Splice
 from wfm.findings.plan import Fix
 from wfm.languages.base import Language
 from wfm.languages.names import words
@@ -26,8 +27,8 @@ _NOT_NAMES = re.compile(r"comment|import|use_declaration|package_clause")
 def is_test_fix(before: Contents, fix: Fix) -> bool:
     """Whether it changes only test code."""
     return bool(fix.splices) and all(
-        is_test(path) or _is_inline_test(path, data, start, end)
-        for path, data, start, end in _places(before, fix)
+        is_test(path) or _changes_only_inline_tests(path, before[path] or b"", own)
+        for path, own in splices.by_path(fix.splices)
     )
 
 
@@ -70,11 +71,17 @@ def _parsed(language: Language, data: bytes) -> Node:
     return language.parse(data)
 
 
-def _is_inline_test(path: str, data: bytes, start: int, end: int) -> bool:
+def _changes_only_inline_tests(path: str, old: bytes, own: list[Splice]) -> bool:
     language = languages.parsable_language(path)
-    if not (language and (marks := language.tests and language.tests.test_attribute)):
+    if not (language and (attribute := language.tests and language.tests.test_attribute)):
         return False
-    return any(a <= start and end <= b for a, b in _test_ranges(_parsed(language, data), marks))
+    sources, tests = [], []
+    for data in (old, splices.apply(old, own) or b""):
+        ranges = list(_test_ranges(_parsed(language, data), attribute))
+        without = splices.apply(data, (Splice(path, *each, b"") for each in ranges)) or b""
+        sources.append([line for line in without.splitlines() if line.strip()])
+        tests.append([data[start:end] for start, end in ranges])
+    return sources[0] == sources[1] and tests[0] != tests[1]
 
 
 def _test_ranges(block: Node, attribute: str) -> Iterator[tuple[int, int]]:

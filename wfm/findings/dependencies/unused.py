@@ -1,0 +1,89 @@
+"""Links by Go's rule that an import or a local variable must be used."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from wfm import languages
+from wfm.findings.dependencies.edits import Edit, History, Link, Side
+from wfm.findings.plan import Fix
+from wfm.languages.names import field_of
+from wfm.languages.symbols import Symbol
+
+
+def links(history: History) -> Iterator[Link]:
+    by_name: defaultdict[tuple[int, str, bytes], list[Edit]] = defaultdict(list)
+    for edit in history.edits:
+        if (language := languages.language_of(edit.splice.path)) and language.must_use_names:
+            for name in edit.changed:
+                by_name[edit.step, edit.splice.path, name].append(edit)
+    for (_, _, name), edits in by_name.items():
+        if len({edit.fix for edit in edits}) > 1 and _may_lose_all_uses(history, edits, name):
+            yield from _of_name(history, sorted(edits, key=lambda edit: edit.splice[1:3]), name)
+
+
+def _may_lose_all_uses(history: History, edits: list[Edit], name: bytes) -> bool:
+    """Whether the file declares the name, going by its text."""
+    data = history.steps[edits[0].step][0][edits[0].splice.path] or b""
+    marks = (b'%s"', b'%s "', b"%s/v", b"%s.v", b"%s :=", b"%s, ", b"var %s", b"\t%s ")
+    texts = (data, *(edit.new for edit in edits))
+    return any(mark % name in text for mark in marks for text in texts)
+
+
+def _of_name(history: History, edits: list[Edit], name: bytes) -> Iterator[Link]:
+    places = [(edit.fix, sides) for edit in edits if (sides := history.sides(edit))]
+    old, new = (_Usage([(fix, sides[n]) for fix, sides in places], name) for n in (0, 1))
+    for symbol in old.users.keys() | new.users.keys():
+        had, has = old.users.get(symbol, []), new.users.get(symbol, [])
+        declarer, remover = new.declarers.get(symbol), old.declarers.get(symbol)
+        if declarer and has and declarer not in has and symbol not in old.declared:
+            yield declarer, has[0]
+        if had and not set(had) & set(has):
+            if symbol in new.declared and has:
+                yield had[0], has[0]
+            elif symbol not in new.declared and remover and remover not in had:
+                yield had[0], remover
+
+
+class _Usage:
+    """The imports and variables of one name, on one side of a step."""
+
+    def __init__(self, places: list[tuple[Fix, Side]], name: bytes) -> None:
+        source, project = places[0][1].source, places[0][1].project
+        self.declared = {
+            symbol: nodes
+            for symbol, nodes in source.definitions(name).items()
+            if symbol.home == source.path and not any(map(_may_be_unused, nodes))
+        }
+        self.declarers = {
+            symbol: fix for symbol, nodes in self.declared.items() if (fix := _fix(places, nodes[0]))
+        }
+        every: defaultdict[Symbol, list[Fix | None]] = defaultdict(list)
+        for mention in source.mentions(name).values():
+            if mention.role == "uses" and not (mention.qualifier or _is_assigned(mention.node)):
+                symbol = project.referred_to(source, mention, name)[0]
+                every[symbol].append(_fix(places, mention.node))
+        self.users = {
+            symbol: [fix for fix in fixes if fix]
+            for symbol, fixes in every.items()
+            if all(fixes) and symbol in self.declared
+        }
+        """For each that only fixes use, those fixes."""
+
+
+def _fix(places: list[tuple[Fix, Side]], node: Node) -> Fix | None:
+    holders = (fix for fix, side in places if node.start_byte in side.lines and side.touches_name(node))
+    return next(holders, None)
+
+
+def _may_be_unused(declaration: Node) -> bool:
+    holder = declaration.parent.type if declaration.parent else ""
+    return "parameter" in holder or holder in ("const_spec", "type_spec")
+
+
+def _is_assigned(use: Node) -> bool:
+    targets = use.parent
+    if not (targets and targets.parent and targets.parent.type == "assignment_statement"):
+        return False
+    return field_of(targets) == "left"
