@@ -198,8 +198,8 @@ def test_without_a_grammar_the_same_new_word_makes_a_rename():
 
 def test_fixes_that_define_nothing_in_common_are_not_parsed(monkeypatch):
     files = {f"m{n}.py": "import os\ndef f(a: List):\n    return a == None\n" for n in range(20)}
-    edits = [("== None", "is None"), ("import os\n", ""), ("List", "list")]
-    fixes = {f"{path}{n}": (path, *edit) for path in files for n, edit in enumerate(edits[:2])}
+    edits = [("== None", "is None"), ("import os\n", "")]
+    fixes = {f"{path}{n}": (path, *edit) for path in files for n, edit in enumerate(edits)}
     monkeypatch.setattr(Language, "parse", None)
     assert links(files, fixes) == ""
 
@@ -237,3 +237,68 @@ def test_a_test_is_about_the_functions_that_it_names():
     [(before, fixes)] = history(PYTHON | {"tests/test_core.py": tests}, edits)
     found = dependencies.tested_by(before, fixes[0], fixes)
     assert [fix.ids[0] for fix in found] == ["parse", "constructor", "constant"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "a", "b", "expected"),
+    [
+        (
+            "a.py",
+            "a()\nb()\nc()\n",
+            ("a()", "try:\n    a()"),
+            ("b()", "finally:\n    b()"),
+            "A>B B>A",
+        ),
+        ("a.js", "a();\nb();\nc();\n", ("a();", "if (x) {"), ("c();", "}"), "A>B B>A"),
+        ("a.js", "a();\nb();\n", ("a()", "a('(')"), ("b()", "b(')')"), ""),
+        (
+            "a.js",
+            "class A {\n  f() { g(); }\n}\n",
+            ("g", "this.#h"),
+            ("¦  f", "  async #h() {}\n"),
+            "A>B",
+        ),
+        ("a.py", "n = 1\nf(n)\n", ("f(n)", "f('n')  # n"), ("n = 1\n", ""), "B>A"),
+        (
+            "a.py",
+            "from os import sep\nf()\n",
+            ("f()", "os.f()"),
+            ("from os import sep", "import os"),
+            "A>B",
+        ),
+        (
+            "a.go",
+            'package p\nimport "os"\nfunc f() {\n\ta(os.Args)\n\tb()\n}\n',
+            ("os.Args", ""),
+            ("b()", "os.Exit(1)"),
+            "A>B",
+        ),
+        (
+            "a.go",
+            "package p\nfunc f() {\n\tn := 1\n\tg(n)\n}\n",
+            ("f(¦", "n int"),
+            ("\tn := 1\n", ""),
+            "A>B B>A",
+        ),
+        (
+            "a.py",
+            "class Opts:\n    a = 1\nclass S:\n    many = 1\n    def f(self):\n        g()\n",
+            ("g()", "g(self.opts.many)"),
+            ("a = 1", "many = 2"),
+            "A>B",
+        ),
+        ("a.py", "class Meta:\n    a = 1\ng()\n", ("g()", "g(many=1)"), ("a = 1", "many = 2"), ""),
+        ("a.py", "class Row:\n    a = 1\ng()\n", ("g()", "Row(b=1)"), ("a = 1", "b: int"), "A>B"),
+    ],
+)
+def test_within_one_file(path, text, a, b, expected):
+    assert links({path: text}, {"A": (path, *a), "B": (path, *b)}) == expected
+
+
+def test_a_method_of_a_trait_and_its_implementation():
+    files = {
+        "a.rs": "trait T {\n    fn f(&self);\n}\n",
+        "b.rs": "impl T for S {\n    fn f(&self) {}\n}\n",
+    }
+    for old, new in (("fn f", "fn g"), ("&self", "&self, n: u8")):
+        assert links(files, {"A": ("a.rs", old, new), "B": ("b.rs", old, new)}) == "A>B B>A"

@@ -14,12 +14,12 @@ from typing import TypeVar
 from tree_sitter import Node
 
 from wfm import languages
+from wfm.checks.syntax_errors import new_error
 from wfm.findings.contents import Contents
 from wfm.findings.dependencies import needs
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice
 from wfm.findings.plan import Fix
-from wfm.findings.syntax_check import new_error
 
 MAX_PARTS = 30
 

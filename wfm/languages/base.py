@@ -304,6 +304,8 @@ class Language:
     """Languages of one family can use each other's names."""
     has_global_names: bool = False
     """Whether a name can come from another file without an import."""
+    must_use_names: bool = False
+    """Whether an unused import or local variable is an error."""
     has_unlisted_types: bool = False
     """Whether it has more predefined types than `predefined_names` can list."""
     wildcard_import: bytes = NEVER.encode()

@@ -103,6 +103,7 @@ class Go(Language):
 
     family = "go"
     has_global_names = True
+    must_use_names = True
     wildcard_import = rb'(?:import )?\. "'
 
     def detect_test_command(self, project: ProjectFiles) -> str | None:

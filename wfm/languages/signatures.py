@@ -75,6 +75,7 @@ def read_signature(parameters: Node, family: str) -> Signature:
             positional += [] if only_keywords else names
             types += [_text(node.child_by_field_name("type"))] * len(names)
             required.update(() if _is_optional(node) else names)
+    checked = types if family != "javascript" else _required_types(parameters)
     function = parameters.parent
     assert function
     result = function.child_by_field_name("result") or function.child_by_field_name("return_type")
@@ -84,8 +85,13 @@ def read_signature(parameters: Node, family: str) -> Signature:
         frozenset(required),
         takes_more,
         takes_any_keyword,
-        (*types, _text(result)) if family in ("go", "rust") else (),
+        () if family == "python" else (*checked, _text(result) if family != "javascript" else b""),
     )
+
+
+def _required_types(parameters: Node) -> list[bytes]:
+    required = (node for node in _items(parameters) if not _is_optional(node))
+    return [_text(type) for node in required if (type := node.child_by_field_name("type"))]
 
 
 def call_of(name: Node) -> Call | None:

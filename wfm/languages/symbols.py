@@ -42,7 +42,7 @@ _QUALIFIER = re.compile(rb"((?:[\w$]+(?:\??\.|::))*)\Z")
 _SEPARATOR = re.compile(rb"\??\.|::")
 _IMPORT_WORD = re.compile(rb"\b(?:import|from|require|use|mod)\b")
 _COMMON_JS_EXPORT = re.compile(rb"(?:module\.)?exports\b")
-_MAX_HOPS = 8
+_MAX_HOPS = 12
 
 
 class Symbol(NamedTuple):
@@ -220,7 +220,12 @@ class Source:
         return Mention(node, "binds", scope, is_exported=not scope and _is_public(node.parent))
 
     def _is_scope(self, node: Node) -> bool:
-        return node.is_named and _is_scope_type(node.type, self.language.family)
+        if not (node.is_named and _is_scope_type(node.type, self.language.family)):
+            return False
+        # A function's body has the scope of its parameters.
+        return not (
+            node.type.endswith("block") and node.parent and FUNCTION.match(node.parent.type)
+        )
 
     def _scope_around(self, node: Node) -> Scope:
         holder = next(filter(self._is_scope, ancestors(node)), None)
@@ -237,8 +242,6 @@ class Source:
             return class_name(node)
         if name := name_of(node):
             return class_name(node) + b"." + name
-        if node.parent and FUNCTION.match(node.parent.type):
-            return b"{"
         top = max(node.start_byte - 80, 0)
         return self.data[top : node.start_byte + 1].rpartition(b"\n")[2].strip()
 
@@ -264,13 +267,17 @@ class Project:
                 self._sources[path] = Source(path, language, data, self._modules[family])
         return self._sources[path]
 
-    def referred_to(self, source: Source, mention: Mention, name: bytes) -> list[Symbol]:
+    def referred_to(self, source: Source, mention: Mention, name: bytes) -> Iterator[Symbol]:
         """What must be defined for this use: each import on the way, and last the definition."""
         if mention.role != "uses":
             own = Symbol(source.modules.home(source.path), (MEMBER, mention.owner), name)
-            return [own] if own in source.definitions(name) else [own, source.any_member(name)]
-        found = list(self._look_up(source, mention.scope, (*mention.qualifier, name), 0))
-        return [*found, source.any_member(name)] if mention.owner else found
+            yield own
+            if own in source.definitions(name):
+                return
+        else:
+            yield from self._look_up(source, mention.scope, (*mention.qualifier, name), 0)
+        if mention.role != "uses" or mention.owner:
+            yield source.any_member(name)
 
     def imported_by(self, source: Source, scope: Scope, each: Import) -> Iterator[Symbol]:
         return self._follow(source, scope, each, (), 0)

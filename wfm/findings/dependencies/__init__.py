@@ -1,14 +1,13 @@
 """Which fixes cannot be on a branch without which others, judged from the code alone.
 
-`edits` reads the words around every splice, which is cheap. `names` and `calls` parse a file only
-where one fix may define a word that another has. `brackets` parses only for a fix that is
-unbalanced. `files` and `renames` need no grammar.
+`edits` reads the words around every splice, which is cheap. Each other module is one rule, and
+parses a file only where the words leave a doubt.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from wfm.findings.dependencies import brackets, calls, files, names, renames
+from wfm.findings.dependencies import brackets, calls, files, names, renames, unused
 from wfm.findings.dependencies.edits import History, Link
 from wfm.findings.dependencies.tests import is_test_fix, tested_by
 from wfm.findings.plan import Fix, Step
@@ -20,7 +19,10 @@ def needs(steps: Sequence[Step]) -> dict[Fix, set[Fix]]:
     """For each fix that needs others, those that it needs directly. There may be cycles."""
     history = History(steps)
     needed = defaultdict(set)
-    for rule in (_blockers, *(each.links for each in (names, calls, files, renames, brackets))):
+    for rule in (
+        _blockers,
+        *(each.links for each in (names, calls, unused, files, renames, brackets)),
+    ):
         for fix, other in rule(history):
             if fix is not other:
                 needed[fix].add(other)

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from wfm.checks.syntax_errors import new_error
 from wfm.findings.contents import Contents
 from wfm.findings.dependencies.edits import Edit, History, Link, mutual
 from wfm.findings.plan import Fix, splices_of
-from wfm.findings.syntax_check import new_error
 
 _CLAUSES = {b"try", b"except", b"finally", b"else", b"elif"}
 _INDENT = re.compile(rb"(?m)^[ \t]*(?=\S)")
@@ -36,7 +36,9 @@ def _unbalanced(edits: list[Edit]) -> set[Fix]:
                 opened[edit.fix, left] += more
         if edit.splice.path.endswith(".py"):
             was, now = _INDENT.search(old), _INDENT.search(new)
-            if edit.changed & _CLAUSES or (was and now and was[0] != now[0]):
+            if (edit.changed & _CLAUSES and not edit.is_import) or (
+                was and now and was[0] != now[0]
+            ):
                 reindenting.add(edit.fix)
     return reindenting | {fix for (fix, _), more in opened.items() if more}
 

@@ -16,7 +16,7 @@ _HEADER = re.compile(
     rb"""(?mx)
       \b(?:def|fn|function\*?|func(?:\ \([^()]*\))?)\ +(\w+)
     | (\w+)\ =\ (?:async\ )?(?:function\b|\([^()]*(?:\)\ =>|\):|$))
-    | ^[ \t]+(?:(?:async|static|public|private|protected)\ )*(\w+)
+    | ^[ \t]+(?:(?:async|static|public|private|protected)\ )*\#?(\w+)
       \ ?(?:<.*>)?\(.*(?:\{|\(|\)\ [\w(*\[].*)\r?$
     """
 )

@@ -24,6 +24,11 @@ _CONTINUES = re.compile(
     rb"[(,][ \t]*(?:(?:#|//).*)?\r?$|^\s*(?:#|//)|\b(?:import|export|use)\b[^()=]*\{\r?$"
 )
 _OPEN_IMPORT = re.compile(rb"from \S+ import \([^)]*\Z|use [\w:]+\{[^;]*\Z")
+_IMPORT = re.compile(
+    rb"""(?m)^\s*(?:import\b|from \S+ import\b|(?:pub\S* )?(?:use|mod) |(?:\S+ )?"[\w./-]+"\r?$)"""
+    rb"""|\brequire\(|\bfrom ['"]|\bimport\("""
+)
+_STRING_OR_COMMENT = re.compile(rb""""[^"\n]*"|'[^'\n]*'|(?:\# |//|/\*).*""")
 _CLOSING = re.compile(rb"[);]")
 _DOTTED = re.compile(rb"[A-Za-z_$][\w$\x80-\xff]*(?:(?:\.|::)[A-Za-z_$][\w$\x80-\xff]*)*")
 
@@ -41,7 +46,9 @@ class Edit:
     new: bytes
     """The same lines with this splice alone."""
     changed: set[bytes]
-    """The words that only one of the two has, or that they qualify differently."""
+    """The words that only one of the two has, or has as code. In an import, all words."""
+    is_import: bool = False
+    """Whether its lines hold an import."""
 
 
 class Side(NamedTuple):
@@ -156,8 +163,17 @@ def _edit(fix: Fix, step: int, splice: Splice, data: bytes) -> Edit:
     new = b"" if text is None else data[top:start] + text + data[end:bottom]
     if b"\0" in old or b"\0" in new:
         return Edit(fix, step, splice, top, b"", b"", set())
-    differing = set(_DOTTED.findall(old)).symmetric_difference(_DOTTED.findall(new))
-    return Edit(fix, step, splice, top, old, new, words(b" ".join(differing)))
+    if _IMPORT.search(old) or _IMPORT.search(new):
+        return Edit(fix, step, splice, top, old, new, words(old) | words(new), is_import=True)
+    changed = _differing(old, new)
+    if (code := (_STRING_OR_COMMENT.sub(b"", old), _STRING_OR_COMMENT.sub(b"", new))) != (old, new):
+        changed |= _differing(*code)
+    return Edit(fix, step, splice, top, old, new, changed)
+
+
+def _differing(old: bytes, new: bytes) -> set[bytes]:
+    """`a.f` and `b.f` differ in `f` too."""
+    return words(b" ".join(set(_DOTTED.findall(old)).symmetric_difference(_DOTTED.findall(new))))
 
 
 def _line_start(data: bytes, at: int) -> int:

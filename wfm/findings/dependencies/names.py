@@ -4,6 +4,7 @@ A module counts as a definition too, of the fix that creates or deletes its file
 """
 
 import bisect
+import itertools
 import keyword
 import posixpath
 import re
@@ -17,26 +18,24 @@ from wfm import languages
 from wfm.checks.test_files import is_test
 from wfm.findings.dependencies.edits import Edit, History, Link, Side, mutual
 from wfm.findings.plan import Fix
+from wfm.languages.modules import Import
 from wfm.languages.names import WORD, words
 from wfm.languages.symbols import EXPORTED, MEMBER, Mention, Source, Symbol
 
-_IMPORT = re.compile(
-    rb"""(?m)^\s*(?:import\b|from \S+ import\b|(?:pub\S* )?(?:use|mod) |(?:\S+ )?"[\w./-]+"\r?$)"""
-    rb"""|\brequire\(|\bfrom ['"]|\bimport\("""
-)
+_DECLARES = re.compile(rb"\b(?:def|class|fn|func|function|struct|enum|trait)\b|=(?! require)")
 _EXPORT_WORDS = {b"export", b"exports", b"pub"}
 # Text in which a word may be defined. It must miss nothing, and only saves parsing.
 _MAY_DEFINE = re.compile(
     rb"""(?mx)
       \b(?:def|class|fn|function\*?|let|const|var|as|type|struct|enum|trait|mod|static|interface
           |mut|macro_rules!|union|namespace|pub|get|set|async|readonly|public|private|protected)
-      (?=\ +(\w+))
+      (?=\ +\#?(\w+))
     | \bfor\ (?=(.{0,80}?)\ (?:in|of)\ )
     | \b(?:func|def|fn|function|lambda|catch)\b(?=(.*))
     | ^[ \t]*(?=
         ((?:let|const|var|if\ let|while\ let)\ [^=\n]*|[^=(:\n]*)(?::[^=\n]*)?(?<![!<>])=(?!=)
       | (.*)(?:=>|:=|\)\ \{\r?$)
-      | [*.]*(\w+)(?![\w.])
+      | [*.\#]*(\w+)(?![\w.])
     )"""
 )
 _TYPE_ARGUMENT = re.compile(rb"(?::|->) ?[\w.]+|\w+\[[^\]\n]*")
@@ -96,7 +95,7 @@ class _Changes:
         self.started: _Events = defaultdict(list)
         self.stopped: _Events = defaultdict(list)
         self.required: list[Link] = []
-        """Definitions that do not compile without a use."""
+        """By fields and variants that do not compile without a use."""
         self._wanted: defaultdict[bytes, set[str]] = defaultdict(set)
         """For each name, the files whose uses of it matter. An empty path stands for all."""
         self._owners: defaultdict[Symbol, set[tuple[str, bytes]]] = defaultdict(set)
@@ -129,25 +128,27 @@ class _Changes:
 
     def _contested(self) -> Iterator[tuple[Edit, set[bytes]]]:
         """The edits that may define a name that another fix changes, with those names."""
-        shared = {
-            word
-            for word, edits in self.history.by_word.items()
-            if any(edit.fix is not edits[0].fix for edit in edits)
-        } - _KEYWORDS
-        in_file = defaultdict(set)
-        for word in shared:
-            for edit in self.history.by_word[word]:
-                in_file[edit.splice.path, word].add(edit.fix)
+        by_word = self.history.by_word
+        shared = {word for word, edits in by_word.items() if _has_several_fixes(edits)} - _KEYWORDS
+        in_file: defaultdict[str, defaultdict[bytes, set[Fix]]] = defaultdict(
+            lambda: defaultdict(set)
+        )
+        for word in by_word.keys() - _KEYWORDS:
+            for edit in by_word[word]:
+                in_file[edit.splice.path][word].add(edit.fix)
         for edit in self.history.edits:
-            path = edit.splice.path
+            path, names = edit.splice.path, edit.changed & shared
+            near = in_file[path]
             if edit.changed & _EXPORT_WORDS:
-                names = (words(edit.old) | words(edit.new)) & self.history.by_word.keys()
-            elif not (names := edit.changed & shared):
-                continue
-            elif not _is_only_imports(edit):
-                names &= _may_define(edit.old) | _may_define(edit.new)
+                names = (words(edit.old) | words(edit.new)) & by_word.keys()
+            elif edit.is_import and not _DECLARES.search(edit.old + edit.new):
+                names = {n for n in names if len(near[n]) > 1 or self._passes_on(path, n)}
             else:
-                names = {n for n in names if len(in_file[path, n]) > 1 or self._passes_on(path, n)}
+                # A definition that stays within an edit of several lines may move to another block.
+                if edit.old.count(b"\n") > 1:
+                    names |= {n for n in words(edit.old) & near.keys() if near[n] - {edit.fix}}
+                if names and not edit.is_import:
+                    names &= _may_define(edit.old) | _may_define(edit.new)
             if names and languages.parsable_language(path, edit.old or edit.new):
                 yield edit, names
 
@@ -173,10 +174,12 @@ class _Changes:
     def read_uses(self) -> None:
         wanted_by_fix: defaultdict[Fix, list[tuple[Edit, set[bytes]]]] = defaultdict(list)
         for edit in self.history.edits if self._wanted else ():
-            is_import = edit.changed and _IMPORT.search(edit.old + b"\n" + edit.new)
-            seen = words(edit.old) | words(edit.new) if is_import else edit.changed
             here = ("", edit.splice.path)
-            names = {n for n in seen & self._wanted.keys() if not self._wanted[n].isdisjoint(here)}
+            names = {
+                n
+                for n in edit.changed & self._wanted.keys()
+                if not self._wanted[n].isdisjoint(here)
+            }
             if names:
                 wanted_by_fix[edit.fix].append((edit, names))
         for edits in wanted_by_fix.values():
@@ -193,8 +196,10 @@ class _Changes:
 
     def _uses(self, side: Side, other: Source, names: set[bytes]) -> Iterator[tuple[Symbol, Node]]:
         source = side.source
-        for scope, each in source.imports:
-            if any(map(side.touches, each.nodes)):
+        # Following an import reads another file, so it is only for names that cross files.
+        shared = {name for name in names if "" in self._wanted[name]}
+        for scope, each in source.imports if shared else ():
+            if any(map(side.touches, each.nodes)) and shared & _words_of(each):
                 for symbol in side.project.imported_by(source, scope, each):
                     yield symbol, each.nodes[0]
         for word in WORD.finditer(source.data, side.lines.start, side.lines.stop):
@@ -204,7 +209,8 @@ class _Changes:
                 continue
             whole = mention.node.parent if mention.qualifier else None
             if side.touches_name(mention.node) or (whole and side.touches(whole)):
-                for symbol in side.project.referred_to(source, mention, name):
+                symbols = side.project.referred_to(source, mention, name)
+                for symbol in itertools.islice(symbols, None if name in shared else 1):
                     if symbol.home or self._is_that_member(symbol, mention, source, other):
                         yield symbol, mention.node
                     elif mention.qualifier:
@@ -232,31 +238,11 @@ class _Changes:
     ) -> None:
         event = _Event(edit.step, edit.fix, edit)
         (self.stopped if is_removal else self.started)[symbol].append(event)
-        for definer in (self.removed if is_removal else self.added).get(symbol, ())[:_MAX_OWNERS]:
-            if definer.step == edit.step and self._is_required(symbol, definer, side, node):
-                self.required.append(
-                    (edit.fix, definer.fix) if is_removal else (definer.fix, edit.fix)
-                )
-
-    def _is_required(self, symbol: Symbol, definer: _Event, side: Side, use: Node) -> bool:
-        """Whether the code with this definition and without this use does not compile."""
-        source = side.source
-        if source.language.family == "rust":
-            return _is_exhaustive(use) and symbol.scope[:1] == (MEMBER,)
-        if source.language.family != "go" or symbol.home != source.path:
-            return False
-        holders = (node.parent for node in source.definitions(symbol.name).get(symbol, ()))
-        if any(holder and "parameter" in holder.type for holder in holders):
-            return False
-        uses = [
-            mention.node
-            for mention in source.mentions(symbol.name).values()
-            if mention.role == "uses"
-            and symbol in side.project.referred_to(source, mention, symbol.name)
-        ]
-        sides = self.history.sides(definer.edit) or ()
-        own = next(each for each in sides if each.source is source)
-        return bool(uses) and side.touches_name(uses[0]) and not any(map(own.touches_name, uses))
+        if side.source.language.family == "rust" and _is_exhaustive(node):
+            definers = (self.removed if is_removal else self.added).get(symbol, [])
+            for definer in definers[:_MAX_OWNERS] if symbol.scope[:1] == (MEMBER,) else ():
+                link = definer.fix, edit.fix
+                self.required.append(link[::-1] if is_removal else link)
 
     def replacements(self) -> Iterator[Link]:
         """A definition that one fix removes and another puts elsewhere is not new, and not gone."""
@@ -354,19 +340,15 @@ def _is_exhaustive(use: Node) -> bool:
     return not any(each and re.fullmatch(rb"[a-z_]\w*", each.text or b"") for each in patterns)
 
 
-def _is_only_imports(edit: Edit) -> bool:
-    texts = [text for text in (edit.old, edit.new) if text.strip()]
-    if not all(_IMPORT.search(text) for text in texts):
-        return False
-    return not any(_DECLARES.search(text) for text in texts)
+def _words_of(each: Import) -> set[bytes]:
+    return {each.bound, *each.names, *words(each.module.encode(errors="surrogateescape"))}
 
 
-_DECLARES = re.compile(rb"\b(?:def|class|fn|func|function|struct|enum|trait)\b|=(?! require)")
+def _has_several_fixes(edits: list[Edit]) -> bool:
+    return any(edit.fix is not edits[0].fix for edit in edits)
 
 
 def _may_define(text: bytes) -> set[bytes]:
-    if _IMPORT.search(text):
-        return words(text)
     parts = (part for found in _MAY_DEFINE.findall(text) for part in found if part)
     return words(_TYPE_ARGUMENT.sub(b"", b"\n".join(parts)))
 

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from wfm import languages
 from wfm.findings.dependencies.edits import Edit, History, Link, Side
 from wfm.findings.plan import Fix
-from wfm.languages.names import field_of
+from wfm.languages.names import field_of, words
 from wfm.languages.symbols import Symbol
 
 
@@ -16,14 +16,15 @@ def links(history: History) -> Iterator[Link]:
     by_name: defaultdict[tuple[int, str, bytes], list[Edit]] = defaultdict(list)
     for edit in history.edits:
         if (language := languages.language_of(edit.splice.path)) and language.must_use_names:
-            for name in edit.changed:
+            for name in words(edit.old) | words(edit.new):
                 by_name[edit.step, edit.splice.path, name].append(edit)
     for (_, _, name), edits in by_name.items():
-        if len({edit.fix for edit in edits}) > 1 and _may_lose_all_uses(history, edits, name):
+        is_contested = len({e.fix for e in edits}) > 1 and any(name in e.changed for e in edits)
+        if is_contested and _may_be_declared(history, edits, name):
             yield from _of_name(history, sorted(edits, key=lambda edit: edit.splice[1:3]), name)
 
 
-def _may_lose_all_uses(history: History, edits: list[Edit], name: bytes) -> bool:
+def _may_be_declared(history: History, edits: list[Edit], name: bytes) -> bool:
     """Whether the file declares the name, going by its text."""
     data = history.steps[edits[0].step][0][edits[0].splice.path] or b""
     marks = (b'%s"', b'%s "', b"%s/v", b"%s.v", b"%s :=", b"%s, ", b"var %s", b"\t%s ")
@@ -57,12 +58,14 @@ class _Usage:
             if symbol.home == source.path and not any(map(_may_be_unused, nodes))
         }
         self.declarers = {
-            symbol: fix for symbol, nodes in self.declared.items() if (fix := _fix(places, nodes[0]))
+            symbol: fix
+            for symbol, nodes in self.declared.items()
+            if (fix := _fix(places, nodes[0]))
         }
         every: defaultdict[Symbol, list[Fix | None]] = defaultdict(list)
         for mention in source.mentions(name).values():
             if mention.role == "uses" and not (mention.qualifier or _is_assigned(mention.node)):
-                symbol = project.referred_to(source, mention, name)[0]
+                symbol = next(project.referred_to(source, mention, name))
                 every[symbol].append(_fix(places, mention.node))
         self.users = {
             symbol: [fix for fix in fixes if fix]
@@ -73,7 +76,9 @@ class _Usage:
 
 
 def _fix(places: list[tuple[Fix, Side]], node: Node) -> Fix | None:
-    holders = (fix for fix, side in places if node.start_byte in side.lines and side.touches_name(node))
+    holders = (
+        fix for fix, side in places if node.start_byte in side.lines and side.touches_name(node)
+    )
     return next(holders, None)
 
 
