@@ -118,8 +118,11 @@ def workspace(project):
 
 
 def test_a_complete_run_names_tests_and_sees_code_across_packages(workspace):
-    assert workspace.run("go test ./...").succeeded  # Go now has these results in its cache.
-    run = record_in(workspace, "go vet ./... && go test ./...", measure=(*MODULE, "gone.py"))
+    run = record_in(
+        workspace,
+        "go vet ./... && go test -bench . -benchtime 1x ./...",
+        measure=(*MODULE, "gone.py"),
+    )
     assert (run.outcome, statuses_of(run)) == ("passed", ALL), run.done.output
     assert run.recording.having("passed")["calc::FuzzAbs/seed#0"].path == "calc/calc_test.go"
     assert who_ran(run, "calc/calc.go", 9, 1) == IN_CALC
@@ -135,6 +138,7 @@ def test_a_complete_run_names_tests_and_sees_code_across_packages(workspace):
     assert "gone.py" not in files
     assert not any(word in run.done.output for word in ("coverage", "chatter", "=== RUN"))
     assert "example.com/m/util\t[no test files]" in run.done.output
+    assert "ns/op" in run.done.output
     assert not run.recording.is_partial
     assert workspace.worktree.untracked("") == []
 
@@ -148,6 +152,38 @@ def test_the_projects_own_coverage_is_unchanged(workspace, flags):
     assert run.done.output == workspace.run(command).output
     assert who_ran(run, "util/util.go", 4, 1) == {".::TestDouble"}
     assert statuses_of(run) == ALL
+
+
+def test_cached_results_hide_no_test(workspace):
+    assert "(cached)" in workspace.run("go test . && go test .").output
+    assert statuses_of(record_in(workspace, "go test .")) == {".::TestDouble": "passed"}
+
+
+RETRYING = """package main
+
+import "os/exec"
+
+func main() {
+	if exec.Command("go", "test", "-json", "./calc").Run() != nil {
+		exec.Command("go", "test", "-json", "-test.run=^TestFlaky$", "./calc").Run()
+	}
+}
+"""
+
+
+def test_gotestsum_is_seen_through_go_tool_and_its_retry_counts(workspace):
+    flaky = 'if os.Mkdir("tried", 0o755) == nil { t.Fail() }'
+    functions = ("TestFlaky", flaky), ("TestBroken", "t.Fail()")
+    files = {
+        "go.mod": "module example.com/m\n\ngo 1.24\n\ntool example.com/m/gotestsum\n",
+        "gotestsum/main.go": RETRYING,
+        "calc/calc_test.go": go_tests("calc", *functions, imports=("os", "testing")),
+    }
+    workspace.check_out({path: text.encode() for path, text in files.items()})
+    run = record_in(workspace, "go tool gotestsum")
+    assert statuses_of(run) == {"calc::TestFlaky": "passed", "calc::TestBroken": "failed"}
+    twice = record_in(workspace, "rmdir calc/tried; go test -count 2 -run Flaky ./calc")
+    assert statuses_of(twice) == {"calc::TestFlaky": "failed"}
 
 
 def test_listing_and_selecting_obey_the_projects_own_filters(workspace):

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from wfm.checks.recording import Recording
 from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.git.repo import Repo
 
@@ -253,8 +254,12 @@ def test_the_projects_own_profiles_stay_and_files_are_then_only_loaded(llvm, ope
 def test_a_projects_own_runner_and_a_cargo_that_a_test_starts_are_left_alone(open_tree):
     workspace = open_tree(CRATE)
     runner = """--config 'target."cfg(unix)".runner = "env"'"""
-    for command in (f"cargo test --lib {runner}", "PYTEST_CURRENT_TEST=inner cargo test --lib"):
-        run = record_in(workspace, command, only=(), measure=tuple(CRATE))
-        assert "2 passed" in run.done.output
-        assert (run.recording.tests, run.recording.files) == ([], {})
-        assert not run.recording.is_partial
+    run = record_in(workspace, f"cargo test --lib {runner}", only=(), measure=tuple(CRATE))
+    assert "2 passed" in run.done.output
+    assert run.recording == Recording()
+
+    test = b"import os\ndef test_cargo():\n    assert os.system('cargo test --lib') == 0\n"
+    workspace.check_out({"test_it.py": test})
+    run = record_in(workspace, "pytest -s", only=("test_it.py::test_cargo",))
+    assert "2 passed" in run.done.output
+    assert statuses_of(run) == {"test_it.py::test_cargo": "passed"}

@@ -15,8 +15,6 @@ from wfm.checks.recording import RecordedTest, Recording, Span
 from wfm.languages.environment import write_script
 from wfm.process import Completed
 
-_TEST_MARKERS = ("PYTEST_CURRENT_TEST", "JEST_WORKER_ID", "VITEST", "NODE_TEST_CONTEXT")
-"""Other runners set these in their tests. A runner that a test starts is not the suite."""
 _PRECEDENCE = ("listed", "skipped", "passed", "failed")
 
 Event = dict[str, Any]
@@ -34,16 +32,15 @@ class WrappingRecorder(Recorder):
         path = env.get("PATH", os.defpath)
         if not shutil.which(self.program, path=path):
             return {}
-        request = vars(self.request) | {
-            "root": str(self.root.resolve()),
-            "markers": {name: env.get(name) for name in _TEST_MARKERS},
-        }
+        request = vars(self.request) | {"root": str(self.root.resolve())}
         (self.folder / common.REQUEST).write_text(json.dumps(request))
         common.write_launcher(self.folder / "wrapper", self.wrapper, self.folder)
         programs, dispatch = self.folder / "bin", Path(common.__file__).with_name("dispatch.sh")
         command = shlex.join(["/bin/sh", str(dispatch), self.program, str(self.folder)])
         write_script(programs / self.program, f'exec {command} "$@"\n')
-        return {"PATH": f"{programs}{os.pathsep}{path}"}
+        # wfm may itself be running in a recorded test.
+        cleared = {name: "" for name in common.INSIDE_TEST if name in env}
+        return {"PATH": f"{programs}{os.pathsep}{path}", **cleared}
 
     def collect(self, done: Completed, recording: Recording) -> None:
         if not (log := self.folder / common.EVENTS).exists():
@@ -68,6 +65,8 @@ def _add_tests(events: Iterable[Event], recording: Recording) -> dict[str, int]:
     ended: list[tuple[str, RecordedTest]] = []
     for event in events:
         test, binary = event["test"], event["binary"]
+        if event["is_retry"] and test["status"] == "passed":
+            ended = [each for each in ended if each[1].name != test["name"] or each[0] == binary]
         running.pop((binary, test["name"]), None)
         if test["status"] == "started":
             unfinished = test | {"status": "failed", "cause": "unfinished"}

@@ -106,6 +106,7 @@ class CargoTest:
         self.session.log_command()
         if self.tools:
             (self.session.folder / rust_coverage.INSTRUMENTED).touch()
+            os.environ["LLVM_PROFILE_FILE"] = os.devnull  # Build scripts may link the crates.
         wanted = self._selected_targets()
         code = self._cargo(None) if wanted is None else self._run_targets(wanted)
         if self.session.on_failure == "continue":
@@ -123,7 +124,7 @@ class CargoTest:
         """Write down what `rust_binary` needs to know. Returns the options to add."""
         plan = {
             "workspace": self.metadata["workspace_root"],
-            "targets": {each["src_path"]: each for each in self.targets},
+            "targets": {os.path.normpath(each["src_path"]): each for each in self.targets},
             "is_instrumented": bool(self.tools),
             "wants_json": self.wants_json,
         }
@@ -132,8 +133,7 @@ class CargoTest:
         rustdoc = common.write_launcher(self.folder / "rustdoc", "rust_doctests", self.folder)
         settings = {f'target."{host}".runner': [str(runner)], "build.rustdoc": str(rustdoc)}
         if self.tools:
-            instrument = Path(__file__).with_name("instrument.sh")
-            settings["build.rustc-workspace-wrapper"] = str(instrument)
+            settings["build.rustc-workspace-wrapper"] = str(rust_coverage.INSTRUMENT)
         added = [f"--config={k}={json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()]
         if self.session.on_failure == "continue" and "--no-fail-fast" not in self.arguments.names:
             added.append("--no-fail-fast")

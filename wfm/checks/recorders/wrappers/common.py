@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 REQUEST, EVENTS = "request.json", "events.jsonl"
+INSIDE_TEST = {"WFM_PYTHON_LOG": "other", "WFM_NODE_TEST_FILE": "."}
+"""The other recorders set these while tests run, and ignore a runner that starts with them."""
 MAX_MESSAGE = 20_000
 _START = (
     "import sys; sys.path.append(sys.argv[1]); from wrappers import {} as wrapper; "
@@ -38,7 +40,7 @@ class Session:
         self.only: list[str] | None = request["only"]
         self.measure = frozenset[str](request["measure"])
         self.on_failure: str = request["on_failure"]
-        self.is_inside_test = any(os.environ.get(k) != v for k, v in request["markers"].items())
+        self.is_inside_test = any(map(os.environ.get, INSIDE_TEST))
 
     @property
     def goes_past_crashes(self) -> bool:
@@ -58,10 +60,13 @@ class Session:
         (folder := self.folder / os.urandom(6).hex()).mkdir()
         return folder
 
-    def log_test(self, binary: str, name: str, status: str, **details: Any) -> None:
+    def log_test(
+        self, binary: str, name: str, status: str, *, is_retry: bool = False, **details: Any
+    ) -> None:
         """`status` may also be `started` or `paused`. `details` are a `RecordedTest`'s fields."""
         details["message"] = details.get("message", "")[:MAX_MESSAGE]
-        self._log(kind="test", binary=binary, test={"name": name, "status": status, **details})
+        test = {"name": name, "status": status, **details}
+        self._log(kind="test", binary=binary, is_retry=is_retry, test=test)
 
     def log_load_error(self, name: str, message: str) -> None:
         self.log_test("", name, "failed", path=name, cause="load error", message=message)

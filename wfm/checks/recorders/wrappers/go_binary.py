@@ -11,6 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from . import common
 
@@ -28,6 +29,7 @@ def main(folder: str, argv: list[str]) -> None:
     def prepare() -> Callable[[], int]:
         return Binary(common.Session(str(Path(folder).parent)), Path(folder), argv).run
 
+    os.environ.update(common.INSIDE_TEST)
     common.wrap(argv, prepare)
 
 
@@ -47,6 +49,10 @@ class Binary:
                 rf"(?m)^func\s+({_TEST_NAME})", Path(file).read_text("utf-8", "replace")
             )
         }
+        # This is how gotestsum runs a failed test again.
+        self.is_retry = self.flags.get("v") == "test2json" and bool(
+            re.fullmatch(r"\^\w+\$(?:/.*)?", self.flags.get("run", ""))
+        )
         self.scratch = session.new_folder()
         self.id = self.scratch.name
         prefix = f"{self.folder}::"
@@ -70,9 +76,9 @@ class Binary:
                 return worst
             done |= output.settled
 
-    def log(self, name: str, status: str, **details: object) -> None:
-        path = self.paths.get(name.partition("/")[0], "")
-        self.session.log_test(self.id, f"{self.folder}::{name}", status, path=path, **details)
+    def log(self, name: str, status: str, **details: Any) -> None:
+        details |= {"path": self.paths[name.partition("/")[0]], "is_retry": self.is_retry}
+        self.session.log_test(self.id, f"{self.folder}::{name}", status, **details)
 
     def _argv(self, flags: list[str]) -> list[str]:
         """The binary reads flags only up to the first other word, and the last of a name counts."""
@@ -213,6 +219,8 @@ class Output:
         unfinished = [line for name in self.running for line in self.text[name]]
         self._print_if_quiet(b"".join(unfinished))
         if self.is_complete or not code:
+            for name in self.running:
+                self.binary.log(name, "paused")
             return
         trace = re.search(r"(?ms)^panic: .*", outside)
         if trace and self.last_failures:
@@ -228,8 +236,11 @@ class Output:
 
     def _handle(self, event: re.Match[str], line: bytes) -> None:
         action, name = event[1] or event[3], event[2] or event[4] or ""
-        self.current = name if action in ("RUN", "CONT", "NAME") else ""
-        if action in ("RUN", "CONT"):
+        is_test = name.partition("/")[0] in self.binary.paths
+        self.current = name if is_test and action in ("RUN", "CONT", "NAME") else ""
+        if not is_test:  # A benchmark, or a test that a test has made up.
+            self._print_if_quiet(line if action == "FAIL" else b"")
+        elif action in ("RUN", "CONT"):
             self.last_failures = []
             self.running[name] = None
             self.binary.log(name, "started")
@@ -240,8 +251,6 @@ class Output:
             del self.running[name]
             self.settled.update([] if "/" in name else [name])
             self._end(name, _STATUSES[action], float(event[5]), line)
-        elif action != "NAME":  # A benchmark's result.
-            self._print_if_quiet(line)
 
     def _end(self, name: str, status: str, seconds: float, line: bytes) -> None:
         printed = self.text.pop(name, [])

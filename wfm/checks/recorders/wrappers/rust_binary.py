@@ -27,12 +27,25 @@ _TEST_CODE = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)")
 
 
 def main(folder: str, argv: list[str]) -> None:
-    def prepare() -> Callable[[], int] | None:
+    def prepare() -> Callable[[], int]:
         plan = json.loads(Path(folder, "plan").read_bytes())
         sources = rust_coverage.sources(Path(f"{argv[0]}.d"), plan["workspace"])
         return Binary(Path(folder), plan, sources, argv).prepare()
 
-    common.wrap(argv, prepare)
+    wrap(folder, argv, prepare)
+
+
+def wrap(folder: str, argv: list[str], prepare: Callable[[], Callable[[], int]]) -> None:
+    def prepare_or_disclaim() -> Callable[[], int]:
+        try:
+            return prepare()
+        except Exception:
+            session = common.Session(str(Path(folder).parent))
+            session.log_unseen(session.measure)
+            raise
+
+    os.environ.update(common.INSIDE_TEST)
+    common.wrap(argv, prepare_or_disclaim)
 
 
 class Binary:
@@ -49,9 +62,8 @@ class Binary:
         self.program, self.arguments = argv[:1], argv[1:]
         self.scratch = folder / os.urandom(6).hex()
         self.scratch.mkdir()
-        if plan["is_instrumented"]:
-            profiles = self.scratch / "%m.profraw" if self.session.measure else os.devnull
-            os.environ["LLVM_PROFILE_FILE"] = str(profiles)
+        if plan["is_instrumented"] and self.session.measure:
+            os.environ["LLVM_PROFILE_FILE"] = str(self.scratch / "%m.profraw")
         self.names: dict[str, str] = {}
         """wfm's name for each of libtest's, in its order."""
         self.pipe = os.pipe()
@@ -61,13 +73,7 @@ class Binary:
         only = self.session.only
         if only and not self.may_hold(only):
             return lambda: 0
-        try:
-            self.names = (
-                self.name_tests(self._list()) if self.has_harness() else self._as_one_test()
-            )
-        except Exception:
-            self.session.log_unseen(self.session.measure)
-            raise
+        self.names = self.name_tests(self._list() if self.has_harness() else ["main"])
         record = {"root": self.target["src_path"], "package": self.target["of"]}
         (self.scratch / "binary").write_text(json.dumps(record | self.describe()))
         return self._run
@@ -114,12 +120,9 @@ class Binary:
             return "raised"
         return "assertion" if _CHECK.match(at, int(column) - 1) else "test error"
 
-    def log(self, test: str, status: str, **details: object) -> None:
+    def log(self, test: str, status: str, **details: Any) -> None:
         details |= {"path": self.path_of(test), "is_doctest": self.is_doctest}
         self.session.log_test(self.scratch.name, self.names[test], status, **details)
-
-    def _as_one_test(self) -> dict[str, str]:
-        return self.name_tests(["main"])
 
     def _list(self) -> list[str]:
         if any(word.startswith("--logfile") for word in self.arguments):

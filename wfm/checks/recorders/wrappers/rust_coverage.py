@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from . import common
 
+INSTRUMENT = Path(__file__).with_name("instrument.sh")
 INSTRUMENTED = "instrumented"
 """A file in the session's folder, once a command has instrumented a build."""
 STRAY_PROFILE = re.compile(r"default_\d+_\d+_\d+\.profraw")
@@ -37,7 +38,8 @@ def find_tools(rustc: list[str], about: Mapping[str, str]) -> Tools | None:
     major = about.get("LLVM version", "").partition(".")[0]
     sysroot = common.ask([*rustc, "--print", "sysroot"]).strip()
     own = Path(sysroot, "lib/rustlib", about["host"])
-    if not major or not any((own / "lib").glob("libprofiler_builtins-*")):
+    has_runtime = any((own / "lib").glob("libprofiler_builtins-*"))
+    if not (major and has_runtime and os.access(INSTRUMENT, os.X_OK)):
         return None
     for folder in (str(own / "bin"), *os.get_exec_path()):
         for suffix in ("", f"-{major}"):

@@ -5,15 +5,15 @@ Doctests are instrumented with stable options alone: rustdoc passes `-C` on to t
 """
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from . import common
 from .cargo_command import DOCTEST, may_have_doctests
-from .rust_binary import Binary
+from .rust_binary import Binary, wrap
 
 _NAME = re.compile(r"(.*?) - (\S*) ?\(line (\d+)\)")
 _MISSING_NAME = re.compile(r"error\[E0(?:061|412|422|425|432|433|560|599|609)\]")
@@ -24,15 +24,15 @@ def main(folder: str, arguments: list[str]) -> None:
         plan = json.loads(Path(folder, "plan").read_bytes())
         return Doctests(Path(folder), plan, arguments).prepare()
 
-    common.wrap(["rustdoc", *arguments], prepare)
+    wrap(folder, ["rustdoc", *arguments], prepare)
 
 
 class Doctests(Binary):
     is_doctest = True
 
     def __init__(self, folder: Path, plan: dict[str, Any], arguments: list[str]) -> None:
-        root = Path(arguments[arguments.index("--test") + 1]).absolute()
-        super().__init__(folder, plan, [str(root)], ["rustdoc"])
+        root = os.path.normpath(Path.cwd() / arguments[arguments.index("--test") + 1])
+        super().__init__(folder, plan, [root], ["rustdoc"])
         # Cargo passes its runner on only where that option is stable.
         self.keeps_programs = (
             "--test-runtool" in arguments and plan["is_instrumented"] and bool(self.session.measure)
