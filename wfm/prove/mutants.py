@@ -12,7 +12,7 @@ from tree_sitter import Node
 from wfm import languages
 from wfm.checks import test_files
 from wfm.checks.statements import Source
-from wfm.languages.mutators.base import Kind, Mutation, Mutator, text
+from wfm.languages.mutators.base import Kind, Mutation, Mutator, ancestors, field, text
 
 _MOST_PER_LINE = 2
 _PUNCTUATION = frozenset({",", ";", ":", "->", "\n"})
@@ -45,7 +45,8 @@ class _Candidate(NamedTuple):
     mutant: Mutant
     kind: Kind
     function: int
-    """Where the function around it starts, or -1."""
+    """Where the function around it starts, or -1. A function without statements does not count."""
+    depth: int
 
 
 def mutants(
@@ -61,10 +62,8 @@ def mutants(
     try:
         for mutation in _mutations(mutator, sorted(set().union(*lines))):
             if mutation.new != text(mutation.node):
-                function = mutator.function_of(mutation.node)
                 mutant = _mutant(source, mutation)
-                start = function.start_byte if function else -1
-                found.setdefault(mutant, _Candidate(mutant, mutation.kind, start))
+                found.setdefault(mutant, _candidate(mutator, mutation, mutant))
     except RecursionError:  # The code is nested too deeply for Python's stack.
         return [[] for _ in changed]
     return [_choose([c for c in found.values() if c.mutant.line in own], most) for own in lines]
@@ -120,6 +119,14 @@ def _mutant(source: Source, mutation: Mutation) -> Mutant:
     return Mutant(source.path, start, end, new, line, before, after)
 
 
+def _candidate(mutator: Mutator, mutation: Mutation, mutant: Mutant) -> _Candidate:
+    syntax = mutator.syntax
+    around = [mutation.node, *ancestors(mutation.node)]
+    bodies = [field(node, "body") for node in around if node.type in syntax.functions]
+    start = next((body.start_byte for body in bodies if body and body.type in syntax.blocks), -1)
+    return _Candidate(mutant, mutation.kind, start, len(bodies))
+
+
 def _rest_of_line(data: bytes, start: int) -> bytes:
     end = data.find(b"\n", start)
     return data[start:end] if end >= 0 else data[start:]
@@ -136,7 +143,8 @@ def _choose(candidates: list[_Candidate], most: int) -> list[Mutant]:
     def cost(each: _Candidate) -> tuple[int, ...]:
         line, function = each.mutant.line, each.function
         distance = min((abs(line - other) for other in lines), default=line)
-        return lines[line], functions[function], kinds[function, each.kind], each.kind, -distance
+        uses = lines[line], functions[function], kinds[function, each.kind]
+        return *uses, each.kind, each.depth, -distance
 
     while candidates and len(chosen) < most:
         best = min(candidates, key=cost)

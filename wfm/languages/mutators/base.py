@@ -29,10 +29,11 @@ _TUNING = (
     r"\b(?:time ?out|deadline|delay|interval|sleep|backoff|jitter|ttl|capacity|epsilon|tolerance"
     r"|(?:cache|buf|buffer|chunk|pool|batch) (?:size|len|limit)|max cache|log ?level)s?\b"
 )
-_MESSAGE = r"\b(?:msg|errmsg|message|warning|hint|help|usage|description|version)$"
+_MESSAGE = r"\b(?:msg|errmsg|message|warning|hint|help|usage|description)$"
 _HOUSEKEEPING = (
     r"\b(?:cached?|memo)\b|\b(?:close|flush|sync|fsync|r? ?(?:un)?lock|acquire|release|done|wait"
-    r"|cancel|stop|drop|dispose|unref|reserve(?: exact)?|grow|shrink to fit|gc collect)$"
+    r"|cancel|stop|drop|dispose|unref|reserve(?: exact)?|grow|shrink to fit|gc collect"
+    r"|capture stack trace|object freeze)$"
 )
 _LOGGER = r"\b(?:s?log|logger|logging|console|warnings|tracing|logrus|[gk]log)\b"
 _LOG_CALL = (
@@ -85,6 +86,8 @@ class Mutator:
     typing: frozenset[str] = frozenset()
     """What only a type checker reads."""
 
+    invertible = types("== != === !== < <= > >=")
+    """The comparisons that have an opposite."""
     negation = "!"
     never = "false &&"
     logging: str = NEVER
@@ -93,8 +96,8 @@ class Mutator:
     """Matches the functions whose strings are messages."""
     raises: str = NEVER
     """Matches the start of a statement that reports an error."""
-    sizing_call: str = NEVER
-    """Matches the functions whose arguments only affect speed."""
+    exempt_call: str = NEVER
+    """Matches the functions whose arguments are sizes, delays or labels."""
     unchecked_functions: str = NEVER
     """Matches the names of functions whose exact result is not promised."""
     preamble = b""
@@ -109,8 +112,10 @@ class Mutator:
         """Whether it is logging, a type hint or an import."""
         if node.type in self.imports or node.type in self.typing:
             return True
+        if node.type == "expression_statement" and parts(node)[0].type in self.conditionals:
+            node = parts(node)[0]
         if node.type in self.conditionals:
-            header = (child for child in node.named_children if not self._is_branch(child))
+            header = (part for part in parts(node) if part not in _branches(node))
             calls = (each for part in header for each in walk(part) if each.type in self.calls)
             return self._only_logs(node) and all(
                 re.search(_LOGGER, words(self.callee(call))) for call in calls
@@ -146,13 +151,14 @@ class Mutator:
             return bool(re.fullmatch(self.unchecked_functions, text(field(node, "name"))))
         if node.type in self.calls:
             callee = self.callee(node)
-            return bool(re.search(self.sizing_call, callee) or re.search(self.error_call, callee))
+            return bool(re.search(self.exempt_call, callee) or re.search(self.error_call, callee))
         if node.type in self.conditionals:
             return self._only_logs(node)
+        if (value := self.bound_value(node)) is None or value.type in self.syntax.functions:
+            return False
         name = words(self._bound_name(node))
-        if name and (value := self.bound_value(node)) and self.is_message(value):
-            return True
-        return bool(re.search(_TUNING, name))
+        is_version = name.endswith("version") and re.match(r"[\"']v?\d", text(value))
+        return bool(is_version or re.search(_TUNING, name)) or self.is_message(value)
 
     def _is_logging(self, node: Node) -> bool:
         if not self.is_statement(node):
@@ -162,16 +168,11 @@ class Mutator:
             return True
         return bool(re.match(self.logging, text(node)))
 
-    def _is_branch(self, node: Node) -> bool:
-        is_block = node.type in self.syntax.blocks or node.type in self.syntax.clauses
-        return is_block or node.type in ("expression_statement", "if_statement")
-
     def _only_logs(self, node: Node) -> bool:
-        if node.type in self.syntax.blocks:
+        if node.type in self.conditionals:
+            return bool(_branches(node)) and all(map(self._only_logs, _branches(node)))
+        if node.type in self.syntax.blocks or node.type == "else_clause":
             return all(self.is_incidental(part) or self._only_logs(part) for part in parts(node))
-        if node.type in self.conditionals or node.type in self.syntax.clauses:
-            branches = [part for part in parts(node) if self._is_branch(part)]
-            return bool(branches) and all(map(self._only_logs, branches))
         return self._is_logging(node)
 
     # Mutations.
@@ -185,7 +186,7 @@ class Mutator:
             yield from self._conditions(node, condition)
         elif node.type in self.binary:
             yield from self._operators(node)
-        elif node.type in self.continues:
+        elif node.type in self.continues and self._can_break(node):
             yield Mutation(Kind.STATEMENT, node.children[0], "break")
         elif (new := self.other_literal(node)) and (kind := self._literal_kind(node)):
             yield Mutation(kind, node, new)
@@ -202,8 +203,8 @@ class Mutator:
             return self.other_literal(inner) or ""
         if inner.child_count == 2 and inner.children[0].type == self.negation.strip():
             return text(inner.children[1])
-        if inner.type in self.binary and operator(inner) in ("==", "!=", "===", "!=="):
-            return spliced(inner, inner.children[1], _NEGATIONS[operator(inner)])
+        if inner.type in self.binary and operator(inner) in self.invertible - _BOUNDARIES.keys():
+            return self._inverse(inner)
         return self.negation + self.operand(node)
 
     def operand(self, node: Node) -> str:
@@ -299,7 +300,7 @@ class Mutator:
         old, token = operator(node), node.children[1]
         if old in _CONNECTIVES:
             yield Mutation(Kind.OPERATOR, token, _CONNECTIVES[old])
-        elif old in _NEGATIONS and not (old == "in" and self.negation == "!"):
+        elif old in self.invertible:
             if not self._is_whole_condition(node):
                 yield Mutation(Kind.OPERATOR, node, self._inverse(node))
             if old in _BOUNDARIES and self._has_visible_boundary(node):
@@ -362,6 +363,12 @@ class Mutator:
         )
         return Kind.VALUE if len(writes) <= 1 else Kind.FALLBACK
 
+    def _can_break(self, jump: Node) -> bool:
+        """Not out of an endless loop, after which the function may have no value to return."""
+        loop = next((each for each in ancestors(jump) if each.type in self.loops), None)
+        can_end = loop is not None and (self.is_bounded(loop) or self.loop_condition(loop))
+        return bool(can_end) and not parts(jump)
+
     def drives_loop(self, node: Node) -> bool:
         """Whether changing it may keep a loop from ending."""
         statement = node
@@ -420,6 +427,11 @@ def spliced(node: Node, part: Node, new: str) -> str:
 def words(name: str) -> str:
     """`self._maxSize` as `self max size`."""
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
+
+
+def _branches(conditional: Node) -> list[Node]:
+    names = ("consequence", "alternative")
+    return [child for name in names for child in conditional.children_by_field_name(name)]
 
 
 def _names(code: str) -> set[str]:

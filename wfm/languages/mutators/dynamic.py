@@ -12,7 +12,6 @@ from wfm.languages.mutators.base import (
     Kind,
     Mutation,
     Mutator,
-    ancestors,
     field,
     operator,
     parts,
@@ -42,10 +41,18 @@ class DynamicMutator(Mutator):
             kind = Kind.FALLBACK if text(value) in ("self", "this") else Kind.RESULT
             if not re.fullmatch(self.no_result, declared):
                 yield from self._wrong(kind, value, declared)
-        elif node.type not in self.containers and (value := self.bound_value(node)):
+        elif self._defines(node) and (value := self.bound_value(node)):
             is_literal = value.type in self.strings or self.other_literal(value)
-            if not is_literal and not self.drives_loop(node):
-                yield from self._wrong(Kind.FALLBACK, value, "")
+            is_code = value.type in self.syntax.functions | self.syntax.classes
+            if not (is_literal or is_code or self.drives_loop(node)):
+                # A wrong value of the right type tells as much here as in a result.
+                is_typed = self.is_text(value) or self._template(bracketed(value), "")
+                is_plain = value.type not in self.containers and not self.function_of(node)
+                kind = Kind.VALUE if is_typed and is_plain else Kind.FALLBACK
+                yield from self._wrong(kind, value, "")
+
+    def _defines(self, node: Node) -> bool:
+        return node.type not in self.containers and node.type != "keyword_argument"
 
     def returned(self, node: Node) -> Node | None:
         return next(iter(parts(node)), None) if node.type in self.returns else None
@@ -79,8 +86,7 @@ class DynamicMutator(Mutator):
         if template == NEGATE:
             return self.negated(value)
         if template is None:
-            is_wrapped = any(each.type == "keyword_argument" for each in ancestors(value))
-            return None if is_wrapped else self.unknown
+            return self.unknown
         return template.replace("{}", self.operand(value), 1) if template != "{}" else template
 
     def _template(self, value: Node, declared: str) -> str | None:

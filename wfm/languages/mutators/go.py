@@ -49,13 +49,17 @@ class GoMutator(Mutator):
     logging = r"fmt\.Fprint\w*\(os\.Stderr|println\("
     error_call = r"^(?:errors\.(?:New|Wrapf?)|fmt\.Errorf|panic|log\.(?:Fatal|Panic)\w*)$"
     raises = r"panic\(|return .*\b(?:errors\.New|fmt\.Errorf|Err[A-Z])"
-    sizing_call = r"^(?:make|time\.(?:Sleep|After|NewTicker|NewTimer))$|\.(?:Grow|WithTimeout)$"
+    exempt_call = r"^(?:make|time\.(?:Sleep|After|NewTicker|NewTimer))$|\.(?:Grow|WithTimeout)$"
     unchecked_functions = "main|Error|GoString"
 
     def is_incidental(self, node: Node) -> bool:
         if node.type == "import_declaration":  # `import _ "x"` is there for its effects.
             return not re.search(r'\b_\s+"', text(node))
         return super().is_incidental(node)
+
+    def is_exempt(self, node: Node) -> bool:
+        is_enumeration = node.type == "const_spec" and re.search(r"\biota\b", text(node))
+        return bool(is_enumeration) or super().is_exempt(node)
 
     def is_statement(self, node: Node) -> bool:
         is_listed = node.parent is not None and node.parent.type in self.syntax.blocks

@@ -49,9 +49,9 @@ class JavaScriptMutator(DynamicMutator):
     )
 
     logging = r"console\.|process\.(?:emitWarning|stderr\.write)\("
-    error_call = r"(?:Error|Exception)$|^(?:assert|invariant)\b"
+    error_call = r"\b(?:[A-Z]\w*)?(?:Error|Exception)$|^(?:assert|invariant)\b"
     raises = r"throw\b"
-    sizing_call = r"(?:^|\.)(?:sleep|delay|require)$"
+    exempt_call = r"(?:^|\.)(?:sleep|delay|require|Symbol|Symbol\.for)$"
 
     by_type: ClassVar[Mapping[str, str]] = {
         r"boolean|\w+ is .*": NEGATE,

@@ -48,15 +48,16 @@ class PythonMutator(DynamicMutator):
     imports = types("import_statement import_from_statement future_import_statement")
     typing = types("type pass_statement")
 
+    invertible = DynamicMutator.invertible | {"is", "is not", "in", "not in"}
     negation = "not "
     never = "False and"
     logging = (
         r"(?s)print\(.*\bfile=sys\.stderr|sys\.stderr\.write\(|traceback\.print_"
         r"|[\w.]+ = (?:\w+\.)?get_?[lL]ogger\("
     )
-    error_call = r"(?:Error|Exception|Warning)$"
+    error_call = r"\b_?(?:[A-Z]\w*)?(?:Error|Exception|Warning)$"
     raises = r"raise\b"
-    sizing_call = r"(?:^|\.)(?:sleep|lru_cache|settimeout)$"
+    exempt_call = r"(?:^|\.)(?:sleep|lru_cache|settimeout)$"
     unchecked_functions = r"__(?:repr|hash|del|sizeof|length_hint|dir)__"
 
     by_type: ClassVar[Mapping[str, str]] = {

@@ -77,7 +77,7 @@ class RustMutator(Mutator):
         r"|\.(?:expect|context|with_context)$"
     )
     raises = r"(?:return )?Err\(|panic!|bail!"
-    sizing_call = r"(?:with_capacity|reserve|reserve_exact|sleep)$"
+    exempt_call = r"(?:with_capacity|reserve|reserve_exact|sleep)$"
     unchecked_functions = "main|size_hint|hash|drop|description|expecting"
 
     def is_exempt(self, node: Node) -> bool:
@@ -101,7 +101,7 @@ class RustMutator(Mutator):
         return super().action(parts(action)[0]) if action.type == "try_expression" else action
 
     def can_drop(self, statement: Node) -> bool:
-        if not text(statement).endswith(";"):
+        if not text(statement).endswith(";") or not self.function_of(statement):
             return False
         action = self.action(statement)
         if action.type == "assignment_expression":
