@@ -5,6 +5,7 @@ says `self`. Nothing is looked at until a name is asked for.
 """
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -75,7 +76,7 @@ class Source:
         self.path, self.language, self.data, self.modules = path, language, data, modules
         self._mentions: dict[bytes, dict[int, Mention]] = {}
         self._definitions: dict[bytes, dict[Symbol, list[Node]]] = {}
-        self._scopes: dict[int, Scope] = {}
+        self._contexts: dict[int, tuple[Scope, bool]] = {}
 
     @functools.cached_property
     def root(self) -> Node:
@@ -161,9 +162,9 @@ class Source:
             return None
         if "identifier" not in node.type:
             return Mention(node, "uses", ()) if _is_in_all(node) else None
-        if any(self._is_import(above) for above in ancestors(node)):
+        scope, is_imported = self._context(node)
+        if is_imported:
             return None
-        scope = self._scope_around(node)
         if qualifier := self._qualifier(node):
             return _qualified(node, scope, qualifier)
         if "property_identifier" in node.type or "field_identifier" in node.type:
@@ -228,12 +229,21 @@ class Source:
         )
 
     def _scope_around(self, node: Node) -> Scope:
-        holder = next(filter(self._is_scope, ancestors(node)), None)
-        if holder is None:
-            return ()
-        if holder.id not in self._scopes:
-            self._scopes[holder.id] = (*self._scope_around(holder), self._label(holder))
-        return self._scopes[holder.id]
+        return self._context(node)[0]
+
+    def _context(self, node: Node) -> tuple[Scope, bool]:
+        """The scope around a node, and whether it is a part of an import."""
+        found: tuple[Scope, bool] = ((), False)
+        unknown = []
+        for above in ancestors(node):
+            if above.id in self._contexts:
+                found = self._contexts[above.id]
+                break
+            unknown.append(above)
+        for above in reversed(unknown):
+            scope = (*found[0], self._label(above)) if self._is_scope(above) else found[0]
+            found = self._contexts[above.id] = scope, found[1] or self._is_import(above)
+        return found
 
     def _label(self, node: Node) -> bytes:
         if node.type == "mod_item":
@@ -457,7 +467,7 @@ def _is_public(declaration: Node) -> bool:
 
 def _is_listed_export(node: Node) -> bool:
     """Whether it is in `export { name }` or `module.exports = { name }`."""
-    above = list(ancestors(node))[:4]
+    above = list(itertools.islice(ancestors(node), 3))
     if above[0].type == "export_specifier":
         return True
     at = 0 if above[0].type == "object" else 1
@@ -475,6 +485,6 @@ def _is_in_all(node: Node) -> bool:
     """Whether it is a string in Python's `__all__`."""
     if node.type != "string_content":
         return False
-    above = list(ancestors(node))[2:3]
+    above = list(itertools.islice(ancestors(node), 2, 3))
     target = above[0].child_by_field_name("left") if above else None
     return target is not None and target.text == b"__all__"

@@ -1,5 +1,6 @@
 """Which fixes change tests, and which changes to the code such a test is about."""
 
+import bisect
 import functools
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ _IMPLICIT = re.compile(rb"__\w+__|constructor|new|fmt|from|eq|cmp|default|drop")
 """Methods that run when their class is used, without being named."""
 _GROUP = re.compile(rb"(?:describe|suite|context)\b[\w.]*\(")
 _TARGET = re.compile(rb"(?:(?:const|let|var|type) )?(?:\w+\.)*(\w+)\s*(?:[:=]|struct|interface)")
+_DEFINES = re.compile(rb"\b(?:def|class|fn|func|function)\b|^\s*\}", re.MULTILINE)
 _NOT_NAMES = re.compile(r"comment|import|use_declaration|package_clause")
 
 
@@ -35,35 +37,20 @@ def is_test_fix(before: Contents, fix: Fix) -> bool:
 def tested_by(before: Contents, test_fix: Fix, candidates: Sequence[Fix]) -> list[Fix]:
     """The fixes to source code in a function or a definition that the fix's tests name."""
     named: set[bytes] = set()
-    for path, data, start, end in _places(before, test_fix, only_new=True):
-        if language := languages.parsable_language(path, data):
-            for node in _units(_parsed(language, data), start, end):
-                named |= words(node.text or b"")
-        else:
-            named |= words(data[start:end])
+    for path, own in splices.by_path(test_fix.splices):
+        data = splices.apply(before[path], own) or b""
+        language = languages.parsable_language(path, data)
+        for start, end in splices.applied_ranges(own).values():
+            units = _units(_parsed(language, data), start, end) if language else None
+            texts = [data[start:end]] if units is None else (unit.text or b"" for unit in units)
+            named.update(*map(words, texts))
     return [
         fix
         for fix in candidates
         if fix is not test_fix
-        and not named.isdisjoint(_subjects(before, fix))
+        and any(not named.isdisjoint(_subjects(before[s.path] or b"", s)) for s in fix.splices)
         and not is_test_fix(before, fix)
     ]
-
-
-def _places(
-    before: Contents, fix: Fix, *, only_new: bool = False
-) -> Iterator[tuple[str, bytes, int, int]]:
-    """The text that each splice removes and writes, without the space around it."""
-    for path, own in splices.by_path(fix.splices):
-        old = before[path] or b""
-        new = splices.apply(old, own) or b""
-        for splice, (start, end) in splices.applied_ranges(own).items():
-            sides = [(new, start, end), *([] if only_new else [(old, splice.start, splice.end)])]
-            written = [side for side in sides if side[0][side[1] : side[2]].strip()]
-            for data, first, last in written or sides[:1]:
-                text = data[first:last]
-                first += len(text) - len(text.lstrip())
-                yield path, data, first, first + len(text.strip())
 
 
 @functools.lru_cache(maxsize=32)
@@ -105,8 +92,10 @@ def _test_ranges(block: Node, attribute: str) -> Iterator[tuple[int, int]]:
 
 def _units(block: Node, start: int, end: int) -> Iterator[Node]:
     """The functions, methods, tests and top-level statements that a range has a part in."""
-    for node in block.named_children:
-        if node.start_byte < end and start < node.end_byte and not _NOT_NAMES.search(node.type):
+    children = block.named_children
+    first = bisect.bisect_right(children, start, key=lambda node: node.end_byte)
+    for node in children[first : bisect.bisect_left(children, end, key=lambda n: n.start_byte)]:
+        if not _NOT_NAMES.search(node.type):
             body = _members(node)
             if body and body.start_byte < end and (inner := list(_units(body, start, end))):
                 yield from inner
@@ -130,16 +119,27 @@ def _declaration(node: Node) -> Node:
     return node.child_by_field_name("definition") or node.child_by_field_name("declaration") or node
 
 
-def _subjects(before: Contents, fix: Fix) -> Iterator[bytes]:
-    """The names by which a test would reach the code that a fix changes."""
-    for path, data, start, end in _places(before, fix):
-        language = languages.parsable_language(path, data)
-        for unit in _units(_parsed(language, data), start, end) if language else ():
-            node = _declaration(unit)
-            name = name_of(node) or _assigned_name(node)
-            is_method = FUNCTION.match(node.type) and not _IMPLICIT.fullmatch(name)
-            owner = b"" if is_method else class_name(node)
-            yield from filter(None, (owner, b"" if _IMPLICIT.fullmatch(name) else name))
+@functools.lru_cache(maxsize=1 << 15)  # Every test fix asks about the same candidates.
+def _subjects(old: bytes, splice: Splice) -> frozenset[bytes]:
+    """The names by which a test would reach the code that a splice changes."""
+    path, start, end, text = splice
+    if is_test(path) or not (language := languages.parsable_language(path, old or text or b"")):
+        return frozenset()
+    units = list(_units(_parsed(language, old), start, end))
+    body = _declaration(units[0]).child_by_field_name("body") if len(units) == 1 else None
+    is_in_body = body and body.start_byte <= start and end <= body.end_byte
+    if text and not (is_in_body and not _DEFINES.search(text)):
+        new = splices.apply(old, [splice]) or b""
+        units += _units(language.parse(new), start, start + len(text))
+    return frozenset(name for unit in units for name in _names(_declaration(unit)) if name)
+
+
+def _names(node: Node) -> Iterator[bytes]:
+    name = name_of(node) or _assigned_name(node)
+    if not _IMPLICIT.fullmatch(name):
+        yield name
+    if _IMPLICIT.fullmatch(name) or not FUNCTION.match(node.type):
+        yield class_name(node)
 
 
 def _assigned_name(statement: Node) -> bytes:
