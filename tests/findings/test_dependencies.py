@@ -302,3 +302,9 @@ def test_a_method_of_a_trait_and_its_implementation():
     }
     for old, new in (("fn f", "fn g"), ("&self", "&self, n: u8")):
         assert links(files, {"A": ("a.rs", old, new), "B": ("b.rs", old, new)}) == "A>B B>A"
+
+
+def test_a_result_type_and_the_returns_of_its_function():
+    text = "package p\nfunc f() bool {\n\treturn true\n}\nfunc g() int {\n\treturn 1\n}\n"
+    edits = {"A": ("bool", "string"), "B": ("true", '"yes"'), "C": ("1", "2")}
+    assert links({"a.go": text}, {id: ("a.go", *edit) for id, edit in edits.items()}) == "A>B B>A"

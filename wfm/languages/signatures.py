@@ -78,7 +78,7 @@ def read_signature(parameters: Node, family: str) -> Signature:
     checked = types if family != "javascript" else _required_types(parameters)
     function = parameters.parent
     assert function
-    result = function.child_by_field_name("result") or function.child_by_field_name("return_type")
+    result = result_of(function)
     return Signature(
         tuple(positional),
         frozenset(keywords),
@@ -87,6 +87,10 @@ def read_signature(parameters: Node, family: str) -> Signature:
         takes_any_keyword,
         () if family == "python" else (*checked, _text(result) if family != "javascript" else b""),
     )
+
+
+def result_of(function: Node) -> Node | None:
+    return function.child_by_field_name("result") or function.child_by_field_name("return_type")
 
 
 def _required_types(parameters: Node) -> list[bytes]:

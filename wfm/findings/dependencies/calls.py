@@ -1,16 +1,25 @@
-"""Links between a fix that changes a function's parameters and the fixes that change its calls."""
+"""Links between a fix that changes a function's signature and those that change its calls."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from wfm.findings.dependencies.edits import Edit, History, Link, Side, mutual
 from wfm.findings.dependencies.names import may_be_member_of
 from wfm.findings.plan import Fix
-from wfm.languages.names import WORD
-from wfm.languages.signatures import Call, Signature, call_of, parameters_of, read_signature
-from wfm.languages.symbols import EXPORTED, MEMBER, Symbol, class_name
+from wfm.languages.names import WORD, ancestors
+from wfm.languages.signatures import (
+    Call,
+    Signature,
+    call_of,
+    parameters_of,
+    read_signature,
+    result_of,
+)
+from wfm.languages.symbols import EXPORTED, FUNCTION, MEMBER, Symbol, class_name
 
 _HEADER = re.compile(
     rb"""(?mx)
@@ -50,6 +59,35 @@ def links(history: History) -> Iterator[Link]:
     for name in {symbol.name for symbol in changes}:
         for edit in callers[name]:
             yield from _of_caller(history, edit, name, changes)
+    yield from _returns(history)
+
+
+def _returns(history: History) -> Iterator[Link]:
+    """Where a compiler checks a function's result, it changes with the `return` statements."""
+    by_file = defaultdict(list)
+    for edit in history.edits:
+        is_typed = not edit.splice.path.endswith((".py", ".pyi"))
+        if is_typed and (_HEADER.search(edit.old) or _HEADER.search(edit.new)):
+            by_file[edit.step, edit.splice.path].append(edit)
+    for edit in history.edits:
+        near = by_file.get((edit.step, edit.splice.path), ())
+        is_return = near and b"return" in edit.old and b"return" in edit.new
+        if not (is_return and (sides := history.sides(edit))):
+            continue
+        old, new = map(_result_around, sides)
+        if old and new and old.text != new.text:
+            places = ((each.fix, found) for each in near if (found := history.sides(each)))
+            changing = (fix for fix, (a, b) in places if a.touches(old) or b.touches(new))
+            yield from mutual((edit.fix, *changing))
+
+
+def _result_around(side: Side) -> Node | None:
+    """The result type of the function that the edit's last `return` is in."""
+    at = side.source.data.rfind(b"return", side.lines.start, side.lines.stop)
+    word = side.source.root.descendant_for_byte_range(at, at + 1) if at >= 0 else None
+    above = ancestors(word) if word and word.type == "return" else ()
+    function = next((node for node in above if FUNCTION.match(node.type)), None)
+    return function and result_of(function)
 
 
 def _callers(edits: list[Edit]) -> defaultdict[bytes, list[Edit]]:
