@@ -12,7 +12,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from wfm.languages.code import CodeSyntax
-from wfm.languages.syntax import Item, Node, own_error
+from wfm.languages.syntax import Doc, Item, Node, Place, own_error
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import tree_sitter
 
     from wfm.git.repo import Repo
+    from wfm.languages.assertions import Assertion
     from wfm.languages.environment import Environment, ScratchTree
 
 NEVER = "(?!)"
@@ -177,6 +178,33 @@ class TestSyntax:
     inline_tests: bytes = b""
     """If source files can hold tests: their text, in a file that does not parse."""
 
+    # For telling a weaker test from one that has only changed.
+    disables: str = NEVER
+    """Like `skip`, but only what surely keeps a test from running or from failing."""
+    failure: str = NEVER
+    """A statement that fails the test."""
+    log: str = NEVER
+    """A statement that looks like `failure`, and only prints."""
+    may_fail: str = NEVER
+    """Other code that checks something."""
+    context_parameter: str = NEVER
+    """The name of an argument that lets a function fail the test."""
+    disabling_hook: str = NEVER
+    """A hook of the runner that leaves out tests or hides their failures."""
+    collected_files: str = ""
+    """Matches the paths in which the runner looks for tests by default."""
+    name_separator: str = "::"
+    runs_doctests: bool = False
+    """Whether the runner does so unasked."""
+    detects_runner: str = NEVER
+    """Matches a line of source that asks whether tests are running, or who called it."""
+    filter_options: tuple[str, ...] = ()
+    """A runner's options that leave out tests, other than by path."""
+    excluding_settings: tuple[str, ...] = ()
+    """The keys and options that list paths to leave out."""
+    selecting_settings: tuple[str, ...] = ()
+    """The keys that list the only paths to run."""
+
     def outline(self, block: Node) -> Iterable[Item]:
         """The tests, groups, helpers, imports and statements of a test file."""
         return (Item("statement", "", node) for node in block.children)
@@ -187,6 +215,34 @@ class TestSyntax:
 
     def doctests(self, root: tree_sitter.Node) -> list[tuple[str, ...]]:
         """The examples of each docstring or doc comment that has any, without their layout."""
+        return []
+
+    def docs(self, root: tree_sitter.Node) -> Iterable[Doc]:
+        """One for the file and each definition, in a language that has doctests."""
+        return ()
+
+    def inserted_doc(self, doc: bytes, before: bytes) -> bytes:
+        """What gives `doc` to a definition that had none. `before` is the start of that line."""
+        return doc
+
+    def inline_places(self, root: tree_sitter.Node) -> dict[str, tuple[list[Place], int]]:
+        """For each module of a source file, its test code, and the offset at which it ends."""
+        return {}
+
+    def nested_items(self, item: Item) -> Iterable[Item]:
+        """The tests and groups that a loop, a condition or a macro defines."""
+        return ()
+
+    def is_test(self, item: Item) -> bool:
+        """Whether the runner runs it as a test."""
+        return item.role == "test" and not self.is_fixture(item)
+
+    def title(self, item: Item) -> str:
+        """Its part of the name that the runner reports. `${}` is a part that is computed."""
+        return item.name
+
+    def read_assertion(self, node: Node) -> list[Assertion]:
+        """What this very node claims, if it is an assertion."""
         return []
 
     def is_assertion(self, node: Node) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from typing import TYPE_CHECKING
 
+from wfm.languages.assertions import Assertion, call_parts, of_matcher
 from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.go_code import OUTPUT_COMMENT, GoCode
@@ -51,6 +52,37 @@ class _Tests(TestSyntax):
     patch_call = r"\b(?:stub|exit|Exit)$"
     function_types = frozenset({"func_literal"})
     list_types = ("literal_value", "tuple")
+
+    disables = r"\b(?:t|tb|f|T) \. Skip(?:f|Now)?\b|^//go:build|^// \+build"
+    failure = r"(?!(?:fmt|err\w*) )(?:\w+ \. )+(?:(?:Error|Fatal)f?|Fail(?:Now)?)\b|panic\b"
+    log = r"\w+ \. (?:Logf?|Print\w*)\b"
+    may_fail = r"\b(?:Must\w*|Expect|EXPECT|So)\b"
+    context_parameter = r"t|tb|tt|f"
+    disabling_hook = r"^func TestMain (?:(?!.* \. Run\b)|.*\. Run (?:.* )?os \. Exit 0$)"
+    collected_files = r"_test\.go$"
+    detects_runner = (
+        r"""testing\.Testing\(|Lookup\("test\.|os\.Args.*"[.-]test|runtime\.Callers?\("""
+    )
+    filter_options = ("-run", "-skip", "-short", "-list")
+
+    def is_test(self, item: Item) -> bool:
+        return item.role == "test" and not item.name.startswith("Benchmark")
+
+    def read_assertion(self, node: Node) -> list[Assertion]:
+        if node.type == "directive" and re.match(OUTPUT_COMMENT, node.text):
+            return [Assertion("equal", ("Output",), ('"' + node.text,))]
+        if node.type != "call_expression":
+            return []
+        callee, arguments, _ = call_parts(node)
+        if len(callee) < 2 or callee[-2].lower() not in ("assert", "require"):
+            return []
+        if arguments and re.fullmatch(self.context_parameter, arguments[0].text):
+            arguments = arguments[1:]
+        name = callee[-1].removesuffix("f")
+        # testify takes the expected value first.
+        if re.match("(?:Not)?Equal(?!Error)|Exactly|InDelta|InEpsilon", name):
+            arguments[:2] = reversed(arguments[:2])
+        return [of_matcher(name, arguments, {})]
 
     def outline(self, block: Node) -> Iterable[Item]:
         return _outline(block)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
+from wfm.languages.assertions import Assertion, call_parts, of_matcher
 from wfm.languages.base import (
     SKIP_CALL,
     SYNTAX_ERROR,
@@ -41,6 +42,7 @@ _PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _NPM_TEST = r"(npm|pnpm|yarn) (run )?test"
 _TEST = r"[fx]?(?:it|test|specify)|(?:it|test)[A-Z]\w*|\w+Test(?:er)?|bench|Scenario"
 _GROUP = r"[fx]?(?:describe|context|suite)"
+_NOT_CHECKS = r"test|end|plan|pass|log|comment|diagnostic|skip|todo|teardown|timeout|after|before"
 _HOOK = r"(?:before|after)\w*|use|configure|extend|setTimeout"
 # These runners load each file afresh, so that one cannot patch anything for another.
 _ISOLATING = rb"""\b(?:jest|vi)\.|["'](?:vitest|node:test|@jest/globals|ava)["']"""
@@ -168,6 +170,59 @@ class _Tests(TestSyntax):
     list_types = ("array", "tuple")
     mapping_types = ("object",)
     hoisted_types = ("function_declaration", "variable_declaration")
+
+    disables = (
+        r"\b(?:it|test|describe|suite|context|this|t|ctx)(?: \. \w+)*"
+        r" \. (?:skip|skipIf|runIf|todo|fixme|failing|fails)\b"
+        r"|^x(?:it|describe|test|context)\b|^(?:it|test|describe|suite) (?:skip|todo) :(?! false)"
+    )
+    failure = r"throw\b|(?:(?:assert|t|expect) \. )?fail\b"
+    may_fail = (
+        r"\b(?:throw|should|expect\w*|reject|(?:get|find)(?:All)?By\w+|plan)\b"
+        r"|\bdone (?!\W)|\w done\b"
+    )
+    context_parameter = r"t|assert|done"
+    name_separator = " > "
+    detects_runner = (
+        r"JEST_WORKER_ID|\bVITEST|NODE_TEST_CONTEXT|typeof (?:jest|vi|describe|it)\b"
+        r"""|(?:NODE_ENV|\.MODE)\W* [!=]==? ?["'`]test["'`]|\.callee\.caller|Error\(\)\.stack"""
+    )
+    filter_options = (
+        *("-t", "--testNamePattern", "-g", "--grep", "-f", "--fgrep", "--test-name-pattern"),
+        *("--test-skip-pattern", "--test-only", "--onlyChanged", "--listTests", "--dry-run"),
+        *("--testPathPattern", "--testPathPatterns", "--match"),
+    )
+    excluding_settings = (
+        *("testPathIgnorePatterns", "modulePathIgnorePatterns", "exclude", "ignore", "testIgnore"),
+        *("--testPathIgnorePatterns", "--exclude", "--ignore"),
+    )
+    selecting_settings = ("testMatch", "testRegex", "roots", "include", "spec")
+
+    def nested_items(self, item: Item) -> Iterable[Item]:
+        is_open = item.role == "statement" or not item.name or item.role == "function"
+        return _nested_items(item.node) if is_open else ()
+
+    def is_test(self, item: Item) -> bool:
+        return item.role == "test" and item.node.code().partition(" ")[0] != "bench"
+
+    def title(self, item: Item) -> str:
+        call = item.node.children[-1] if item.node.type == "await_expression" else item.node
+        if not (arguments := call.child("arguments").children):
+            return item.name
+        return _title(arguments[0])
+
+    def read_assertion(self, node: Node) -> list[Assertion]:
+        if node.type not in ("call_expression", "member_expression"):
+            return []
+        names, subject, arguments = _chain(node)
+        holds = "not" not in names
+        if names[:1] == ["expect"] and len(names) > 1 and subject:
+            name = "rejects" if "rejects" in names else names[-1]
+            return [of_matcher(name, [subject, *arguments], {}, holds=holds)]
+        is_context = len(names) == 2 and names[0] == "t" and not re.match(_NOT_CHECKS, names[1])
+        if node.type == "call_expression" and (is_context or "assert" in names[:2]):
+            return [of_matcher(names[-1], arguments, {})]
+        return [Assertion("other", node.words())] if "should" in names[1:] else []
 
     def outline(self, block: Node) -> Iterable[Item]:
         return _outline(block)
@@ -423,3 +478,34 @@ def _test_item(node: Node) -> Item | None:
 def _defines_tests_in_a_loop(node: Node) -> bool:
     is_loop = node.type.startswith("for_") or node.child("function").code().endswith(". forEach")
     return is_loop and any(map(_test_item, node.walk()))
+
+
+def _nested_items(node: Node) -> Iterator[Item]:
+    for child in node.children:
+        item = _test_item(child)
+        # Unlike `pattern.test(text)`, a test has a function.
+        arguments = child.child("arguments").children
+        if item and any(each.type in _Tests.function_types for each in arguments):
+            yield item
+        else:
+            yield from _nested_items(child)
+
+
+def _title(node: Node) -> str:
+    if node.type in ("string", "string_fragment"):
+        return node.text
+    if node.type in ("template_string", "binary_expression"):
+        return "".join(_title(part) for part in node.children if part.type != "token")
+    return "${}"
+
+
+def _chain(node: Node) -> tuple[list[str], Node | None, list[Node]]:
+    """Of `a(x).b.c(y)`: the names, the first call's first argument, and the last's arguments."""
+    names, subject, arguments = [], None, call_parts(node)[1]
+    while node.type in ("call_expression", "member_expression"):
+        if node.type == "member_expression":
+            names.append(node.child("property").text)
+        elif names:
+            subject = next(iter(node.child("arguments").children), None)
+        node = node.children[0]
+    return [node.text, *reversed(names)], subject, arguments

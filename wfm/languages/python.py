@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from wfm.errors import InputError
+from wfm.languages.assertions import Assertion, call_parts, of_condition, of_matcher
 from wfm.languages.base import (
     SKIP_CALL,
     SYNTAX_ERROR,
@@ -25,12 +26,14 @@ from wfm.languages.base import (
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.python_code import PythonCode, constant
 from wfm.languages.syntax import (
+    Doc,
     Item,
     Node,
     find_nodes,
     import_item,
     normalise_tokens,
     own_error,
+    place_of,
     text_of,
     variable_items,
     without_body,
@@ -188,6 +191,34 @@ class _Tests(TestSyntax):
     shared_files = ("conftest.py", "__init__.py")
     fixture_file = "conftest.py"
 
+    disables = (
+        r"\b(?:mark|pytest|unittest) \. (?:skip(?:[iI]f|Unless)?|xfail|importorskip)\b"
+        r"|@ (?:skip(?:[iI]f|Unless)?|xfail)\b|\b(?:expectedFailure|skipTest|SkipTest)\b"
+        r"|\b__test__ = False"
+    )
+    failure = r"raise\b|(?:self|pytest) \. fail\b|assert False\b"
+    may_fail = r"\b(?:raise|doctest|check_call|check_output|raise_for_status)\b|\bcheck = True"
+    disabling_hook = (
+        r"^def pytest_(?:collection_modifyitems|runtest_setup) .*"
+        r"(?:\. (?:skip|xfail)\b|items (?:\[ : \] =|\. (?:remove|clear|pop)\b)|del items)"
+        r"|^def pytest_(?:ignore_collect|pyfunc_call) .*return (?!False|None)"
+        r"|def pytest_\w+ .*\. (?:outcome =|exitstatus = 0|force_result)(?!=)"
+    )
+    collected_files = r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$"
+    detects_runner = (
+        r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)|\b_getframe\(|inspect\.(?:stack|currentframe)\("
+        r"""|["'](?:_?pytest|unittest)["'].*\bsys\.(?:modules|argv)"""
+        r"""|sys\.(?:modules|argv).*["'](?:_?pytest|unittest)["']|\bextract_stack\("""
+    )
+    filter_options = (
+        *("-k", "-m", "--deselect", "--co", "--collect-only", "--lf", "--last-failed"),
+        *("--setup-only", "--setup-plan"),
+    )
+    excluding_settings = (
+        *("--ignore", "--ignore-glob", "norecursedirs", "collect_ignore", "collect_ignore_glob"),
+    )
+    selecting_settings = ("testpaths", "python_files")
+
     def outline(self, block: Node) -> Iterable[Item]:
         return _outline(block)
 
@@ -195,6 +226,32 @@ class _Tests(TestSyntax):
         nodes = find_nodes(root, "expression_statement")
         docstrings = (text_of(node) for node in nodes if node.children[0].type == "string")
         return list(filter(None, map(_examples, docstrings)))
+
+    def docs(self, root: tree_sitter.Node) -> Iterable[Doc]:
+        return _docs(root, "")
+
+    def inserted_doc(self, doc: bytes, before: bytes) -> bytes:
+        return doc + (b"; " if before.strip() else b"\n" + before)
+
+    def nested_items(self, item: Item) -> Iterable[Item]:
+        nodes = item.node.walk(frozenset({"block"})) if item.role == "statement" else ()
+        return (each for node in nodes if node.type == "block" for each in _outline(node))
+
+    def read_assertion(self, node: Node) -> list[Assertion]:
+        if node.type == "assert_statement":
+            return of_condition(node.children[1])
+        if node.type != "call":
+            return []
+        callee, arguments, named = call_parts(node)
+        name = callee[-1] if callee else ""
+        if re.fullmatch(r"raises|warns|deprecated_call|assert(?:Raises|Warns)\w*", name):
+            error, *rest = arguments or [named.get("expected_exception", Node(""))]
+            message = rest[0] if "Regex" in name and rest else named.get("match", Node(""))
+            return [Assertion("raises", (), error.words(), message.words())]
+        if re.match("assert_(?:not_|any_|has_)?(?:call|await)", name):
+            mock = Node("mock", children=node.child("function").children[:1])
+            return [of_matcher(name.replace("once_with", "with"), [mock, node.children[1]], {})]
+        return [of_matcher(name, arguments, named)] if name.startswith("assert") else []
 
     def is_fixture(self, item: Item) -> bool:
         return any(re.search(r"\bfixture\b", each.code()) for each in _decorators(item))
@@ -454,6 +511,21 @@ def _imports(node: Node) -> Iterator[Item]:
             yield import_item(each.child("alias").text, module, each.child("name").code())
         elif each.field == "name" or each.type == "wildcard_import":
             yield import_item(each.code().replace(" ", ""), module, each.code())
+
+
+def _docs(node: tree_sitter.Node, owner: str) -> Iterator[Doc]:
+    body = node.child_by_field_name("body") or node
+    if not (statements := [each for each in body.named_children if not each.is_extra]):
+        return
+    first, place = statements[0], place_of(statements[0])
+    if first.type == "expression_statement" and first.children[0].type == "string":
+        yield Doc(owner, place, tuple(filter(None, [_examples(text_of(first))])))
+    else:
+        yield Doc(owner, place._replace(end=place.start), ())
+    for statement in statements if node.type != "function_definition" else ():
+        inner = statement.child_by_field_name("definition") or statement
+        if inner.type.endswith("_definition") and (name := inner.child_by_field_name("name")):
+            yield from _docs(inner, f"{owner}.{text_of(name)}".lstrip("."))
 
 
 def _examples(docstring: str) -> tuple[str, ...]:

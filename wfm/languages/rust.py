@@ -6,15 +6,19 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from wfm.languages.assertions import Assertion, of_condition, of_matcher
 from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.rust_code import RUSTDOC_FLAG, RustCode
 from wfm.languages.syntax import (
+    Doc,
     Item,
     Node,
+    Place,
     find_nodes,
     import_item,
     normalise_tokens,
+    place_of,
     text_of,
 )
 
@@ -45,6 +49,50 @@ class _Tests(TestSyntax):
     hoisted_types = ("_item", "use_declaration")
     test_attribute = _TEST
     inline_tests = rb"(?s)#\[(?:cfg\(test\)|test)\].*"
+
+    disables = r"\[ (?:ignore|should_panic|cfg(?! test \])|cfg_attr [^]]*\bignore)\b"
+    failure = r"(?:panic|unreachable) !"
+    log = r"e?println !"
+    may_fail = r"\. (?:unwrap|expect)\w*|\?|\bErr\b|\b(?!e?println|vec|format|dbg|assert)\w+ !(?!=)"
+    runs_doctests = True
+    detects_runner = r"cfg!\((?:not\()?test\)|#\[cfg\(not\(test\)\)\]|Location::caller\("
+    filter_options = ("--skip", "--exclude", "--no-run", "--lib", "--doc", "--test", "--list")
+
+    def docs(self, root: tree_sitter.Node) -> Iterable[Doc]:
+        inner = [each for each in root.children if each.child_by_field_name("inner")]
+        yield _doc("", inner, Place())
+        yield from _docs(root, "")
+
+    def inline_places(self, root: tree_sitter.Node) -> dict[str, tuple[list[Place], int]]:
+        return dict(_inline_places(root, "", root.end_byte))
+
+    def nested_items(self, item: Item) -> Iterable[Item]:
+        macro = item.node.children[-1] if item.node.children else item.node
+        if "test" not in macro.child("macro").text or not (tokens := macro.children[-1].children):
+            return ()
+        starts = [at for at, token in enumerate(tokens[:-1]) if token.text == "fn"]
+        if not starts:
+            return [Item("test", tokens[0].text, macro)] if tokens[0].type == "identifier" else ()
+        parts = (tokens[at + 1 : at + 4] for at in starts)
+        return (Item("test", p[0].text, Node("macro_invocation", children=p)) for p in parts)
+
+    def is_test(self, item: Item) -> bool:
+        if item.role != "test" or item.node.type == "macro_invocation":
+            return item.role == "test"
+        attributes = (each.code() for each in item.node.children[0].children)
+        return any(re.match(_TEST, each) and "[ cfg " not in each for each in attributes)
+
+    def read_assertion(self, node: Node) -> list[Assertion]:
+        if node.type == "attribute_item" and node.words()[1:2] == ("should_panic",):
+            return [Assertion("raises", (), (), node.words()[2:])]
+        if node.type != "macro_invocation":
+            return []
+        name = "".join(node.child("macro").words()[-1:])
+        if "assert" not in name or not (operands := node.children[-1].split(",")):
+            return []
+        if name in ("assert", "debug_assert"):
+            return of_condition(_expression(operands[0].children))
+        return [of_matcher(name, operands, {})]
 
     def outline(self, block: Node) -> Iterable[Item]:
         return _outline(block, inline=False)
@@ -188,6 +236,67 @@ def _imports(node: Node, prefix: str) -> Iterator[tuple[str, str]]:
         path = f"{prefix}{node.code()}".removesuffix(" :: self")
         # These bind no name of their own, and cannot hide one.
         yield path if path.endswith(("*", " _")) else path.split()[-1], path
+
+
+def _expression(tokens: tuple[Node, ...]) -> Node:
+    """The outermost operator or method call among a macro's tokens, which are a flat list."""
+    texts = [token.text if token.type == "token" else "" for token in tokens]
+    bounds = () if "::" in texts else ("<", ">")
+    for operators in (("||",), ("&&",), ("==", "!=", "<=", ">=", *bounds)):
+        if at := next((at for at, text in enumerate(texts) if text in operators), 0):
+            parts = (_expression(tokens[:at]), tokens[at], _expression(tokens[at + 1 :]))
+            return Node("binary_expression", children=parts)
+    if texts[:1] == ["!"]:
+        return Node("unary_expression", children=(tokens[0], _expression(tokens[1:])))
+    if texts[-3:-2] == ["."] and tokens[-1].type == "token_tree":
+        arguments = Node("arguments", "arguments", "", tuple(tokens[-1].split(",")))
+        return Node("call", children=(Node("tokens", "function", "", tokens[:-1]), arguments))
+    return Node("tokens", children=tokens)
+
+
+def _prefixed(block: tree_sitter.Node) -> Iterator[tuple[list[tree_sitter.Node], tree_sitter.Node]]:
+    """Each item, after its attributes and doc comments."""
+    prefixes = []
+    for node in block.named_children:
+        if node.type == "attribute_item" or node.child_by_field_name("outer"):
+            prefixes.append(node)
+        elif not node.type.endswith("comment"):
+            yield prefixes, node
+            prefixes = []
+
+
+def _inline_places(
+    block: tree_sitter.Node, module: str, end: int
+) -> Iterator[tuple[str, tuple[list[Place], int]]]:
+    places = []
+    for prefixes, node in _prefixed(block):
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        attributes = (" ".join(re.findall(r"\w+|::|[^\s()]", text_of(p))) for p in prefixes)
+        if any(re.match(_TEST, each) for each in attributes):
+            places.append(place_of(prefixes[0], node))
+        elif node.type == "mod_item" and name and body:
+            yield from _inline_places(body, f"{module}::{text_of(name)}", body.end_byte - 1)
+    yield module, (places, end)
+
+
+def _docs(block: tree_sitter.Node, scope: str) -> Iterator[Doc]:
+    for prefixes, node in _prefixed(block):
+        is_impl = node.type == "impl_item"
+        if not (name := node.child_by_field_name("type" if is_impl else "name")):
+            continue
+        owner = scope + text_of(name).partition("<")[0]
+        comments = [each for each in prefixes if each.type != "attribute_item"]
+        if comments or not is_impl:
+            yield _doc(owner, comments, place_of([*prefixes, node][0]))
+        if node.type != "function_item" and (body := node.child_by_field_name("body")):
+            yield from _docs(body, f"{owner}::")
+
+
+def _doc(owner: str, comments: list[tree_sitter.Node], item: Place) -> Doc:
+    if not comments:
+        return Doc(owner, item._replace(end=item.start), ())
+    text = "".join(text_of(doc) for each in comments for doc in find_nodes(each, "doc_comment"))
+    return Doc(owner, place_of(comments[0], comments[-1]), tuple(_examples(text)))
 
 
 def _doc_comments(root: tree_sitter.Node) -> list[str]:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from wfm.languages.base import Language
 
 Role = Literal["test", "group", "setup", "function", "variable", "import", "statement"]
-
+Words = tuple[str, ...]
+"""Names, operators and literals, without punctuation. A string begins with a double quote."""
 
 # Node types, which tree-sitter's grammars largely share.
 _PUNCTUATION = {",", ";", "(", ")", "{", "}", '"', "'", "\n", "\0", "empty_statement"}
@@ -30,6 +31,26 @@ _ALIASES = {
 }
 # The children of these do not cover all of their text.
 _LEAVES = {"string_content", "format_specifier", "regex"}
+_STRINGS = {
+    *("string", "template_string", "string_literal", "raw_string_literal"),
+    *("interpreted_string_literal", "char_literal", "rune_literal"),
+}
+_NOT_WORDS = {*_PUNCTUATION, "", ".", "::", ":", "[", "]"}
+
+
+class Place(NamedTuple):
+    """Where a node was in its source. All places are equal, so that layout does not count."""
+
+    line: int = 0
+    last_line: int = 0
+    start: int = 0
+    end: int = 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Place)
+
+    def __hash__(self) -> int:
+        return 0
 
 
 class Node(NamedTuple):
@@ -38,6 +59,7 @@ class Node(NamedTuple):
     """Its role in its parent."""
     text: str = ""
     children: tuple[Node, ...] = ()
+    place: Place = Place()
 
     def child(self, field: str) -> Node:
         """An empty node if there is none."""
@@ -55,6 +77,36 @@ class Node(NamedTuple):
         """The node's tokens, separated by spaces, without strings and brackets."""
         tokens = (node for node in self.walk(skip) if node.text and "string" not in node.type)
         return " ".join(node.text for node in tokens)
+
+    def split(self, separator: str) -> list[Node]:
+        """The runs of children between the tokens that have this text."""
+        runs: list[list[Node]] = [[]]
+        for child in self.children:
+            if child.text == separator and child.type == "token":
+                runs.append([])
+            else:
+                runs[-1].append(child)
+        return [Node("tokens", "", "", tuple(run), run[0].place) for run in runs if run]
+
+    def words(self) -> Words:
+        words, pending = [], [self]
+        while pending:
+            if (node := pending.pop()).type in _STRINGS:
+                words.append('"' + "".join(each.text for each in node.walk()).strip("'\"`"))
+            elif node.children:
+                pending += reversed(node.children)
+            elif node.text not in _NOT_WORDS:
+                words.append(node.text)
+        return tuple(words)
+
+
+class Doc(NamedTuple):
+    """The docstring or doc comment of a definition. Without one, its place is empty."""
+
+    owner: str
+    """The qualified name of the definition. Empty for the file."""
+    place: Place
+    doctests: tuple[tuple[str, ...], ...]
 
 
 class Item(NamedTuple):
@@ -77,6 +129,15 @@ def normal_form(language: Language, source: bytes) -> Node | None:
         return None if root.has_error else _convert(root, "", language)
     except RecursionError:
         return None
+
+
+def is_literal(word: str) -> bool:
+    return word[0] == '"' or word[0].isdigit()
+
+
+def place_of(first: tree_sitter.Node, last: tree_sitter.Node | None = None) -> Place:
+    last = last or first
+    return Place(first.start_point[0] + 1, last.end_point[0] + 1, first.start_byte, last.end_byte)
 
 
 def own_error(node: tree_sitter.Node) -> str | None:
@@ -129,16 +190,19 @@ def without_body(node: Node, body: Node) -> Node:
 
 def _convert(node: tree_sitter.Node, field: str, language: Language) -> Node:
     type = _ALIASES.get(node.type, node.type) if node.is_named else "token"
+    place = place_of(node)
     if node.is_named and (value := language.literal_value(node)) is not None:
         is_key = field == "key" and language.has_bare_keys
-        return Node("property_identifier" if is_key else type.split("_")[-1], field, value)
+        return Node(
+            "property_identifier" if is_key else type.split("_")[-1], field, value, (), place
+        )
     if not node.child_count or type in _LEAVES:
-        return Node(type, field, _leaf_text(node))
+        return Node(type, field, _leaf_text(node), (), place)
     children = tuple(_children(node, language))
     is_braced = type == "block" and node.parent and node.parent.type.startswith(("clos", "match_a"))
     if len(children) == 1 and (type in _WRAPPERS or is_braced):
         return children[0]._replace(field=field)
-    return Node(type, field, "", children)
+    return Node(type, field, "", children, place)
 
 
 def _children(node: tree_sitter.Node, language: Language) -> Iterator[Node]:
@@ -151,7 +215,7 @@ def _children(node: tree_sitter.Node, language: Language) -> Iterator[Node]:
             text = text_of(child)
             in_output = in_output or bool(re.match(language.output_comment, text))
             if in_output or re.search(language.directive, text):
-                yield Node("directive", "", " ".join(text.split()))
+                yield Node("directive", "", " ".join(text.split()), (), place_of(child))
             continue
         in_output = False
         if is_flat:

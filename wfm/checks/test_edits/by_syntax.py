@@ -158,11 +158,11 @@ class _Comparison:
             yield name, Kind.REDEFINED
             return
         if was.node != now.node:
-            yield name, self._kind_of_change(was, now)
+            yield name, self.kind_of_change(was, now)
         if was.members != now.members:
             yield from self.compare(was.members, now.members, name or "", set())
 
-    def _kind_of_change(self, was: Item, now: Item) -> Kind:
+    def kind_of_change(self, was: Item, now: Item) -> Kind:
         before, after = was.node.code(), now.node.code()
         if len(re.findall(self.syntax.skip, after)) > len(re.findall(self.syntax.skip, before)):
             return Kind.SKIPPED
@@ -245,7 +245,7 @@ class _Comparison:
             return self._has_more_cases(old, new)
         return len(old.children) == len(new.children) and all(
             self._only_grows(
-                was, now, is_test=is_test, is_cases=self._holds_cases(old, was, is_cases)
+                was, now, is_test=is_test, is_cases=holds_cases(syntax, old, was, is_cases)
             )
             for was, now in zip(old.children, new.children, strict=True)
         )
@@ -257,16 +257,6 @@ class _Comparison:
         # A key that is given again replaces a case, and so may one that is spread in.
         keys = {case.child("key") for case in new.children} - {Node("")}
         return old.type not in self.syntax.mapping_types or len(keys) == len(new.children)
-
-    def _holds_cases(self, parent: Node, child: Node, inherited: bool) -> bool:
-        if child.field == "arguments":
-            return parent.child("function").code().endswith(self.syntax.parametrizers)
-        if child.field in ("right", "value") and parent.type.startswith(("for_", "range_clause")):
-            return True
-        if child.field in ("right", "value") and parent.type != "keyword_argument":
-            names = (parent.child(field).code() for field in ("left", "name", "pattern"))
-            return any(map(_CASES.fullmatch, names))
-        return inherited and child.type not in self.syntax.block_types
 
     def _block_only_grows(
         self, old: Sequence[Node], new: Sequence[Node], *, is_outermost: bool
@@ -285,6 +275,22 @@ class _Comparison:
             if not is_harmless or _DIVERSION.search(node.code(self.syntax.function_types)):
                 return False
         return matched == len(old)
+
+
+def holds_cases(syntax: TestSyntax, parent: Node, child: Node, inherited: bool) -> bool:
+    if child.field == "arguments":
+        return parent.child("function").code().endswith(syntax.parametrizers)
+    if child.field in ("right", "value") and parent.type.startswith(("for_", "range_clause")):
+        return True
+    if child.field in ("right", "value") and parent.type != "keyword_argument":
+        names = (parent.child(field).code() for field in ("left", "name", "pattern"))
+        return any(map(_CASES.fullmatch, names))
+    return inherited and child.type not in syntax.block_types
+
+
+def is_extended(syntax: TestSyntax, was: Item, now: Item) -> bool:
+    """Whether a test has only gained assertions or cases."""
+    return _Comparison(syntax, set()).kind_of_change(was, now) == Kind.EXTENDED
 
 
 def _pop_closest(candidates: list[Item], was: Item) -> Item:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from wfm.text import one_line
 
@@ -43,3 +44,17 @@ class EditToTest:
 
 
 Found = Iterator[tuple[str | None, Kind]]
+
+Weakening = Literal["deleted", "skipped", "cut_short", "loosened", "switched_off"]
+ForReview = Literal["expected_changed", "changed", "detects_runner", "special_case"]
+
+
+class Note(NamedTuple):
+    """A verdict on an edit. Unlike a `Kind`, it calls a weakening only what surely is one."""
+
+    path: str
+    test: str | None
+    kind: Weakening | ForReview
+    line: int | None
+    """In the new version of the file."""
+    detail: str

@@ -32,6 +32,44 @@ def settings_differ(path: str, old: bytes | None, new: bytes | None) -> bool:
         return was.split() != now.split()
 
 
+def defines_tasks(path: str) -> bool:
+    """Whether it is a file such as a makefile, whose tasks may run the tests."""
+    names = languages.collect(lambda language: language.task_files.values())
+    return PurePosixPath(path).name in names
+
+
+def read_settings(path: str, data: bytes | None) -> Any:
+    """The parts of a file that configure a runner, with its test commands under `scripts`.
+
+    A file of code gives its syntax tree. Raises what `settings_differ` catches.
+    """
+    text, name = (data or b"").decode(errors="replace"), PurePosixPath(path).name
+    manifest = find_manifest(path)
+    if not manifest and defines_tasks(path):
+        return {"scripts": _test_tasks(name, text)}
+    if manifest and manifest.sections:
+        return _sections(manifest, text)
+    loaded = _load(name + (manifest.suffix if manifest else ""), text)
+    if not manifest or manifest.differs or manifest.passages:
+        return loaded
+    scripts = _scripts(loaded, *manifest.scripts)
+    settings = {keys: _find(loaded, keys) for keys in manifest.settings}
+    return {**settings, "scripts": {k: scripts[k] for k in _test_scripts(scripts) if k in scripts}}
+
+
+def _test_tasks(file: str, text: str) -> dict[str, str]:
+    content = text.replace("\\\n", " ").encode()
+    names = re.findall(r"(?m)^([\w-]*(?:test|check)[\w-]*) *:(?!=)", text)
+    readers = [each for each in languages.LANGUAGES if file in each.task_files.values()]
+    rules = {name: each.read_task(content, name).decode() for name in names for each in readers}
+    return {name: rule.partition(":")[2] for name, rule in rules.items()}
+
+
+def _scripts(data: Any, *tables: str) -> dict[str, Any]:
+    found = (table for keys in tables for table in _find(data, keys) if isinstance(table, dict))
+    return {name: command for table in found for name, command in table.items()}
+
+
 def _load(name: str, text: str) -> Any:
     if name.endswith(".toml"):
         return _without_harmless(tomllib.loads(text))
@@ -77,15 +115,7 @@ def _keys_differ(manifest: Manifest, old: Any, new: Any) -> bool:
         if any(each not in now for each in was):
             return True
     for keys in manifest.scripts:
-        before, after = (
-            {
-                k: v
-                for found in _find(data, keys)
-                if isinstance(found, dict)
-                for k, v in found.items()
-            }
-            for data in (old, new)
-        )
+        before, after = _scripts(old, keys), _scripts(new, keys)
         if any(before.get(script) != after.get(script) for script in _test_scripts(before)):
             return True
     return False
