@@ -23,6 +23,7 @@ func Abs(n int) int {
 }
 
 func Double(n int) int {
+	switch { case n > 0: }
 	return 2 * n
 }
 
@@ -127,7 +128,8 @@ def test_a_complete_run_names_tests_and_sees_code_across_packages(workspace):
     assert run.recording.having("passed")["calc::FuzzAbs/seed#0"].path == "calc/calc_test.go"
     assert who_ran(run, "calc/calc.go", 9, 1) == IN_CALC
     assert who_ran(run, "calc/calc.go", 9, 12) == set()
-    assert who_ran(run, "calc/calc.go", 14, 1) == {".::TestDouble"}
+    for place in ((14, 21), (15, 1)):
+        assert who_ran(run, "calc/calc.go", *place) == {".::TestDouble"}
     assert who_ran(run, "util/util.go", 4, 1) == {".::TestDouble"}
     files = run.recording.files
     assert files["calc/calc.go"].has_columns

@@ -23,8 +23,8 @@ mod util;
 /// calc::first();
 /// ```
 pub fn first<T: Copy>(items: &[T]) -> T {
-    let item = items[0];
-    item
+    #[allow(unused)]
+    let item = items[0]; item
 }
 
 pub fn abs(n: i32) -> i32 {

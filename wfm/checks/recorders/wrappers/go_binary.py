@@ -141,6 +141,7 @@ class Binary:
             # Files that the command line names one by one have their folder for an import path.
             if folder := self.plan["covered"].get(block[1], block[1].startswith("/") and block[1]):
                 line, column, end_line, end_column, _, count = map(int, block.groups()[2:])
+                end_column += (line, column) == (end_line, end_column)  # An empty `case`.
                 ran = [(line, column - 1, end_line, end_column - 1)] if count else []
                 by_file[Path(folder, block[2])].update(ran)
         return {

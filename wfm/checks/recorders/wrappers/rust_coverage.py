@@ -21,7 +21,9 @@ _DEFINING_CRATE = re.compile(r"(?:Cs[0-9a-zA-Z]*_|_ZN)\d+(\w+)")
 _FUNCTION = re.compile(rb"(?m)^[^/\n]*\bfn \w[^;]*\{")
 _UNSEEN, _MISSED, _RAN = b" ", b"-", b"+"
 _RAN_CODE = re.compile(rb"(?:^ *)?\+(?:[+ ]*\+)?(?: *$)?")
-_OPENER = re.compile(rb"\s*(?:(?:let|loop|unsafe|match|if|while|return|'\w+:)\b.*[=({[]|\{)\s*")
+_OPENER = re.compile(
+    rb"\s*(?:(?:let|loop|unsafe|match|if|while|return|'\w+)\b.*[=({[]|\{|#\[.*\])\s*"
+)
 
 Artifact = dict[str, Any]
 Regions = dict[common.Block, bool]
