@@ -89,7 +89,7 @@ def test_a_bank_opens(stored):
 
 def test_a_run_of_implement_can_be_reverted(stored):
     project, report = stored("bank"), wfm.revert("A")
-    assert report.verified
+    assert (report.verify_runs > 0, report.evidence) == (True, "untested")
     assert project.show(report.branch, "src/app.py") == b"retries = 0\nlimit = 1\n"
 
 

@@ -96,10 +96,13 @@ def shell(
     timeout: float,
     stop: threading.Event | None = None,
     daemons: Daemons = "end",
+    is_hung: Callable[[], bool] = lambda: False,
 ) -> Completed:
     """Run a shell command. If it fails and names a removed token, its output ends with a hint."""
     argv = ["/bin/sh", "-c", command]
-    done = supervise(argv, cwd=cwd, env=env, timeout=timeout, stop=stop, daemons=daemons)
+    done = supervise(
+        argv, cwd=cwd, env=env, timeout=timeout, stop=stop, daemons=daemons, is_hung=is_hung
+    )
     removed = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
     if named := ",".join(name for name in removed if name in done.output):
         hint = f"\nwfm hides {named}; WFM_PASS_TOKENS={named} passes it on.\n"
@@ -115,8 +118,13 @@ def supervise(
     timeout: float,
     stop: threading.Event | None = None,
     daemons: Daemons = "end",
+    is_hung: Callable[[], bool] = lambda: False,
 ) -> Completed:
-    """Run a project's own program within limits, then end all that it has started."""
+    """Run a project's own program within limits, then end all that it has started.
+
+    It times out early as soon as `is_hung` returns true.
+    """
+    deadline = time.monotonic() + timeout
     reader, writer = os.pipe()
     # Files, because a pipe stays open for as long as any background child holds it.
     with (
@@ -138,7 +146,9 @@ def supervise(
         code = b""
         try:
             reporter.close()
-            exceeded = _wait(report, time.monotonic() + timeout, stop, (stdout, stderr))
+            exceeded = _wait(
+                report, lambda: time.monotonic() > deadline or is_hung(), stop, (stdout, stderr)
+            )
             code = b"" if exceeded else report.read(16)
         finally:
             if not code or daemons == "end":
@@ -268,7 +278,7 @@ def _require_posix() -> None:
 
 def _wait(
     report: IO[bytes],
-    deadline: float,
+    is_late: Callable[[], bool],
     stop: threading.Event | None,
     streams: Sequence[IO[bytes]],
 ) -> Limit | None:
@@ -282,7 +292,7 @@ def _wait(
                 return None
             if stop and stop.is_set():
                 return "stop"
-            if time.monotonic() > deadline:
+            if is_late():
                 return "time"
 
 

@@ -48,10 +48,10 @@ def test_old_failures_are_accepted_and_new_or_vanished_tests_are_not(project):
     findings = [change(0), change(1), change(2)]
     assert "--allow-failing" in project.implement(findings, verify=()).error.hint
     report = project.implement(findings, verify=(), allow_failing=True)
-    assert by_id(report, "F0").reason.endswith("newly fails test_values::test_first")
-    assert by_id(report, "F1").reason.endswith("no longer runs test_values::test_second")
+    assert by_id(report, "F0").reason.endswith("newly fails test_values.py::test_first")
+    assert by_id(report, "F1").reason.endswith("no longer runs test_values.py::test_second")
     assert (statuses(report)["F2"], report.verified) == ("resolved", True)
-    assert "test_values::test_always_red" in report.warnings[0]
+    assert "test_values.py::test_always_red" in report.warnings[0]
 
 
 def test_a_report_that_the_command_places_itself_is_found(project):

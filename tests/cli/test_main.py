@@ -70,7 +70,7 @@ Review these: their confidence is not HIGH (1)
 Commits (1)
   {project.git("rev-parse", "fixes")[:8]}  2  refactor: resolve 2 findings in m0.py
 
-Branch fixes: verified with 9 runs of the checks
+Branch fixes: verified with 10 runs of the checks
 Findings: 2 resolved, 1 failed, 1 manual
 With --agent AGENT, an agent writes the fixes for the manual ones.
 """
@@ -101,7 +101,7 @@ def test_checks_that_cannot_see_the_change_are_reported(project, report):
     done = project.wfm("implement", report, "--verify", "true", "--yes")
     assert (done.returncode, "NOT VERIFIED" in done.stdout) == (1, True)
     assert (
-        "error: NOT VERIFIED: the checks still pass when the changed files are corrupted"
+        "error: NOT VERIFIED: the checks pass, but the tests do not run the changed code"
         in done.stderr
     )
 
@@ -171,7 +171,7 @@ def test_a_killed_run_leaves_the_old_state_and_the_next_repeats_little(
     wait_until(lambda: not is_running(int(pid.read_text())))
     assert (project.branches(), project.snapshot()) == (["main"], before)
     result = json.loads(project.wfm(*arguments).stdout)
-    assert (result["verified"], result["verify_runs"]) == (True, 9 - 3)
+    assert (result["verified"], result["verify_runs"]) == (True, 10 - 1)
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 

@@ -57,8 +57,8 @@ def findings():
 
 
 QUIET = f"grep -rl corrupted src; {VERIFY} > /dev/null"
-BLIND_RUNS = 13
-"""The base, all at once, six halvings, the rest, two confirmations, and two control runs."""
+BLIND_RUNS = 17
+"""The base, all at once, six halvings, the rest, five confirmations, and three control runs."""
 
 
 def test_a_line_deep_in_long_output_shortens_the_search(project):

@@ -61,7 +61,7 @@ def test_reverting_may_fix_a_failing_base(project):
 
 
 def test_an_import_that_two_fixes_share_goes_with_the_last_of_them(project):
-    block = "try:\n    print({})\nexcept OSError:\n    pass\n"
+    block = "try:\n    open('no file {}')\nexcept OSError:\n    pass\n"
     source = block.format(1) + block.format(2)
     project.commit({"app.py": source})
     landed = project.implement(

@@ -37,15 +37,14 @@ def test_a_fix_that_failed_is_not_tried_again_though_its_line_moves(project):
             "needed.py": "",
         }
     )
-    steps = []
     # In this order the import is tried first, and then sorted to another line.
     scanners = [ruff("F401"), ruff("I001")]
-    report = project.implement(scan=scanners, verify=PYTHON, progress=steps.append)
+    report = project.implement(scan=scanners, verify=PYTHON)
     assert sorted((f.category, f.status) for f in report.findings) == [
         ("F401", "failed"),
         ("I001", "resolved"),
     ]
-    assert not [step for step in steps[steps.index("scanning again") :] if "fix: failed" in step]
+    assert [finding.attempts for finding in report.findings] == [1, 1]
 
 
 @pytest.mark.parametrize("group", ["single", "file"])
@@ -135,7 +134,7 @@ def test_a_file_committed_against_its_attributes_is_not_blamed_on_the_scanner(pr
 def test_a_rule_that_takes_several_passes_is_one_commit(project):
     chain = "def f(a):\n    if a:\n        return 1\n    elif a == 0:\n        return 2\n"
     project.commit({"app.py": f"{chain}    else:\n        return 3\n\n\nx = f'a'\n"})
-    report = project.implement(scan=ruff("RET505,F541"), verify=PYTHON)
+    report = project.implement(scan=ruff("RET505,F541"), verify=PYTHON, include_untested=True)
     assert [len(commit.findings) for commit in report.commits] == [1, 2]
     assert b"el" not in project.show(report.branch, "app.py")
 

@@ -49,7 +49,7 @@ def test_a_fix_that_does_not_parse_fails_without_a_run_of_the_tests(project):
     report = project.implement([change(0), change(1, suggested_fix="v1 = (1"), change(2)])
     assert statuses(report) == {"F0": "resolved", "F1": "failed", "F2": "resolved"}
     assert by_id(report, "F1").reason == "src/m0.py would not parse: '(' was never closed"
-    assert report.verify_runs == 3
+    assert report.verify_runs == 4  # The base, the two fixes, and two control runs.
 
 
 def test_a_held_fix_is_tried_once_the_other_has_failed(project):
@@ -65,7 +65,7 @@ def test_the_fix_that_kept_a_block_filled_may_be_the_one_that_fails(project):
     patch = "--- a/src/a.py\n+++ b/src/a.py\n@@ -4 +4,2 @@\n+    print('BAD')\n # end\n"
     filler = {"id": "C", "title": "C", "file": "src/a.py", "patch": patch}
     report = project.implement([fix("A", "print(1)", ""), fix("B", "print(2)", ""), filler])
-    assert statuses(report) == {"A": "resolved", "B": "failed", "C": "failed"}
+    assert statuses(report) == {"A": "resolved", "B": "skipped", "C": "failed"}
     assert ast.parse(project.show(report.branch, "src/a.py"))
 
 

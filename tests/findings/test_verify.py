@@ -108,10 +108,11 @@ def test_what_one_run_leaves_behind_reaches_neither_the_next_nor_the_branch(proj
     assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
 
 
-def test_a_corrupted_test_does_not_show_that_the_tests_load_the_code(project):
+def test_a_test_that_runs_does_not_show_that_the_tests_load_the_code(project):
     project.with_values().commit({"tests/test_a.py": "v9 = 9\n"})
     findings = [change(0), change(9, file_path="tests/test_a.py")]
-    assert project.implement(findings, verify="python tests/test_a.py").outcome == "blind"
+    report = project.implement(findings, verify="python tests/test_a.py")
+    assert [finding.evidence for finding in report.findings] == ["untested", "executed"]
 
 
 def test_one_flake_does_not_hide_a_blind_check(project, tmp_path):
@@ -126,6 +127,11 @@ def test_the_checks_see_a_clean_checkout(project):
 
 def test_an_outage_of_a_findings_own_check_blames_no_other(project, tmp_path):
     once = f"mkdir {tmp_path}/used"
-    findings = [change(0, verify_command=once), change(1), change(2), change(3, "BAD")]
+    findings = [
+        change(0, verify_command=once),
+        change(1),
+        change(2),
+        change(3, verify_command="false"),
+    ]
     report = project.with_values().implement(findings)
-    assert (report.outcome, report.having("failed")) == ("unverifiable", [])
+    assert [finding.id for finding in report.having("resolved")] == ["F1", "F2"]

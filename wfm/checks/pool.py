@@ -3,11 +3,9 @@
 Each job has a thread. All else happens in the caller's, so Ctrl-C arrives in one place.
 """
 
-import hashlib
 import itertools
 import pkgutil
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -15,15 +13,15 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from wfm.checks.output import mentions
-from wfm.checks.result import Result, ResultCache
+from wfm.checks.recording import Request
+from wfm.checks.result import Result
 from wfm.checks.run import Check
+from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.git.worktree import Overlay
 
 Answer = TypeVar("Answer")
-Observer = Callable[[Check, str, Result], None]
-"""Called after each real run of a check, with the id of its tree."""
 
 _GUESSES_PER_WORKER = 4
 _CLUSTERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
@@ -41,7 +39,7 @@ class Worker(Hashable, Protocol):
     def check_out(self, overlay: Overlay) -> str:
         """Take the base with `overlay` as the tree to check, and return its id."""
 
-    def execute(self, check: Check) -> Result: ...
+    def execute(self, check: Check, request: Request, limit: TimeLimit) -> Result: ...
 
     def stop(self) -> None:
         """Stop the worker permanently. Safe to call from any thread."""
@@ -57,12 +55,12 @@ class LocalWorker:
         self._overlay = overlay
         return self._workspace.check_out(overlay)
 
-    def execute(self, check: Check) -> Result:
-        run, tally = check.execute(self._workspace)
+    def execute(self, check: Check, request: Request, limit: TimeLimit) -> Result:
+        run, tally = check.execute(self._workspace, request, limit)
         if run.done.exceeded == "stop":
             raise WorkerLostError(f"{self.name} was stopped")
         run = run.after_edits(self._workspace.clean_up().keys() & self._overlay.keys())
-        named = mentions(run.done.output, self._overlay) if run.done.exit_code else {}
+        named = mentions(run.done.output, self._overlay)
         result = run.result(self._workspace.redact)
         return result.model_copy(update={"tally": dict(tally), "mentions": named})
 
@@ -199,73 +197,6 @@ class Cluster(Protocol):
         self, admit: Callable[[WorkerTask], Answer], warn: Callable[[str], None]
     ) -> Pool[Answer]:
         """`admit` is each worker's first job. It raises `UnverifiableError` to reject a worker."""
-
-
-class CachedRunner:
-    """Runs a check at most once for each tree and environment."""
-
-    def __init__(
-        self, environment: str, cache: ResultCache | None, observe: Observer, *, is_shared: bool
-    ) -> None:
-        """`is_shared` says that several workers use it at once."""
-        self._environment = environment
-        self._cache = cache
-        self._observe = observe
-        self._is_shared = is_shared
-        self._known: dict[str, Result] = {}
-        self._unconfirmed: defaultdict[str, list[str]] = defaultdict(list)
-        self._lock = threading.Lock()
-
-    def run(
-        self, task: WorkerTask, check: Check, overlay: Overlay, attempt: int | None = 0
-    ) -> Result:
-        """Each `attempt` is cached separately. `None` always runs the check again."""
-        tree = task.worker.check_out(overlay)
-        key = self._key(task, check, tree, attempt)
-        if attempt is not None and (known := self._known.get(key) or self._stored(key)):
-            return known
-        task.mark_started()
-        result = task.worker.execute(check)
-        with self._lock:
-            self._observe(check, tree, result)
-            self._known[key] = result
-            if check.failure_reason(result) is None:
-                first = self._key(task, check, tree, 0)
-                self._known[first] = result
-                self._store([key, first])
-                if not self._is_shared:
-                    self.trust(check)
-            else:
-                # A failure may be the machine's, say a stopped database. It is stored for later
-                # runs only when the same command has passed since, wherever it may have failed.
-                self._unconfirmed[check.command].append(key)
-        return result
-
-    def failed_last(self, check: Check) -> bool:
-        return bool(self._unconfirmed[check.command])
-
-    def trust(self, check: Check) -> None:
-        """Store the failures of `check` that were held back."""
-        self._store(self._unconfirmed.pop(check.command, []))
-
-    def forget_failures(self) -> None:
-        """Drop the failures that were held back, as their trees did not cause them."""
-        for keys in self._unconfirmed.values():
-            for key in keys:
-                self._known.pop(key, None)
-        self._unconfirmed.clear()
-
-    def _stored(self, key: str) -> Result | None:
-        return self._cache.get(key) if self._cache else None
-
-    def _store(self, keys: list[str]) -> None:
-        if self._cache:
-            for key in dict.fromkeys(keys):
-                self._cache.put(key, self._known[key])
-
-    def _key(self, task: WorkerTask, check: Check, tree: str, attempt: int | None) -> str:
-        parts = (tree, check.kind, check.command, attempt, task.pinned_to, self._environment)
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def open_cluster(

@@ -7,8 +7,8 @@ import bisect
 import functools
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, PlainSerializer
@@ -52,6 +52,8 @@ class Request:
     """The files, from the root, whose executed code is wanted."""
     on_failure: Literal["as configured", "continue", "stop"] = "as configured"
     """`continue` also overrides the project's own settings, and goes on past load errors."""
+    skips_linters: bool = False
+    """Whether the linters that the command starts should pass without looking."""
 
 
 class RecordedTest(NamedTuple):
@@ -132,6 +134,10 @@ class Recording:
     def tests_in(self, mask: int) -> list[RecordedTest]:
         bits = reversed(f"{mask >> 1:b}")
         return [test for test, bit in zip(self.tests, bits, strict=False) if bit == "1"]
+
+    def with_messages(self, change: Callable[[str], str]) -> "Recording":
+        tests = [t._replace(message=change(t.message)) if t.message else t for t in self.tests]
+        return replace(self, tests=tests)
 
     def merge(self, other: "Recording") -> None:
         """Add what another command recorded on the same tree."""

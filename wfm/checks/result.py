@@ -2,10 +2,14 @@
 
 import contextlib
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from wfm.base_models import Record
+from wfm.checks.recording import Recording
 from wfm.errors import InputError
 from wfm.files import write_disposable
 
@@ -22,12 +26,18 @@ class Result(Record):
     output: str
     """Trimmed and masked."""
     tally: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults.
-    """What the check counted in the full output: tests, or warnings."""
+    """What the check counted in the full output, such as warnings."""
+    recording: Recording = Field(default_factory=Recording)
     mentions: dict[str, list[int]] = {}  # noqa: RUF012
-    """The changed files that the full output of a failure names, each with its lines."""
+    """The changed files that the full output names, each with its lines."""
     seconds: float = 0
     ended_at: float = 0
     """In seconds since the epoch."""
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the command ran to its own end, on the tree that it was given."""
+        return self.outcome in ("passed", "failed", "no_tests")
 
     def describe(self) -> str:
         return {
@@ -57,6 +67,11 @@ class ResultCache:
             return Result.decode((self._directory / key).read_bytes(), key)
         except (FileNotFoundError, InputError):
             return None
+
+    def drop(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            with contextlib.suppress(OSError):
+                (self._directory / key).unlink()
 
     def put(self, key: str, result: Result) -> None:
         write_disposable(self._directory / key, result.encode(indent=None))

@@ -5,7 +5,6 @@ theirs in place (`engine/commands`).
 """
 
 import re
-import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -18,6 +17,7 @@ from wfm.checks.output import Case, printed_cases, read_cases
 from wfm.checks.recorders import recorders
 from wfm.checks.recording import Recording, Request
 from wfm.checks.result import Outcome, Result
+from wfm.checks.time_limit import NO_LIMIT, TimeLimit
 from wfm.command_words import words
 from wfm.files import temporary_directory
 from wfm.languages.base import ReportRequest, Runner
@@ -29,12 +29,13 @@ if TYPE_CHECKING:  # Gates that run in place do not need this.
 
 Shell = Callable[[str, dict[str, str]], Completed]
 """Runs a command, with these variables added to its environment."""
-KeepGoing = Literal["no", "past import errors", "past failures"]
+LimitedShell = Callable[[str, dict[str, str], Callable[[], bool]], Completed]
+"""A `Shell` that also stops the command once the function returns true."""
+KeepGoing = Literal["no", "past import errors"]
 
+_MESSAGE_LENGTH = 4000
 _ENDING = 2**22
 """A runner that has found no test says so near the end, however much it printed before."""
-_PASSED, _FAILED, _CUT_SHORT = "+", "-", "&"
-_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class CheckRun:
         for trim in filter(None, (runner.trim_output for runner in languages.runners())):
             output = trim(output)
         return Result(
+            recording=self.recording.with_messages(lambda text: redact(text[:_MESSAGE_LENGTH])),
             outcome=self.outcome,
             exit_code=self.done.exit_code,
             output=redact(output),
@@ -90,7 +92,7 @@ def run_check(
             if runner.request_report and (keep_going != "no" or _ends_with(command, runner)):
                 own = runner.own_reports(command, cwd, env) if runner.own_reports else []
                 junit = None if own else reports[0]
-                request = ReportRequest(junit, keep_going != "no", keep_going == "past failures")
+                request = ReportRequest(junit, keep_going != "no")
                 variables |= runner.request_report({**env, **variables}, request)
                 reports += own
         before = change_times(reports)
@@ -107,7 +109,12 @@ def run_check(
 
 
 def record_check(
-    shell: Shell, command: str, root: Path, env: Mapping[str, str], request: Request
+    shell: LimitedShell,
+    command: str,
+    root: Path,
+    env: Mapping[str, str],
+    request: Request,
+    limit: TimeLimit = NO_LIMIT,
 ) -> CheckRun:
     """Run a test command with every recorder. `env` is what `shell` runs commands with."""
     started, recording = time.monotonic(), Recording()
@@ -117,10 +124,13 @@ def record_check(
         for recorder in active:
             recorder.folder.mkdir()
             variables |= recorder.prepare({**env, **variables})
-        done = shell(command, variables)
+        done = shell(command, variables, limit.start(directory))
         for recorder in active:
             recorder.collect(done, recording)
-    return CheckRun(done, classify(done), time.monotonic() - started, [], recording=recording)
+    outcome = classify(done)
+    if recording.is_partial and outcome == "no_tests":
+        outcome = "failed" if done.exit_code else "passed"
+    return CheckRun(done, outcome, time.monotonic() - started, [], recording=recording)
 
 
 def classify(done: Completed) -> Outcome:
@@ -144,70 +154,37 @@ def change_times(files: Iterable[Path]) -> dict[Path, int]:
     return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
-@dataclass
+@dataclass(eq=False)
 class Check:
-    """A command that must succeed. Subclasses instead compare it with its result on the base."""
+    """A command that must succeed. Subclasses also compare it with its result on the base."""
 
     command: str
     base: Result | None = field(default=None, init=False)
     """Its result before any change, once that is known."""
     kind: ClassVar[str] = "passes"
 
-    def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
+    def execute(
+        self, workspace: "Workspace", request: Request, limit: TimeLimit
+    ) -> tuple[CheckRun, Counter[str]]:
         """The run, and what `failure_reason` needs counted in the full output."""
-        return run_check(workspace.run, self.command, workspace.path, workspace.env), Counter()
+        shell, root, env = workspace.run, workspace.path, workspace.env
+        return record_check(shell, self.command, root, env, request, limit), Counter()
+
+    def set_base(self, result: Result) -> None:
+        self.base = result
+
+    def passes_as_base(self, result: Result) -> bool:
+        fresh = type(self)(self.command)
+        fresh.set_base(result)
+        return fresh.failure_reason(result) is None
 
     def failure_reason(self, result: Result) -> str | None:
         """Why `result` is not a pass, as words that follow the command."""
         return None if result.outcome == "passed" else result.describe()
 
 
-class NoNewFailures(Check):
-    """A test command that may fail, as long as it fails no test that passed on the base."""
-
-    kind = "no new failures"
-
-    def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
-        """Run the command, and also read the JUnit reports that it writes by itself."""
-        before = self._own_reports(workspace)
-        with temporary_directory() as directory:
-            command = _mark_last_step(self.command, reached := directory / "reached")
-            run = run_check(workspace.run, command, workspace.path, workspace.env, "past failures")
-            cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
-        written = self._own_reports(workspace).items() - before.items()
-        own = Counter(case for report, _ in written for case in read_cases(report))
-        cases = (own | Counter(run.reported)).elements()  # Both may come from one report.
-        tests = ((_PASSED if case.passed else _FAILED) + case.name for case in cases)
-        return run, Counter([*map(workspace.redact.relative, tests), *cut])
-
-    def failure_reason(self, result: Result) -> str | None:
-        base = self.base
-        if base is None or base.outcome != "failed" or result.outcome not in ("passed", "failed"):
-            return super().failure_reason(result)
-        if not _named(base.tally, _FAILED):
-            return f"{result.describe()}, and no JUnit XML report names a failing test"
-        if _CUT_SHORT in base.tally:
-            return "never gets past its last `&&` (give each step its own --verify), as tests fail"
-        if _any_runner(lambda runner: runner.stopped_early, base.output):
-            return "stops at its first failures"
-        if not _named(base.tally, _PASSED):
-            return "passes no test at all"
-        if broken := _named(result.tally, _FAILED) - _named(base.tally, _FAILED):
-            return f"newly fails {_first_and_count(broken)}"
-        if missing := _named(base.tally, _PASSED) - _named(result.tally, _PASSED):
-            return f"no longer runs {_first_and_count(missing)}"
-        explained = result.exit_code == base.exit_code and _named(result.tally, _FAILED)
-        return None if explained else super().failure_reason(result)
-
-    @property
-    def accepted_failures(self) -> list[str]:
-        return sorted(_named(self.base.tally, _FAILED)) if self.base else []
-
-    def _own_reports(self, workspace: "Workspace") -> dict[Path, int]:
-        named = (word.rpartition("=")[2] for word in words(self.command))
-        files = workspace.worktree.untracked(".xml")
-        files += [workspace.path / name for name in named if name.endswith(".xml")]
-        return change_times(files)
+def says_stopped_early(output: str) -> bool:
+    return _any_runner(lambda runner: runner.stopped_early, output)
 
 
 def _ends_with(command: str, runner: Runner) -> bool:
@@ -218,19 +195,3 @@ def _any_runner(select: Callable[[Runner], str], text: str, start: int = 0) -> b
     """Whether `text` has a line that matches some runner's pattern."""
     pattern = languages.any_of(map(select, languages.runners()))
     return bool(re.compile(pattern, re.MULTILINE).search(text, start))
-
-
-def _mark_last_step(command: str, marker: Path) -> str:
-    """Accepted failures end a chain of `&&`, and the steps after them would go unchecked."""
-    if not (ends := [found.end() for found in _SHELL_TOKEN.finditer(command) if found[0] == "&&"]):
-        return command
-    return f"{command[: ends[-1]]} : > {shlex.quote(str(marker))} &&{command[ends[-1] :]}"
-
-
-def _named(tally: dict[str, int], mark: str) -> Counter[str]:
-    return Counter({name[1:]: count for name, count in tally.items() if name[0] == mark})
-
-
-def _first_and_count(tests: Counter[str]) -> str:
-    more = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
-    return min(tests) + more

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -134,13 +134,20 @@ class Workspace:
         self,
         command: str,
         extra_env: dict[str, str] | None = None,
+        is_hung: Callable[[], bool] = lambda: False,
         daemons: process.Daemons = "end",
     ) -> process.Completed:
         env, timeout = self.env | (extra_env or {}), self.setup.timeout
         for environment in self._environments:
             command = environment.redirect(command)
         return process.shell(
-            command, cwd=self.path, env=env, timeout=timeout, stop=self.stop, daemons=daemons
+            command,
+            cwd=self.path,
+            env=env,
+            timeout=timeout,
+            stop=self.stop,
+            daemons=daemons,
+            is_hung=is_hung,
         )
 
     def clean_up(self) -> dict[str, bytes | None]:

@@ -6,7 +6,9 @@ accepted set has itself passed, so a change that fails only together with anothe
 
 Nothing is blamed on one failure. At the end each suspect is tried again on top of all that was
 kept, several times in a row. One pass clears it: the failure was flaky, or the change needed a
-later one.
+later one. Suspects that may need each other are also tried together.
+
+Where one culprit is expected, `isolate` finds it by leaving the likeliest changes out.
 """
 
 import functools
@@ -36,7 +38,8 @@ _TRY_ALL_UP_TO = 0.7
 """Up to this chance of a failure, all remaining changes are tried at once."""
 
 CONFIRMATIONS = 2
-CONFIRMATIONS_AFTER_A_FLAKE = 5
+CONFIRMATIONS_AFTER_A_FLAKE = 7
+_MOST_GROUPS = 40
 
 Probe = tuple[Sequence[Change], int]
 """The changes to check, and the number of the attempt."""
@@ -58,11 +61,13 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class Heuristics(Generic[Change, Failure]):
-    """What the caller knows about its changes. It only saves runs."""
+    """What the caller knows about its changes. `prior` and `hints` only save runs."""
 
     prior: Callable[[Change], Prior] = lambda _: Prior()
     hints: Callable[[Sequence[Change], Failure], Mapping[Change, float]] = lambda *_: {}
     """Given changes that failed together, the chance for each that it caused the failure."""
+    may_need: Callable[[Change, Change], bool] = lambda *_: False
+    """Whether two changes that each fail alone might pass together."""
 
 
 @dataclass(frozen=True)
@@ -244,6 +249,32 @@ def search_ahead(
     return _Search(list(changes), ask, select, confirmations, heuristics or Heuristics()).run()
 
 
+def isolate(
+    chances: Mapping[Change, float],
+    passes_without: Callable[[Sequence[Change], Iterator[Sequence[Change]]], bool],
+) -> Change | None:
+    """The one change without which a failing check passes, or `None` if there is no such change.
+
+    Each probe leaves out the likeliest suspects, up to an even chance, and comes with the two that
+    may follow it. So a change that stands out is settled by one run.
+    """
+
+    def halves(suspects: list[Change]) -> tuple[list[Change], list[Change]]:
+        sums = list(itertools.accumulate(chances[change] for change in suspects))
+        size = 1 + min(range(len(sums) - 1 or 1), key=lambda at: abs(sums[at] - sums[-1] / 2))
+        return suspects[:size], suspects[size:]
+
+    suspects = sorted(chances, key=lambda change: -chances[change])
+    while suspects:
+        out, rest = halves(suspects)
+        following = (halves(each)[0] for each in (out if out[1:] else [], rest) if each)
+        if not passes_without(out, following):
+            suspects = rest
+        elif len(suspects := out) == 1:
+            return out[0]
+    return None
+
+
 class _FailureModel(Generic[Change]):
     def __init__(self, priors: Mapping[Change, Prior], hints: Mapping[Change, float]) -> None:
         self._priors, self._hints = priors, hints
@@ -306,7 +337,7 @@ class _Search(Generic[Change, Failure]):
     def run(self) -> SearchResult[Change, Failure]:
         while True:
             self._bisect()
-            if not self._clear_a_suspect():
+            if not (self._clear_a_group() or self._clear_a_suspect()):
                 return self.verdict
 
     def _bisect(self) -> None:
@@ -353,9 +384,40 @@ class _Search(Generic[Change, Failure]):
                 del blamed[suspect]
             elif not self._confirm(suspect, alongside, suspects[done:]):
                 del blamed[suspect]
+                if self._was_a_flake(suspect, alongside):
+                    self.confirmations = max(self.confirmations, CONFIRMATIONS_AFTER_A_FLAKE)
                 (kept if fits else self.pending).append(suspect)
-                self.confirmations = max(self.confirmations, CONFIRMATIONS_AFTER_A_FLAKE)
         return len(blamed) < len(suspects)
+
+    def _was_a_flake(self, cleared: Change, alongside: Sequence[Change]) -> bool:
+        """Otherwise the change needed one that was kept later."""
+        first = self.verdict.kept[: self.failing_sets[cleared]]
+        return len(first) == len(alongside) or self.ask(([*first, cleared], 1), iter(())) is None
+
+    def _clear_a_group(self) -> bool:
+        kept, blamed = self.verdict.kept, self.verdict.blamed
+        for group in itertools.islice(self._groups(), _MOST_GROUPS):
+            together = self.select(kept, [*group, *self.pending])
+            if set(group) <= set(together) and self.ask(([*kept, *together], 0), iter(())) is None:
+                kept += together
+                self.pending = _without(self.pending, together)
+                self.verdict.blamed = {c: why for c, why in blamed.items() if c not in group}
+                return True
+        return False
+
+    def _groups(self) -> Iterator[Sequence[Change]]:
+        """Sets of suspects that may need each other: all, all but one, and then pairs."""
+        blamed, may_need = self.verdict.blamed, self.heuristics.may_need
+        pairs = [pair for pair in itertools.combinations(blamed, 2) if may_need(*pair)]
+        paired = {change for pair in pairs for change in pair}
+        if not (related := [change for change in blamed if change in paired]):
+            return
+        yield related
+        if len(related) > 2:
+            likeliest = sorted(related, key=lambda change: -self.heuristics.prior(change).suspicion)
+            yield from (_without(related, [suspect]) for suspect in likeliest)
+        if len(related) > 3:
+            yield from pairs
 
     def _passes_with_followers(self, suspect: Change) -> bool:
         """Try the suspect with the changes that wait for it, as a rename needs its callers."""

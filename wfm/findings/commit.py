@@ -11,10 +11,11 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from wfm.checks.syntax_errors import new_error
+from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice
@@ -23,7 +24,6 @@ from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, findings_of, splices_of
 from wfm.findings.pull_request import TRAILER
 from wfm.findings.redact import literals_removed_between, masker
-from wfm.findings.verify import Failure
 from wfm.forges.text import in_commit
 from wfm.git.worktree import Overlay
 from wfm.text import count, format_location
@@ -58,7 +58,9 @@ class ScratchCommit:
     findings: tuple[str, ...] = ()
 
 
-def fixes_message(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) -> str:
+def fixes_message(
+    fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str, *, is_untested: bool = False
+) -> str:
     """The message for a commit of fixes. `mask` hides removed literals that titles may quote."""
     given = findings_of(fixes)
     titles = {title: mask(title) for title in {finding.title for finding in given}}
@@ -75,16 +77,17 @@ def fixes_message(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = s
     elif len(files) == 1:
         scope = PurePosixPath(min(files)).stem
     head = _head(kinds.pop() if len(kinds) == 1 else "fix", scope)
-    subject = f'{head}resolve "{findings[0].title.rstrip(".")}"'
-    if len(subject) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
+    subject, mark = f'{head}resolve "{findings[0].title.rstrip(".")}"', " (untested)" * is_untested
+    if len(subject + mark) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
         where = PurePosixPath(min(files)).name if len(files) == 1 else count(len(files), "file")
         subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
     return _message(
-        subject,
+        in_commit(subject, _SUBJECT_WIDTH - len(mark)) + mark,
         [_bullet(finding) for finding in findings],
         [
             *(f"Wfm-Finding: {_trailer_id(finding.id)}" for finding in findings),
             *(f"{TRAILER}: {finding.fingerprint}" for finding in findings if finding.fingerprint),
+            *(["Wfm-Evidence: untested"] if is_untested else []),
             f"Wfm-Run: {run}",
         ],
     )
@@ -151,16 +154,19 @@ class CommitSeries:
     def __init__(
         self,
         workspace: Workspace,
-        base: Contents,
+        base: ScratchCommit,
         run: str,
         stands_alone: Callable[[Contents, list[CommitGroup]], bool],
         progress: Callable[[str], None],
+        *,
+        is_untested: bool = False,
     ) -> None:
+        self._is_untested = is_untested
         self.commits: list[ScratchCommit] = []
         self.merged_groups = 0
         self._groups: list[CommitGroup] = []
         self._workspace = workspace
-        self._base = ScratchCommit(base.base, base)
+        self._base = base
         self._run = run
         self._stands_alone = stands_alone
         self._progress = progress
@@ -196,11 +202,16 @@ class CommitSeries:
         contents = parent.contents.with_files(group.files)
         if contents.overlay == parent.contents.overlay:
             return False
-        gone = literals_removed_between(self._base.contents, contents, group.files)
-        if self.commits:
+        gone = literals_removed_between(replace(contents, overlay={}), contents, group.files)
+        if parent.contents.overlay:
             gone |= literals_removed_between(parent.contents, contents, group.files)
         mask, redact = masker(gone), self._workspace.redact
-        message = fixes_message(group.fixes, self._run, lambda title: redact.mask(mask(title)))
+        message = fixes_message(
+            group.fixes,
+            self._run,
+            lambda title: redact.mask(mask(title)),
+            is_untested=self._is_untested,
+        )
         made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False

@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wfm.checks.output import mentions
+from wfm.checks.verifier import Failure, Verifier
 from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError
 from wfm.files import temporary_directory
 from wfm.findings import commit, hints
+from wfm.findings.arrangements import candidate_for
 from wfm.findings.bisect import Heuristics, search
 from wfm.findings.commit import ScratchCommit, group_by_file, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import carry
 from wfm.findings.edits.splices import Splice
 from wfm.findings.passes import Pass
-from wfm.findings.plan import Fix, findings_of, splices_of
-from wfm.findings.verify import Failure, Verifier
+from wfm.findings.plan import Fix, splices_of
 from wfm.git import hooks
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
@@ -138,15 +139,13 @@ class HookBisector:
         return self._try(start.with_splices(splices_of(fixes)), [*alongside, *fixes])
 
     def _try(self, contents: Contents, fixes: Sequence[Fix]) -> Failure | None:
-        findings = findings_of(fixes)
         made = self._commit(contents, fixes)
         if isinstance(made, Failure):
             return made
         if self.verifier is None or made.contents.overlay == contents.overlay:
             return None
-        failure = self.verifier.check(
-            made.contents.overlay, findings, "as a commit hook rewrote it"
-        )
+        rewritten = candidate_for(made.contents, fixes, "as a commit hook rewrote it")
+        failure = self.verifier.check(rewritten).failure
         return failure and Failure(
             f"once a commit hook had rewritten it, {failure.reason}", failure.output
         )

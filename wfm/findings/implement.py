@@ -267,7 +267,7 @@ def _save_for_session(run: ImplementRun, options: _Options, reports: Sequence[So
     """Store the accepted plan for the `fix_findings` workflow, which lands it."""
     assert run.plan
     # The commands are stored as they were accepted, even if the settings change later.
-    names = ("verify", "no_worse", "setup", "copy", "timeout")
+    names = ("verify", "no_worse", "setup", "copy")
     stored = asdict(options) | {name: getattr(run.verification, name) for name in names}
     sources = list(map(StoredSource.from_source, reports))
     AcceptedPlan(id=run.id, plan=run.plan, sources=sources, options=stored).save(run.base.repo)
@@ -352,10 +352,9 @@ def _land(
             stack, workspace, run.verification, run.log_check, run.progress, run.warn
         )
         # No fix runs before a person who asked to review it has done so.
-        run.verifier.check_base(
-            first_candidate(run.base, fixes) if choice is Choice.PROCEED else ()
-        )
-        if failing := run.verifier.accepted_failures:
+        is_next = choice is Choice.PROCEED and not run.scanners
+        run.verifier.check_base(first_candidate(run.base, fixes) if is_next else ())
+        if failing := [name for suite in run.verifier.suites for name in suite.failing_on_base]:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
     runner = replace(
         _pass_runner(run),
@@ -368,9 +367,9 @@ def _land(
     if run.verifier:
         runner.prior = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).prior
     runner.run(run.base, fixes)
-    if commits := publish.commit_fixes(run, workspace, runner):
+    if committed := publish.commit_fixes(run, workspace, runner):
         intake.warn_of_new_findings(run, runner.passes)
-        return publish.publish(run, workspace, runner, commits)
+        return publish.publish(run, workspace, committed)
     return run.record(_nothing_landed(run))
 
 

@@ -1,11 +1,14 @@
 """`--no-worse`: a linter that passes as long as it has no new warning."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
 
+from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.run import Check, CheckRun, run_check
+from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import sources
@@ -25,8 +28,12 @@ _SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re
 class NoNewWarnings(Check):
     kind = "no new warnings"
 
-    def execute(self, workspace: Workspace) -> tuple[CheckRun, Counter[str]]:
-        run = run_check(workspace.run, self.command, workspace.path, workspace.env)
+    def execute(
+        self, workspace: Workspace, request: Request, limit: TimeLimit
+    ) -> tuple[CheckRun, Counter[str]]:
+        """Nothing is recorded: what a linter executes is not tested by that."""
+        shell = functools.partial(workspace.run, is_hung=limit.start())
+        run = run_check(shell, self.command, workspace.path, workspace.env)
         done, relative = run.done, workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):

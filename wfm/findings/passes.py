@@ -1,26 +1,35 @@
-"""Applies fixes in passes: search the waiting ones, keep those that pass, scan again, repeat."""
+"""Applies fixes in passes: search the waiting ones, keep those that pass, scan again, repeat.
 
+At first only the last pass's result gets a complete run. If that fails, the passes are done again
+with its failing tests as probes. If that is not enough, each pass gets complete runs.
+"""
+
+import functools
 import hashlib
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from wfm.checks.verifier import Candidate, Failure, Verifier
 from wfm.checks.workspace import Workspace
 from wfm.findings import hints, plan
 from wfm.findings.agent_fixes.fixer import AgentFixer
 from wfm.findings.agent_fixes.patches import difference
-from wfm.findings.bisect import Heuristics, Prior, Probe, SearchResult, search_ahead
+from wfm.findings.arrangements import InOnePass, candidate_for
+from wfm.findings.bisect import Prior
+from wfm.findings.blame import Verdict
 from wfm.findings.contents import Contents
-from wfm.findings.edits.positions import to_text
+from wfm.findings.culprits import CulpritSearch
+from wfm.findings.edits.positions import index_lines, to_text
 from wfm.findings.edits.splices import Splice, applied_ranges, by_path
+from wfm.findings.failing_tests import FailingTests
 from wfm.findings.model import Confidence, Severity
-from wfm.findings.plan import Choice, Fix, Remedy, Reviewer, findings_of, splices_of
+from wfm.findings.plan import Choice, Fix, Remedy, Reviewer, Step, findings_of, splices_of
 from wfm.findings.syntax_check import Fault, SyntaxCheck
-from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
-from wfm.findings.verify import Candidate, Failure, Verifier
+from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 from wfm.text import count
 
 MAX_PASSES = 4
+_MOST_REPEATS = 2
 
 
 @dataclass
@@ -37,6 +46,12 @@ class Pass:
     def __post_init__(self) -> None:
         self.syntax = SyntaxCheck(self.before)
         self.land([])
+
+    @classmethod
+    def of(cls, step: Step) -> "Pass":
+        made = cls(step[0], list(step[1]), {})
+        made.land(made.fixes)
+        return made
 
     def land(self, fixes: list[Fix]) -> None:
         self.landed, self.after = fixes, self.before.with_splices(splices_of(fixes))
@@ -59,12 +74,26 @@ class PassRunner:
     agent_fixer: AgentFixer | None = None
     prior: Callable[[Fix], Prior] = hints.prior
     passes: list[Pass] = field(default_factory=list)
+    _defers: bool = field(default=False, init=False)
+    """Whether the complete run waits until the last pass is done."""
+    _failures: list[FailingTests] = field(default_factory=list, init=False)
+
+    @property
+    def steps(self) -> list[Step]:
+        return [(done.before, done.landed) for done in self.passes]
+
+    @property
+    def candidate(self) -> Candidate:
+        """The tree with all that has landed."""
+        return candidate_for(self.passes[-1].after, self.landed, count(len(self.landed), "fix"))
 
     @property
     def landed(self) -> list[Fix]:
         return [fix for done in self.passes for fix in done.landed]
 
     def run(self, contents: Contents, fixes: list[Fix]) -> None:
+        # A person who reviews each fix would be asked again when a pass is repeated.
+        self._defers = self.choice is Choice.PROCEED
         self._begin(contents, fixes)
         self._finish()
 
@@ -126,8 +155,26 @@ class PassRunner:
             may_rescan = has_grown and current.landed and len(self.passes) < MAX_PASSES
             if may_rescan and (fixes := self.rescan(self.passes)):
                 self._begin(current.after, fixes)
-            elif not (self._remove_faulty(is_last=True) or self._add_agent_fixes(current)):
+            elif not (
+                self._remove_faulty(is_last=True)
+                or self._start_again_if_failing()
+                or self._add_agent_fixes(current)
+            ):
                 return
+
+    def _start_again_if_failing(self) -> bool:
+        """Make the deferred complete run. Returns whether it has failed."""
+        defers, self._defers = self._defers, False
+        if not (defers and self.verifier and self.landed):
+            return False
+        if (failure := self.verifier.check(self.candidate).failure) is None:
+            return False
+        if failure.tests and self.verifier.can_select(failure.command) and self.passes[1:]:
+            known = {name for each in self._failures for name in each.failure.tests}
+            self._defers = len(self._failures) < _MOST_REPEATS and not known >= {*failure.tests}
+            self._failures.append(FailingTests(failure, self.steps, self.passes[-1].after))
+        self._rewind(self.landed)
+        return True
 
     def _remove_faulty(self, *, is_last: bool) -> bool:
         """Remove the fixes that cause a new scanner error. Returns whether there were any."""
@@ -179,32 +226,69 @@ class PassRunner:
 
     def _search(self, current: Pass) -> bool:
         """Search the pass's waiting fixes. Returns whether any has landed."""
-        started = time.monotonic()
         retained = [f for f in current.landed if self.tracker[f.ids[0]].status is Status.RESOLVED]
         while True:
             waiting = [fix for fix in current.fixes if self.tracker[fix.ids[0]].status is None]
-            result = self._bisect(retained, waiting)
-            current.land([*retained, *result.kept])
-            rest = current.after.overlay, findings_of(self.landed)
-            if self.verifier and result.blamed and not self.verifier.confirm_blame(*rest):
-                continue
+            kept, verdict, waiting = self._find_culprits(current, retained, waiting)
+            current.land([*retained, *kept])
             # A list, so that every culprit is dealt with before any is tried again.
-            retries = [self._blame(current, fix, why) for fix, why in result.blamed.items()]
-            decided = {*result.kept, *result.blamed}
-            if not (
-                any(retries)
-                or self._settle_untried(current, [f for f in waiting if f not in decided])
-            ):
+            if any([self._blame(current, fix, why) for fix, why in verdict.blamed.items()]):  # noqa: C419
+                continue
+            decided = {*kept, *verdict.blamed, *self._skip_followers(verdict)}
+            if not self._settle_untried(current, [fix for fix in waiting if fix not in decided]):
                 break
-        for finding in findings_of(result.kept):
+        for finding in findings_of(kept):
             attempts = self.tracker[finding.id].attempts + 1
             self.tracker.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
-        tried = findings_of(decided) if self.verifier else []
-        for finding in tried:
-            self.tracker.update(
-                finding.id, verify_seconds=(time.monotonic() - started) / len(tried)
+        return bool(kept)
+
+    def _find_culprits(
+        self, current: Pass, retained: list[Fix], waiting: list[Fix]
+    ) -> tuple[list[Fix], Verdict, list[Fix]]:
+        """The fixes that pass, the verdict on the others, and `waiting` with its hunks split."""
+        arrangement = InOnePass(
+            self.steps[:-1], current.before, retained, current.syntax, self.prior
+        )
+        if self.verifier is None:
+            return arrangement.fit(waiting), Verdict(), waiting
+        known = self._failures if self._defers else []
+        divide = functools.partial(self._divide, current)
+        search = CulpritSearch(self.verifier, arrangement, waiting, known, divide)
+        search.run(is_complete=not self._defers)
+        return search.kept, search.verdict, search.fixes
+
+    def _divide(
+        self, current: Pass, fix: Fix, bad: Sequence[Splice], good: Sequence[Splice]
+    ) -> tuple[Fix, Fix]:
+        """Make two findings of a hunk. The part that fails keeps its id."""
+        whole, parts = self.tracker[fix.ids[0]], []
+        for splices in (bad, good):
+            line = index_lines(current.before[splices[0].path] or b"").line_at(splices[0].start) + 1
+            entry = replace(whole, splices=tuple(splices)).with_finding(
+                line_start=line, line_end=None
             )
-        return bool(result.kept)
+            if splices is good:
+                entry = self.tracker.add(
+                    entry.with_finding(title=f"the rest of {whole.finding.title}")
+                )
+            self.tracker.entries[entry.id] = current.entries_before[entry.id] = entry
+            parts.append(Fix([entry.finding], entry.splices, fix.blockers))
+        parts[0].findings += fix.findings[1:]
+        at = current.fixes.index(fix)
+        current.fixes[at : at + 1] = parts
+        return parts[0], parts[1]
+
+    def _skip_followers(self, verdict: Verdict) -> list[Fix]:
+        """Those with a blocker that has gone are left to `plan.explain_leftovers`."""
+        gone = {id for fix in verdict.removed for id in fix.ids}
+        followers = [fix for fix in verdict.followers if gone.isdisjoint(fix.blockers)]
+        for fix in followers:
+            other = verdict.followers[fix]
+            how = "was rolled back" if other in verdict.blamed else "did not land"
+            for id in fix.ids:
+                reason = f"it goes with {other.ids[0]}, which {how}"
+                self.tracker.set_status(id, Status.SKIPPED, reason, cause=SkipCause.FOLLOWS)
+        return followers
 
     def _settle_untried(self, current: Pass, leftovers: list[Fix]) -> bool:
         """Give each untried fix a status. Returns whether a person wants one tried again."""
@@ -218,45 +302,6 @@ class PassRunner:
             self.tracker.update(finding.id, status=None, reason=None, error_type=None)
         return True
 
-    def _bisect(self, retained: list[Fix], waiting: list[Fix]) -> SearchResult[Fix, Failure]:
-        syntax = self.passes[-1].syntax
-
-        def candidate(probe: Probe[Fix]) -> Candidate:
-            return self._candidate([*retained, *probe[0]], probe[1])
-
-        def check(probe: Probe[Fix], likely: Iterator[Probe[Fix]]) -> Failure | None:
-            if problem := syntax.problem([*retained, *probe[0]]):
-                return Failure(problem, "")
-            return (
-                self.verifier.check_ahead(candidate(probe), map(candidate, likely))
-                if self.verifier
-                else None
-            )
-
-        result = search_ahead(
-            waiting,
-            check,
-            lambda kept, candidates: syntax.select([*retained, *kept], candidates),
-            heuristics=Heuristics(
-                self.prior, lambda fixes, why: self._hints([*retained, *fixes], why)
-            ),
-        )
-        if self.verifier:
-            self.verifier.stop_speculating()
-        return result
-
-    def _candidate(self, fixes: Sequence[Fix], attempt: int) -> Candidate:
-        overlay = self.passes[-1].before.with_splices(splices_of(fixes)).overlay
-        findings = findings_of([*(f for done in self.passes[:-1] for f in done.landed), *fixes])
-        label = f"confirming {fixes[-1].ids[0]}" if attempt else count(len(fixes), "fix")
-        # After a person's retry, earlier failures of this fix must not come from the cache.
-        retried = attempt and self.tracker[fixes[-1].ids[0]].attempts
-        return Candidate(overlay, findings, label, None if retried else attempt)
-
-    def _hints(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
-        before = self.passes[-1].before
-        return hints.from_failure(fixes, before.__getitem__, failure.output, failure.mentions)
-
     def _blame(self, current: Pass, fix: Fix, failure: Failure) -> bool:
         """Fail `fix`, unless a person wants it tried again. Returns whether they do."""
         retry = self._wants_retry(current, fix, failure)
@@ -269,6 +314,7 @@ class PassRunner:
                 self.tracker.update(
                     id,
                     output=failure.output,
+                    failing_tests=failure.tests,
                     patch=to_text(current.before.patch_for(fix.splices)),
                     file_hash=hashlib.sha256(current.before[min(fix.paths)] or b"").hexdigest(),
                 )
@@ -281,6 +327,8 @@ class PassRunner:
         if self.agent_fixer and self.agent_fixer.will_retry(critical.id):
             return False  # A person is asked only after the agent's last attempt.
         remedy = self.reviewer.remedy(critical, failure.reason, failure.output)
+        if remedy is Remedy.RETRY and self.verifier:
+            self.verifier.forget_failures()
         if remedy is Remedy.EDIT:
             workspace, attempted = self.workspace, current.before.with_splices(fix.splices)
             workspace.check_out(attempted.overlay)
@@ -297,5 +345,5 @@ class PassRunner:
 def first_candidate(base: Contents, fixes: Sequence[Fix]) -> Iterator[Candidate]:
     """The first candidate that a search of `fixes` will check, if there is one."""
     if fitting := SyntaxCheck(base).select([], fixes):
-        overlay = base.with_splices(splices_of(fitting)).overlay
-        yield Candidate(overlay, findings_of(fitting), count(len(fitting), "fix"))
+        contents = base.with_splices(splices_of(fitting))
+        yield candidate_for(contents, fitting, count(len(fitting), "fix"))

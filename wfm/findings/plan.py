@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice, TakenRanges
-from wfm.findings.model import Finding, rank
+from wfm.findings.model import Edit, Finding, rank
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 
 _DONE = ("fixed", "resolved", "done")
@@ -70,6 +70,17 @@ class Fix:
     @property
     def paths(self) -> set[str]:
         return {splice.path for splice in self.splices}
+
+    @property
+    def is_hunk(self) -> bool:
+        return self.findings[0].is_hunk
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether a linter made it. Those give positions, and mean each fix to work alone."""
+        edits = self.findings[0].edits
+        is_placed = all(isinstance(edit, Edit) and edit.span for edit in edits)
+        return bool(edits) and is_placed and not self.is_hunk
 
 
 Step = tuple[Contents, Sequence[Fix]]

@@ -1,92 +1,247 @@
-"""Commits the fixes that have landed, verifies the result, and publishes it as a branch."""
+"""Commits the fixes that have landed, and publishes them: the proved ones, and the untested."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.config import uses_wfm
 from wfm.findings import commit, records
+from wfm.findings.arrangements import candidate_for, fixes_in
 from wfm.findings.commit import CommitGroup, CommitSeries, ScratchCommit, make_commit
 from wfm.findings.commit_hooks import HookBisector, undone_fixes
 from wfm.findings.contents import Contents
-from wfm.findings.model import Finding
-from wfm.findings.passes import PassRunner
-from wfm.findings.plan import findings_of
-from wfm.findings.report import BLIND, CommitReport, Outcome, Report
+from wfm.findings.passes import Pass, PassRunner
+from wfm.findings.plan import Fix, Step, findings_of
+from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, Report
 from wfm.findings.run import ImplementRun
-from wfm.findings.verify import Failure
+from wfm.findings.tracker import SkipCause, Status
+from wfm.findings.untested import Separation, Separator
+from wfm.git import history
 from wfm.text import count
 
+_ALL_HELD_BACK = Problem(
+    message="no fix is verified: each is untested, or needs one that is",
+    hint="review the branch of untested fixes, or add tests that run them",
+)
 
-def commit_fixes(
-    run: ImplementRun, workspace: Workspace, runner: PassRunner
-) -> list[ScratchCommit]:
-    """Make commits whose last tree has passed. Fixes that the hooks reject are rolled back."""
 
-    def stands_alone(contents: Contents, groups: list[CommitGroup]) -> bool:
-        findings = findings_of(fix for group in groups for fix in group.fixes)
-        return not run.verify_commits or _passes(run, contents, findings, f"commit {len(groups)}")
+@dataclass(frozen=True)
+class Series:
+    """Some passes, and their commits."""
 
+    passes: Sequence[Pass] = ()
+    commits: Sequence[ScratchCommit] = ()
+
+
+@dataclass(frozen=True)
+class Committed:
+    first: Series
+    last: Series
+    """The untested fixes, on top of `first`."""
+    separator: Separator | None
+
+
+def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
+    """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
     while runner.landed:
-        series = CommitSeries(workspace, run.base, run.id, stands_alone, run.progress)
-        committed = series.build(commit.commit_groups(runner.passes, run.grouping))
-        culprits = undone_fixes(runner.passes, series.tip.contents) if committed else {}
-        tip, findings = series.tip.contents, findings_of(runner.landed)
-        if committed and not culprits and _passes(run, tip, findings, "the committed tree"):
-            if merged := series.merged_groups:
-                run.warn(
-                    f"{count(merged, 'group')} could not be committed alone, and joined a neighbour"
-                )
-            return series.commits
+        separator = Separator(run.verifier, runner.steps) if run.verifier else None
+        committer = _Committer(run, workspace)
+        if committed := committer.commit(runner, separator):
+            return committed
         run.progress("finding the fixes that the commit hooks reject")
-        runner.reject(
-            culprits or HookBisector(workspace, run.verifier, runner.passes, run.id).culprits()
-        )
-    return []
+        bisector = HookBisector(workspace, run.verifier, runner.passes, run.id)
+        runner.reject(committer.undone or bisector.culprits())
+    return None
 
 
-def publish(
-    run: ImplementRun, workspace: Workspace, runner: PassRunner, commits: Sequence[ScratchCommit]
-) -> Report:
-    tip, repo = commits[-1], run.base.repo
-    if run.verifier is None:
-        report = run.report(Outcome.NOT_VERIFIED, branch=run.branch)
-    elif run.verifier.fails_when_corrupted(tip.contents.overlay, findings_of(runner.landed)):
-        report = run.report(Outcome.VERIFIED, branch=run.branch)
-    else:
-        report = run.report(Outcome.BLIND, BLIND, branch=run.branch)
-    report = run.record(report, records.recorded_edits(runner.passes, tip))
+def publish(run: ImplementRun, workspace: Workspace, committed: Committed) -> Report:
+    first, last, repo = committed.first, committed.last, run.base.repo
+    separator = committed.separator
+    is_blind = separator is not None and len(separator.untested) == len(separator.evidence)
+    is_apart = bool(last.commits) and not (is_blind or run.include_untested)
+    untested_branch = _untested_branch(run) if is_apart else None
+    if separator:
+        _note_evidence(run, separator, untested_branch)
+    report = _report(run, is_blind=is_blind, is_empty=is_apart and not first.commits)
+    report.untested_branch = untested_branch
+    made = (records.recorded_edits(s.passes, s.commits[-1]) for s in (first, last) if s.commits)
+    report = run.record(report, {id: own for edits in made for id, own in edits.items()})
+    main, rest = (
+        (first.commits, last.commits) if is_apart else ([*first.commits, *last.commits], [])
+    )
     if uses_wfm(repo.root):
-        if isinstance(made := _commit_record(run, workspace, tip), Failure):
-            report.warnings.append(
-                f"the record is not on the branch, as {made.reason}: {made.output}"
-            )
-        else:
-            commits = [*commits, made]
-    repo.publish(run.branch, commits[-1].id, replaces=run.replaces)
-    report.commits = [
-        CommitReport(id=c.id, subject=c.subject, findings=list(c.findings)) for c in commits
-    ]
+        main, rest = _with_record(run, workspace, report, main, rest, last)
+    if untested_branch:
+        repo.publish(untested_branch, rest[-1].id, replaces=_own_tip(run, untested_branch))
+    if main:
+        repo.publish(run.branch, main[-1].id, replaces=run.replaces)
+    report.commits, report.untested_commits = _described(main), _described(rest)
     return report
+
+
+class _Committer:
+    def __init__(self, run: ImplementRun, workspace: Workspace) -> None:
+        self._run, self._workspace = run, workspace
+        self._base = ScratchCommit(run.base.base, run.base)
+        self.undone: dict[Fix, Failure] = {}
+        """The fixes that a hook has turned back."""
+
+    def commit(self, runner: PassRunner, separator: Separator | None) -> Committed | None:
+        """A lint hook may reject a file that lacks its untested fixes. The others then wait too."""
+        if separator is None:
+            return self._try(runner, Separation(runner.steps), None)
+        must_pass = not self._run.include_untested
+        separation = separator.separate(must_pass=must_pass)
+        if (committed := self._try(runner, separation, separator)) or self.undone:
+            return committed
+        if not (separation.first and separation.last and self._accepts_whole(runner)):
+            return None
+        files = {path for fix in separator.held for path in fix.paths}
+        for also in ([fix for fix in runner.landed if fix.paths & files], runner.landed):
+            separation = separator.separate(must_pass=must_pass, also=also)
+            if committed := self._try(runner, separation, separator):
+                return committed
+        return None
+
+    def series(
+        self, passes: Sequence[Pass], parent: ScratchCommit, *, is_untested: bool
+    ) -> Series | None:
+        run = self._run
+
+        def stands_alone(contents: Contents, groups: list[CommitGroup]) -> bool:
+            fixes = [fix for group in groups for fix in group.fixes]
+            return not run.verify_commits or self._passes(contents, fixes, f"commit {len(groups)}")
+
+        series = CommitSeries(
+            self._workspace, parent, run.id, stands_alone, run.progress, is_untested=is_untested
+        )
+        if not series.build(commit.commit_groups(passes, run.grouping)):
+            return None
+        if merged := series.merged_groups:
+            run.warn(
+                f"{count(merged, 'group')} could not be committed alone, and joined a neighbour"
+            )
+        return Series(passes, series.commits)
+
+    def _try(
+        self, runner: PassRunner, separation: Separation, separator: Separator | None
+    ) -> Committed | None:
+        tip, made = self._base, []
+        for steps, is_untested in ((separation.first, False), (separation.last, True)):
+            passes = list(map(Pass.of, steps))
+            if not (
+                series := self.series(passes, tip, is_untested=is_untested) if steps else Series()
+            ):
+                return None
+            made.append(series)
+            tip = series.commits[-1] if series.commits else tip
+        self.undone = undone_fixes(runner.passes, tip.contents)
+        if self.undone or not self._still_passes(runner.steps, runner.passes[-1].after, tip):
+            return None
+        first, last = made
+        is_branch = first.commits and last.commits and not self._run.include_untested
+        if is_branch and not self._still_passes(
+            separation.first, first.passes[-1].after, first.commits[-1]
+        ):
+            return None
+        return Committed(first, last, separator)
+
+    def _still_passes(self, steps: Sequence[Step], passed: Contents, made: ScratchCommit) -> bool:
+        """A hook may have rewritten the tree that passed."""
+        is_same = made.contents.overlay == passed.overlay
+        return is_same or self._passes(made.contents, fixes_in(steps), "the committed tree")
+
+    def _passes(self, contents: Contents, fixes: Sequence[Fix], label: str) -> bool:
+        verifier = self._run.verifier
+        return not (
+            verifier and verifier.check_twice(candidate_for(contents, fixes, label)).failure
+        )
+
+    def _accepts_whole(self, runner: PassRunner) -> bool:
+        message = commit.fixes_message(runner.landed, self._run.id)
+        made = make_commit(self._workspace, self._base.id, runner.passes[-1].after, message)
+        return isinstance(made, ScratchCommit)
+
+
+def _report(run: ImplementRun, *, is_blind: bool, is_empty: bool) -> Report:
+    if run.verifier is None:
+        return run.report(Outcome.NOT_VERIFIED, branch=run.branch)
+    if is_empty:
+        return run.report(Outcome.NOTHING_LANDED, _ALL_HELD_BACK)
+    report = run.report(Outcome.VERIFIED, branch=run.branch)
+    if not is_blind:
+        return report
+    blind = run.report(Outcome.BLIND, BLIND, branch=run.branch)
+    if run.include_untested:
+        blind.exit_code = report.exit_code
+    return blind
+
+
+def _note_evidence(run: ImplementRun, separator: Separator, untested_branch: str | None) -> None:
+    for fix, found in separator.evidence.items():
+        for finding in findings_of([fix]):
+            id = finding.id
+            run.tracker.update(id, evidence=found.evidence, untested_lines=found.untested_lines)
+            if untested_branch and fix in separator.held:
+                why = separator.reasons.get(fix) or "no test runs all of it"
+                reason = f"{why}, so it is on {untested_branch}"
+                run.tracker.set_status(id, Status.SKIPPED, reason, cause=SkipCause.HELD_BACK)
+
+
+def _untested_branch(run: ImplementRun) -> str:
+    """A run that rebuilds its branch rebuilds this one too, unless someone has worked on it."""
+    repo, number = run.base.repo, 1
+    name = f"{run.branch}-untested"
+    while repo.conflicting_branch(name) and not _own_tip(run, name):
+        name = f"{run.branch}-untested-{(number := number + 1)}"
+    return name
+
+
+def _own_tip(run: ImplementRun, branch: str) -> str:
+    repo = run.base.repo
+    if not (run.replaces and (tip := repo.tip(branch))) or repo.is_checked_out(branch):
+        return ""
+    commits = history.log(repo.root, tip, without=[run.base.base, run.replaces])
+    return tip if all(each.trailers("Wfm-Run") for each in commits) else ""
+
+
+def _with_record(
+    run: ImplementRun,
+    workspace: Workspace,
+    report: Report,
+    main: Sequence[ScratchCommit],
+    rest: Sequence[ScratchCommit],
+    last: Series,
+) -> tuple[Sequence[ScratchCommit], Sequence[ScratchCommit]]:
+    """Put the record's commit at the end of the first branch that there is."""
+    made = _commit_record(run, workspace, (main or rest)[-1])
+    if isinstance(made, ScratchCommit) and not (main and rest):
+        return ([*main, made], rest) if main else (main, [*rest, made])
+    if isinstance(made, ScratchCommit):
+        again = _Committer(run, workspace).series(last.passes, made, is_untested=True)
+        if again and _without_record(run, again.commits[-1]) == rest[-1].contents.overlay:
+            return [*main, made], again.commits
+        made = Failure("a commit hook changed the untested fixes again", "")
+    report.warnings.append(f"the record is not on the branch, as {made.reason}: {made.output}")
+    return main, rest
 
 
 def _commit_record(
     run: ImplementRun, workspace: Workspace, tip: ScratchCommit
 ) -> ScratchCommit | Failure:
     """Commit the run's record separately, so that reverting a fix's commit does not delete it."""
-    files = run.writer.tracked_files()
-    made = make_commit(
-        workspace, tip.id, tip.contents.with_files(files), commit.record_message(run.id)
-    )
-    if isinstance(made, ScratchCommit):
-        rest = {path: data for path, data in made.contents.overlay.items() if path not in files}
-        if rest != tip.contents.overlay:
-            return Failure("a commit hook changed the verified files again", "")
+    contents = tip.contents.with_files(run.writer.tracked_files())
+    made = make_commit(workspace, tip.id, contents, commit.record_message(run.id))
+    if isinstance(made, ScratchCommit) and _without_record(run, made) != tip.contents.overlay:
+        return Failure("a commit hook changed the verified files again", "")
     return made
 
 
-def _passes(run: ImplementRun, contents: Contents, findings: Sequence[Finding], label: str) -> bool:
-    verifier = run.verifier
-    # One failure may be a flake.
-    return verifier is None or any(
-        verifier.check(contents.overlay, findings, label, n) is None for n in (0, 1)
-    )
+def _without_record(run: ImplementRun, made: ScratchCommit) -> dict[str, bytes | None]:
+    record = run.writer.tracked_files()
+    return {path: data for path, data in made.contents.overlay.items() if path not in record}
+
+
+def _described(commits: Sequence[ScratchCommit]) -> list[CommitReport]:
+    return [CommitReport(id=c.id, subject=c.subject, findings=list(c.findings)) for c in commits]

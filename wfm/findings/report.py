@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from wfm.agents.base import Usage
 from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.checks.evidence import Evidence
 from wfm.errors import WfmError
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.plan import Plan
-from wfm.findings.tracker import ErrorType, Status, TrackedFinding
+from wfm.findings.tracker import ErrorType, SkipCause, Status, TrackedFinding
 from wfm.forges.pull_requests import Published
 from wfm.text import count
 
@@ -93,6 +94,13 @@ class FindingReport(BaseModel):
     attempts: int
     written_by: str | None
     """The agent's name, if the fix did not come from the report."""
+    evidence: Evidence | None = None
+    """What the tests show of a fix that is on either branch."""
+    untested_lines: list[str] = []
+    """As `path:line`, in the files with all of the fixes."""
+    held_back: bool = False
+    """Whether the fix is on the branch of untested fixes."""
+    failing_tests: list[str] = []
 
     @classmethod
     def of(cls, entry: TrackedFinding, untried: str) -> "FindingReport":
@@ -106,6 +114,10 @@ class FindingReport(BaseModel):
                 "output": entry.output or None,
                 "attempts": entry.attempts,
                 "written_by": entry.written_by,
+                "evidence": entry.evidence,
+                "untested_lines": [f"{path}:{line}" for path, line in entry.untested_lines],
+                "held_back": entry.skip_cause is SkipCause.HELD_BACK,
+                "failing_tests": entry.failing_tests if entry.status is Status.FAILED else (),
             }
         )
 
@@ -127,9 +139,15 @@ class Report(BaseModel):
     exit_code: int
     base: str
     branch: str | None = None
+    untested_branch: str | None = None
+    """On top of `branch`, with the fixes that no test executes and those that need them."""
     verified: bool = False
     verify_runs: int = 0
+    tests_run: int = 0
+    """How many tests those runs executed, where tests have names."""
+    flaky_tests: list[str] = []
     commits: list[CommitReport] = []
+    untested_commits: list[CommitReport] = []
     findings: list[FindingReport] = []
     error: Problem | None = None
     warnings: list[str] = []
@@ -157,7 +175,7 @@ def checkout_change_fields(watch: CheckoutWatch, other: Problem | None) -> dict[
 
 
 BLIND = Problem(
-    message="NOT VERIFIED: the checks still pass when the changed files are corrupted",
-    hint="they never load those files, or load another copy; "
-    "add a --verify that does, or review the branch yourself",
+    message="NOT VERIFIED: the checks pass, but the tests do not run the changed code",
+    hint="they never reach it or a part of it, or load another copy; "
+    "add a --verify that runs it, or review the branch yourself",
 )

@@ -4,16 +4,20 @@ import functools
 import os
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
 from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.checks.evidence import Evidence
 from wfm.checks.syntax_errors import new_error
+from wfm.checks.verifier import Candidate, Failure, Verifier
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings import commit
+from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
@@ -22,9 +26,11 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
 from wfm.findings.locate.paths import RefusedError, ReportPaths
+from wfm.findings.plan import Fix
 from wfm.findings.records import FindingOutcome, PastRun, past_runs
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_change_fields
-from wfm.findings.verify import Failure, Verifier, VerifyOptions
+from wfm.findings.untested import EvidenceFinder
+from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.git import history
 from wfm.git.diff import changed_lines
 from wfm.git.history import last_commits
@@ -71,6 +77,7 @@ class RevertReport(BaseModel):
     base: str
     branch: str | None = None
     verified: bool = False
+    evidence: Evidence | None = None
     verify_runs: int = 0
     commits: list[CommitReport] = []
     patch: str
@@ -293,10 +300,13 @@ def _land(
 ) -> RevertReport:
     """Commit, verify and publish. `fresh` is the name for a new branch, which may be `named`."""
     base, ids = report.base, report.findings
-    with open_workspace(repo, base, how.workspace_setup, how.verify) as workspace:
-        verifier = None if how.skip else Verifier(workspace, how, lambda *_: None, progress)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(open_workspace(repo, base, how.workspace_setup, how.verify))
+        verifier = None
+        if not how.skip:
+            verifier = open_verifier(stack, workspace, how, lambda *_: None, progress, progress)
         try:
-            made, outcome = _commit(
+            made, report.evidence = _commit(
                 workspace, verifier, reversal, compare_with_base=how.allow_failing
             )
         except UnverifiableError as error:
@@ -308,12 +318,14 @@ def _land(
     repo.publish(report.branch or fresh, made.id, replaces=base if report.branch else "")
     report.branch, report.verify_runs = report.branch or fresh, verifier.runs if verifier else 0
     report.commits = [CommitReport(id=made.id, subject=made.subject, findings=ids)]
-    return report.ending(outcome, BLIND if outcome is Outcome.BLIND else None)
+    if report.evidence is Evidence.UNTESTED:
+        return report.ending(Outcome.BLIND, BLIND)
+    return report.ending(Outcome.VERIFIED if verifier else Outcome.NOT_VERIFIED)
 
 
 def _commit(
     workspace: Workspace, verifier: Verifier | None, reversal: Reversal, *, compare_with_base: bool
-) -> tuple[ScratchCommit, Outcome]:
+) -> tuple[ScratchCommit, Evidence | None]:
     # Otherwise the base may fail: a fix is often reverted because it broke something.
     if verifier and compare_with_base:
         verifier.check_base()
@@ -328,17 +340,18 @@ def _commit(
             f"{ids[0]} is not reverted: {made.reason}", hint, detail=made.output
         )
     if verifier is None:
-        return made, Outcome.NOT_VERIFIED
-    overlay, label = made.contents.overlay, f"without {ids[0]}"
-    if failure := verifier.check(overlay, (), label) and verifier.check(
-        overlay, (), label, attempt=1
-    ):
+        return made, None
+    checked = verifier.check_twice(Candidate(made.contents.overlay, f"without {ids[0]}"))
+    if failure := checked.failure:
         raise UnverifiableError(
             f"{ids[0]} is not reverted: without it, {failure.reason}",
             "revert what depends on it first; --allow-failing accepts tests that fail anyway",
             detail=failure.output,
         )
-    return made, Outcome.VERIFIED if verifier.fails_when_corrupted(overlay, ()) else Outcome.BLIND
+    before = replace(made.contents, overlay={})
+    undoing = Fix([], tuple(difference(before, made.contents)))
+    found = EvidenceFinder(verifier).find([(before, [undoing])], made.contents, checked)[undoing]
+    return made, found.evidence
 
 
 def _as_before(asked: VerifyOptions, run: PastRun) -> VerifyOptions:

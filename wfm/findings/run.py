@@ -10,6 +10,7 @@ from wfm import user_dirs
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.result import Result
 from wfm.checks.run import Check
+from wfm.checks.verifier import Verifier
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
 from wfm.findings.agent_fixes.fixer import AgentFixer
@@ -24,10 +25,11 @@ from wfm.findings.pull_request import FixPullRequest
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
-from wfm.findings.tracker import ErrorType, FindingTracker, Status
-from wfm.findings.verify import Verifier, VerifyOptions
+from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status
+from wfm.findings.verify import VerifyOptions
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter
+from wfm.text import join_first
 
 _UNTRIED = {
     Outcome.WAITING: "the plan has not been accepted",
@@ -134,12 +136,12 @@ class ImplementRun:
         )
         self.writer.write(records.ACCEPTED, accepted.encode())
 
-    def log_check(self, check: Check, tree: str, result: Result) -> None:
+    def log_check(self, check: Check, tree: str, result: Result, has_passed: bool) -> None:
         self.writer.append(
             "checked",
             tree=tree,
             command=self._logged(check.command),
-            passed=check.failure_reason(result) is None,
+            passed=has_passed,
             outcome=result.outcome,
             ms=round(1000 * result.seconds),
         )
@@ -148,8 +150,12 @@ class ImplementRun:
         """Withdraw every pass and failure, once the checks have proved unreliable."""
         for entry in self.tracker:
             judged = entry.error_type in (ErrorType.VERIFICATION_FAILED, ErrorType.CONFLICT)
+            judged |= entry.skip_cause in (SkipCause.FOLLOWS, SkipCause.HELD_BACK)
             if judged or entry.status is Status.RESOLVED:
-                self.tracker.update(entry.id, status=None, reason=None, error_type=None, output="")
+                unjudged = dict.fromkeys(
+                    ("status", "reason", "error_type", "skip_cause", "evidence")
+                )
+                self.tracker.update(entry.id, output="", **unjudged)
 
     def report(self, outcome: Outcome, error: Problem | None = None, **more: Any) -> Report:
         untried = _UNTRIED.get(outcome, "it was not tried")
@@ -167,8 +173,14 @@ class ImplementRun:
             self.warn(stopped.message)
         elif stopped:
             error = stopped
+        flaky = self.verifier.flaky if self.verifier else {}
+        for command, tests in flaky.items():
+            which = join_first(sorted(tests), 3) or f"`{command}`"
+            self.warn(f"flaky: {which} both passed and failed on the same files")
         return Report(
             run=self.id,
+            tests_run=self.verifier.tests_run if self.verifier else 0,
+            flaky_tests=sorted(set[str]().union(*flaky.values())),
             outcome=outcome,
             exit_code=outcome.exit_code or int(unasked or bool(stopped)),
             base=self.base.base,
@@ -183,6 +195,10 @@ class ImplementRun:
         )
 
     def record(self, report: Report, edits: dict[str, list[RecordedEdit]] | None = None) -> Report:
+        tried = [entry.id for entry in self.tracker if entry.attempts]
+        if self.verifier:
+            for id in tried:
+                self.tracker.update(id, verify_seconds=self.verifier.seconds / len(tried))
         used = {"usage": report.usage.model_dump()} if report.usage else {}
         self.writer.append("finished", outcome=report.outcome.value, branch=report.branch, **used)
         records.write(

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wfm.checks.evidence import Evidence
 from wfm.findings.dedupe import DuplicateIndex, Identity
 from wfm.findings.edits.splices import Splice
 from wfm.findings.model import Finding, rank
@@ -33,6 +34,10 @@ class SkipCause(enum.Enum):
 
     BLOCKED = enum.auto()
     CYCLE = enum.auto()
+    FOLLOWS = enum.auto()
+    """It needs or tests a fix that was rolled back."""
+    HELD_BACK = enum.auto()
+    """It is on the branch of untested fixes."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class TrackedFinding:
     error_type: ErrorType | None = None
     output: str = ""
     """The output of the command that rejected the fix."""
+    failing_tests: tuple[str, ...] = ()
+    evidence: Evidence | None = None
+    untested_lines: tuple[tuple[str, int], ...] = ()
     patch: str = ""
     file_hash: str | None = None
     from_scan: bool = False
@@ -69,7 +77,8 @@ class TrackedFinding:
     @property
     def is_final(self) -> bool:
         """Whether a later scan must leave the status as it is."""
-        return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
+        is_removed = self.status is Status.FAILED or self.skip_cause is SkipCause.FOLLOWS
+        return is_removed or self.ruled_out or bool(self.finding.closed_as)
 
     @property
     def is_blocked(self) -> bool:

@@ -173,11 +173,11 @@ class Repo:
     def free_branch(self, name: str | None, *, default: str) -> str:
         """A name under which a branch can be created: the one given, or else the default."""
         if name is None:
-            return default.replace("/", "-") if self._conflicting_branch(default) else default
+            return default.replace("/", "-") if self.conflicting_branch(default) else default
         checked = try_git(self.root, "check-ref-format", "--branch", name)
         if not checked.succeeded or os.fsdecode(checked.stdout).strip() != name:
             raise InputError(f'"{name}" is not a valid branch name', "try one like wfm/lint")
-        if other := self._conflicting_branch(name):
+        if other := self.conflicting_branch(name):
             clash = "" if other == name else f', and git cannot also hold "{name}"'
             raise InputError(f'branch "{other}" already exists{clash}', "choose another --branch")
         return name
@@ -202,7 +202,7 @@ class Repo:
         """Delete `branch` wherever it points, if it exists and is not checked out."""
         try_git(self.root, "branch", "-d" if only_if_merged else "-D", branch)
 
-    def _conflicting_branch(self, name: str) -> str | None:
+    def conflicting_branch(self, name: str) -> str | None:
         """git cannot hold both `a` and `a/b`."""
         for other in (ref.branch for ref in refs.list_refs(self.root, "refs/heads")):
             if f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/"):

@@ -102,9 +102,9 @@ class Worktree:
         now |= {p: with_mode(d, mode_of(staged.get(p))) for p, d in now.items() if d is not None}
         return {path: data for path, data in now.items() if data != staged.get(path)}
 
-    def untracked(self, suffix: str) -> list[Path]:
-        """The files ending in `suffix` that git does not track, ignored ones too."""
-        listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude=*{suffix}")
+    def untracked(self, *suffixes: str) -> list[Path]:
+        """The files with these endings that git does not track, ignored ones too."""
+        listing = ("ls-files", "-z", "--others", "--ignored", *(f"-x*{end}" for end in suffixes))
         return [self.path / path for path in split_paths(git(self.path, *listing))]
 
     def new_files(self) -> list[str]:

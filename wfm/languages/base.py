@@ -54,8 +54,6 @@ class ReportRequest(NamedTuple):
     """Where to write a JUnit report, unless the project has its own."""
     past_import_errors: bool = False
     """Run the other test files if one cannot be loaded."""
-    past_failures: bool = False
-    """Run every test, even if the project's settings stop at the first failure."""
 
 
 class Runner(NamedTuple):
@@ -298,8 +296,12 @@ class Language:
     """The line of output that says that a file does not parse."""
     tests: TestSyntax | None = None
     """Without it, test files are compared by line."""
+    tripwire: tuple[bytes, bytes] | None = None
+    """A statement that raises an error, and one that looks the same to a linter and does not."""
 
     # Commands.
+    linters: tuple[str, ...] = ()
+    """Programs that only read its files, each with its subcommand if it has one."""
     interpreter: str = NEVER
     """Matches the programs that run a script."""
     task_files: Mapping[str, str] = MappingProxyType({})

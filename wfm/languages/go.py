@@ -120,6 +120,8 @@ class Go(Language):
     syntax_error = r"\.go:\d+:\d+: (?:syntax error|expected)"
     tests = _Tests()
 
+    linters = ("go vet", "gofmt", "goimports", "golangci-lint", "staticcheck")
+
     package_file = "go.mod"
 
     grammar = "tree_sitter_go:language"

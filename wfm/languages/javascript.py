@@ -237,6 +237,10 @@ class _Dialect(Language):
     tests = _Tests()
     code = JavaScriptCode()
     mutator = "wfm.languages.mutators.javascript:TypeScriptMutator"
+    tripwire = (
+        b";[].constructor(-1); // corrupted by wfm",
+        b";[].constructor(+1); // appended by wfm",
+    )
     directive = r"@(?:jest|vitest)-environment"
     has_bare_keys = True  # Prettier removes the quotes.
 
@@ -303,6 +307,7 @@ class JavaScript(_Dialect):
     )
     syntax_error = SYNTAX_ERROR
 
+    linters = ("eslint", "prettier", "biome", "oxlint", "standard", "stylelint", "markdownlint")
     interpreter = "node"
     task_files = MappingProxyType(dict.fromkeys(("npm", "yarn", "pnpm", "bun"), "package.json"))
     program_folders = ("node_modules/",)

@@ -37,6 +37,16 @@ class _Other(Language):
         self.is_code = is_code
 
 
+class _Linters(Language):
+    """The linters of the other languages, and of data files."""
+
+    linters = (
+        *("shellcheck", "shfmt", "rubocop", "clang-format", "clang-tidy", "cppcheck", "phpcs"),
+        *("ktlint", "swiftlint", "sqlfluff", "yamllint", "jsonlint", "hadolint", "actionlint"),
+        *("codespell", "typos", "semgrep"),
+    )
+
+
 class _Make(Language):
     task_files = MappingProxyType({"make": "Makefile"})
 
@@ -109,4 +119,5 @@ LANGUAGES = (
         quotes_values=False,
     ),
     _Make(),
+    _Linters(),
 )

@@ -73,8 +73,6 @@ def _request_pytest_report(env: Mapping[str, str], request: ReportRequest) -> di
         options.append(f"--junitxml={shlex.quote(str(request.junit))}")
     if request.past_import_errors:
         options.append("--continue-on-collection-errors")
-    if request.past_failures:
-        options.append("--maxfail=0")
     return {"PYTEST_ADDOPTS": " ".join(options)}
 
 
@@ -302,7 +300,12 @@ class Python(Language):
     harmless_settings = ("markers", "deps", "extras", "dependencies", "dependency_groups")
     syntax_error = SYNTAX_ERROR
     tests = _Tests()
+    tripwire = (b"divmod(1, 0)  # corrupted by wfm", b"divmod(1, 1)  # appended by wfm")
 
+    linters = (
+        *("ruff", "flake8", "pyflakes", "pycodestyle", "pylint", "black", "isort", "bandit"),
+        *("mypy", "pyright", "pre-commit", "prek"),
+    )
     interpreter = r"python[\d.]*"
     program_folders = ("venv/",)
 

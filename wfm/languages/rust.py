@@ -139,6 +139,8 @@ class Rust(Language):
     syntax_error = r"^error: (?:expected|unexpected|this file contains|mismatched closing)"
     tests = _Tests()
 
+    linters = ("cargo check", "cargo clippy", "cargo fmt", "rustfmt")
+
     package_file = "Cargo.toml"
     metadata_keys = ("package",)
     dependency_keys = ("dependencies",)

@@ -4,8 +4,9 @@ import pkgutil
 
 from wfm import languages
 from wfm.checks.recorders.base import Recorder
+from wfm.checks.recorders.linters import LinterStubs
 
 
 def recorders() -> list[type[Recorder]]:
     names = dict.fromkeys(language.recorder for language in languages.LANGUAGES)
-    return [pkgutil.resolve_name(name) for name in names if name]
+    return [LinterStubs, *(pkgutil.resolve_name(name) for name in names if name)]

@@ -18,8 +18,10 @@ from distributed import Client, Future, KilledWorker
 from distributed.utils import silence_logging_cmgr
 
 from wfm.checks.pool import Answer, WorkerLostError, WorkerTask
+from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.run import Check
+from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.extras.cluster import worker
@@ -147,12 +149,17 @@ class DaskWorker:
         self._tree, self._increment = self._cluster.trees.pack(overlay)
         return self._tree
 
-    def execute(self, check: Check) -> Result:
+    def execute(self, check: Check, request: Request, limit: TimeLimit) -> Result:
         if self._lease is None:
             self._prepare()
         try:
             result: Result = self._call(
-                RemoteWorkspace.check, type(check), check.command, self._tree, self._increment
+                RemoteWorkspace.check,
+                type(check)(check.command),
+                request,
+                limit,
+                self._tree,
+                self._increment,
             )
         except WorkerLostError:
             raise
@@ -161,7 +168,8 @@ class DaskWorker:
             raise WorkerLostError(f"{self.name} failed: {error.message}", error.hint) from None
         # The worker has masked its own secrets, and does not know this machine's.
         redact = self._cluster.trees.workspace.redact
-        return result.model_copy(update={"output": redact(result.output)})
+        recording = result.recording.with_messages(redact)
+        return result.model_copy(update={"output": redact(result.output), "recording": recording})
 
     def stop(self) -> None:
         self._stop.set()

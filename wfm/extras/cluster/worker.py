@@ -11,8 +11,10 @@ from distributed import Status, Worker, get_worker
 
 from wfm import user_dirs
 from wfm.checks.pool import LocalWorker, WorkerLostError
+from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.run import Check
+from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.files import remove_tree
@@ -72,14 +74,16 @@ class RemoteWorkspace:
         opened = open_workspace(repo, repo.commit_id("HEAD"), setup, commands, self._stop)
         self._root, self._tree = repo.root, LocalWorker(self._stack.enter_context(opened))
 
-    def check(self, kind: type[Check], command: str, tree: str, increment: bytes) -> Result:
+    def check(
+        self, check: Check, request: Request, limit: TimeLimit, tree: str, increment: bytes
+    ) -> Result:
         overlay = bundles.receive(self._root, increment) if increment else {}
         if self._tree.check_out(overlay) != tree:
             raise UnverifiableError(
                 "git computes a different tree id for the same files there",
                 "give it the same filters and core.autocrlf as here",
             )
-        return self._tree.execute(kind(command))
+        return self._tree.execute(check, request, limit)
 
     def _watch(self, worker: Worker, lease: str) -> None:
         while lease in worker.data and worker.status not in (Status.closing, Status.closed):

@@ -1,0 +1,46 @@
+"""Reads the JUnit, lcov and Cobertura reports that any other test command leaves in the tree."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from wfm import languages
+from wfm.checks import coverage
+from wfm.checks.output import read_cases
+from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording, Span, Status
+from wfm.errors import WfmError
+
+SUFFIXES = (".xml", ".info", ".lcov")
+
+
+def add_tests(reports: Iterable[Path], recording: Recording) -> None:
+    seen = Counter[str]()
+    for case in (case for file in reports if file.suffix == ".xml" for case in read_cases(file)):
+        seen[case.name] += 1
+        name = f"{case.name}[{seen[case.name]}]" if seen[case.name] > 1 else case.name
+        status: Status = "passed" if case.passed else "failed"
+        recording.add_test(RecordedTest(name, status, message=case.problem))
+
+
+def add_coverage(
+    reports: Iterable[Path], root: Path, paths: Collection[str], recording: Recording
+) -> None:
+    for report in reports:
+        with contextlib.suppress(WfmError):  # It is another kind of file, or a crash has cut it.
+            for path, lines in coverage.read(report, root).items():
+                if path in paths:
+                    file = recording.file(path)
+                    file.add(_spans(path, lines))
+                    file.loaded_by |= OUTSIDE_TESTS * any(lines.values())
+
+
+def _spans(path: str, lines: dict[int, bool]) -> Iterator[Span]:
+    """Without a grammar, a line that the report omits goes with the statement above it."""
+    if languages.parsable_language(path):
+        yield from (Span.of_line(line, OUTSIDE_TESTS) for line, ran in lines.items() if ran)
+        return
+    for n, (line, following) in enumerate(itertools.pairwise([*sorted(lines), 2**31])):
+        if lines[line]:
+            yield Span((line if n else 1, 0), (following, 0), OUTSIDE_TESTS)

@@ -1,0 +1,175 @@
+"""A test command as a check: no test may fail, and each that passed on the base must still run."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+from wfm.checks.recorders import reports
+from wfm.checks.recording import RecordedTest, Recording, Request, Status
+from wfm.checks.result import Result
+from wfm.checks.run import Check, CheckRun, record_check, says_stopped_early
+from wfm.checks.time_limit import TimeLimit
+from wfm.checks.workspace import Workspace
+from wfm.command_words import words
+from wfm.files import temporary_directory
+
+_CUT_SHORT = "cut short"
+_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
+
+
+@dataclass(eq=False)
+class Suite(Check):
+    """The base's tests may at first be only listed. Those that come to matter are then run."""
+
+    on_base: dict[str, Status] = field(default_factory=dict, init=False)
+    can_select: bool = field(default=False, init=False)
+    """Whether its tests can be run by name."""
+    kind = "tests"
+    may_fail: ClassVar[bool] = False
+
+    def execute(
+        self, workspace: Workspace, request: Request, limit: TimeLimit
+    ) -> tuple[CheckRun, Counter[str]]:
+        """Run the command, and read its own reports for what the recorders could not see."""
+        with temporary_directory() as directory:
+            (directory / "started").touch()
+            started, reached = (directory / "started").stat().st_ctime_ns, directory / "reached"
+            command = _mark_last_step(self.command, reached) if self.may_fail else self.command
+            shell, root, env = workspace.run, workspace.path, workspace.env
+            run = record_check(shell, command, root, env, request, limit)
+            cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
+        recording = run.recording
+        unseen = {path for path in request.measure if path not in recording.files}
+        if not recording.is_partial and (unseen or not recording.tests):
+            written = self._reports(workspace, started)
+            reports.add_coverage(written, root, unseen, recording)
+            if not recording.tests:
+                reports.add_tests(written, recording)
+                relative = workspace.redact.relative
+                recording.tests = [t._replace(name=relative(t.name)) for t in recording.tests]
+        ran = any(test.status in ("passed", "failed") for test in recording.tests)
+        if run.outcome == "passed" and recording.tests and not (ran or recording.is_partial):
+            run = replace(run, outcome="no_tests")
+        return run, Counter(cut)
+
+    @property
+    def failing_on_base(self) -> list[str]:
+        return sorted(name for name, status in self.on_base.items() if status == "failed")
+
+    def set_base(self, result: Result) -> None:
+        super().set_base(result)
+        self.on_base = {test.name: test.status for test in result.recording.tests}
+
+    def settle(self, asked: Iterable[str], recording: Recording) -> None:
+        """Take in a run of some tests on the base. One whose name varies by run is forgotten."""
+        ran = {test.name: test.status for test in recording.tests if test.status != "listed"}
+        unsettled = set(self.unsettled(asked))
+        self.on_base = {n: s for n, s in self.on_base.items() if n not in unsettled} | ran
+
+    def unsettled(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Those of the tests that have not been run on the base yet."""
+        return tuple(name for name in names if self.on_base.get(name) == "listed")
+
+    def failing(self, result: Result, only: Collection[str] | None = None) -> list[RecordedTest]:
+        """The tests that fail, and are not known to fail on the base."""
+        failed = result.recording.having("failed").values()
+        return [
+            test
+            for test in failed
+            if self.on_base.get(test.name) != "failed"
+            if not only or test.name in only or test.cause == "load error"
+        ]
+
+    def missing(self, result: Result, only: Collection[str] | None = None) -> list[str]:
+        """The tests that the base has, and that neither passed nor failed.
+
+        A test may move to another file or class, and its cases may get other labels.
+        """
+        now = {t.name for t in result.recording.tests if t.status in ("passed", "failed")}
+        wanted = self.on_base if only is None else only
+        gone = [n for n in wanted if n not in now and self.on_base.get(n) in ("passed", "listed")]
+        if not gone:
+            return []
+        present = (t.name for t in result.recording.tests if t.status in ("passed", "listed"))
+        new = Counter(_function(name) for name in present if name not in self.on_base)
+        return [name for name in gone if not _take_one(new, _function(name))]
+
+    def failure_reason(self, result: Result, only: Collection[str] | None = None) -> str | None:
+        """With `only`, the verdict is on those tests alone."""
+        if result.outcome not in ("passed", "failed"):
+            return result.describe()
+        is_excused = self._excuses(result) or bool(only and result.recording.is_partial)
+        if failing := self.failing(result, only):
+            is_new = self._excuses(result) or result.outcome == "passed"
+            return (
+                f"newly fails {_first_of([t.name for t in failing])}"
+                if is_new
+                else result.describe()
+            )
+        if result.outcome == "failed" and not is_excused:
+            return result.describe()
+        if self.can_select and only is None and not result.recording.having("passed"):
+            return "collected no tests"
+        missing = self.missing(result, only)
+        return f"no longer runs {_first_of(missing)}" if missing else None
+
+    def _excuses(self, result: Result) -> bool:
+        """Whether tests that are allowed to fail explain the exit code."""
+        return False
+
+    def _reports(self, workspace: Workspace, since: int) -> list[Path]:
+        named = (word.rpartition("=")[2] for word in words(self.command))
+        files = workspace.worktree.untracked(*reports.SUFFIXES)
+        files += [workspace.path / name for name in named if name.endswith(reports.SUFFIXES)]
+        return [f for f in dict.fromkeys(files) if f.is_file() and f.stat().st_ctime_ns >= since]
+
+
+class NoNewFailures(Suite):
+    """A test command that may fail, as long as it fails no test that passed on the base."""
+
+    kind = "no new failures"
+    may_fail = True
+
+    def failure_reason(self, result: Result, only: Collection[str] | None = None) -> str | None:
+        base = self.base
+        if base and base.outcome == "failed":
+            if not base.recording.having("failed"):
+                return f"{base.describe()}, and no JUnit XML report names a failing test"
+            if _CUT_SHORT in base.tally:
+                return (
+                    "never gets past its last `&&` (give each step its own --verify), as tests fail"
+                )
+            if says_stopped_early(base.output):
+                return "stops at its first failures"
+            if not base.recording.having("passed"):
+                return "passes no test at all"
+        return super().failure_reason(result, only)
+
+    def _excuses(self, result: Result) -> bool:
+        is_as_before = self.base is not None and result.exit_code == self.base.exit_code
+        return is_as_before and bool(result.recording.having("failed"))
+
+
+def _function(name: str) -> str:
+    """A test's own name, without its file, its class and its parameters."""
+    return name.partition("[")[0].rpartition("::")[2]
+
+
+def _take_one(counts: Counter[str], key: str) -> bool:
+    counts[key] -= 1
+    return counts[key] >= 0
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return min(names) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+
+
+def _mark_last_step(command: str, marker: Path) -> str:
+    """Accepted failures end a chain of `&&`, and the steps after them would go unchecked."""
+    if not (ends := [found.end() for found in _SHELL_TOKEN.finditer(command) if found[0] == "&&"]):
+        return command
+    return f"{command[: ends[-1]]} : > {shlex.quote(str(marker))} &&{command[ends[-1] :]}"

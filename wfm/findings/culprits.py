@@ -1,0 +1,163 @@
+"""Finds the smallest set of fixes without which the checks pass.
+
+A complete run names the failing tests. Each is then a cheap probe, with which `blame` explains one
+failure at a time. A failure that no test reproduces alone is probed with its whole command.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wfm.checks.verifier import Failure, Focus, Verifier
+from wfm.errors import UnverifiableError
+from wfm.findings.blame import Arrangement, Blame, Verdict
+from wfm.findings.edits.splices import Splice
+from wfm.findings.evidence import equivalent_fixes
+from wfm.findings.failing_tests import FailingTests
+from wfm.findings.plan import Fix, splices_of
+from wfm.findings.split import split
+
+_MOST_ATTEMPTS = 12
+
+Divide = Callable[[Fix, Sequence[Splice], Sequence[Splice]], tuple[Fix, Fix]]
+"""Makes two fixes of one: the part that goes, and the part that stays."""
+
+
+@dataclass
+class CulpritSearch:
+    verifier: Verifier
+    arrangement: Arrangement
+    fixes: list[Fix]
+    known: Sequence[FailingTests] = ()
+    """Failures of trees that had these fixes, and perhaps later ones."""
+    divide: Divide | None = None
+    """Without it, no hunk is split."""
+    verdict: Verdict = field(default_factory=Verdict, init=False)
+    _rounds: list[tuple[Focus, Verdict, bool]] = field(default_factory=list, init=False)
+    """Each explained failure, and whether its probe was known to be flaky at the time."""
+
+    @property
+    def kept(self) -> list[Fix]:
+        gone = self.verdict.removed
+        return self.arrangement.fit([fix for fix in self.fixes if fix not in gone])
+
+    def run(self, *, is_complete: bool = True) -> None:
+        """Unless `is_complete`, only the `known` tests are run, and the kept fixes may yet fail."""
+        while True:
+            self._search(is_complete=is_complete)
+            foci = [focus for focus, _, _ in self._rounds]
+            if foci and not self.verifier.confirm_blame(
+                self.arrangement.candidate(self.kept), foci
+            ):
+                self._rounds = []
+            elif doubtful := [r for r in self._rounds if self._is_flaky(r[0]) and not r[2]]:
+                self._rounds = self._rounds[: self._rounds.index(doubtful[0])]
+            else:
+                return
+            self.verdict = Verdict()
+            for _, verdict, _ in self._rounds:
+                self.verdict.add(verdict)
+
+    def _search(self, *, is_complete: bool) -> None:
+        for failing in self.known:
+            self._probe(failing)
+        attempt, tried_alone = 0, set[str]()
+        while is_complete and (kept := self.kept):
+            candidate = self.arrangement.candidate(kept)._replace(attempt=attempt)
+            if (failure := self.verifier.check(candidate).failure) is None:
+                return
+            failing = FailingTests(failure, *self.arrangement.history(kept))
+            if self.verifier.can_select(failure.command) and not tried_alone >= {*failure.tests}:
+                tried_alone.update(failure.tests)
+                has_blamed = self._probe(failing)
+            else:
+                has_blamed = self._probe_command(failing)
+            if has_blamed:
+                attempt, tried_alone = 0, set()
+            elif (attempt := attempt + 1) == _MOST_ATTEMPTS:
+                raise UnverifiableError(
+                    f"{failure.reason} in {attempt} runs, and no fix is the cause",
+                    "the tests are too flaky to judge by: fix or deselect those that fail",
+                    detail=failure.output,
+                )
+
+    def _probe(self, failing: FailingTests) -> bool:
+        """Explain the failing tests one by one. Returns whether any fix was blamed."""
+        command, names, has_blamed = failing.failure.command, failing.probes, False
+        while names and (kept := self.kept):
+            if failing.failure.has_hung and not has_blamed:
+                failure: Failure | None = failing.failure
+            else:
+                candidate = self.arrangement.candidate(kept)
+                focused = candidate._replace(
+                    focus=Focus(command, tuple(names)), label="the failing tests"
+                )
+                failure = self.verifier.check(focused).failure
+            if not (failure and failure.tests):
+                break
+            test, passed = failure.tests[0], failure.recording.having("passed")
+            is_explained = self._explain(Focus(command, (test,)), failure, failing)
+            has_blamed |= is_explained
+            if not is_explained and (test not in names or failure.has_hung):
+                break
+            names = [name for name in names if name != test and name not in passed]
+        return has_blamed
+
+    def _probe_command(self, failing: FailingTests) -> bool:
+        failure = failing.failure
+        # A lint step or a build that fails does so without any test.
+        if not failure.tests and self.verifier.prepare(build := Focus(failure.command, ())):
+            candidate = self.arrangement.candidate(self.kept)._replace(
+                focus=build, label="no tests"
+            )
+            if again := self.verifier.check(candidate).failure:
+                return self._explain(build, again, failing)
+        return self._explain(Focus(failure.command), failure, failing)
+
+    def _explain(self, focus: Focus, failure: Failure, failing: FailingTests) -> bool:
+        if not self.verifier.prepare(focus, is_hang=failure.has_hung and bool(focus.tests)):
+            return False
+        kept, was_flaky = self.kept, self._is_flaky(focus)
+        blame = Blame(self.verifier, self.arrangement, kept, focus, failure, failing, was_flaky)
+        if not (verdict := blame.find(kept)).blamed:
+            return False
+        if self.divide and (parts := self._parts(verdict.removed)):
+            verdict = self._save_good_parts(blame, verdict, parts, self.divide)
+        self.verdict.add(verdict)
+        self._rounds.append((focus, verdict, was_flaky))
+        return True
+
+    def _parts(self, fixes: Iterable[Fix]) -> dict[Fix, list[Fix]]:
+        before, parts = self.arrangement.before, {}
+        for fix in fixes:
+            if fix.is_hunk and len(pieces := split(before, fix)) > 1:
+                finding = fix.findings[0]
+                named = [
+                    finding.model_copy(update={"id": f"{finding.id}/{n}"})
+                    for n in range(len(pieces))
+                ]
+                parts[fix] = [
+                    Fix([f], own, fix.blockers) for f, own in zip(named, pieces, strict=True)
+                ]
+        return parts
+
+    def _save_good_parts(
+        self, blame: Blame, whole: Verdict, parts: Mapping[Fix, list[Fix]], divide: Divide
+    ) -> Verdict:
+        """Explain the same failure again, with the removed hunks in parts."""
+        suspects = [part for fix in whole.removed for part in parts.get(fix, [fix])]
+        if not (finer := blame.with_parts(parts).find(suspects)).blamed:
+            return whole
+        gone, merged = set(finer.removed), dict[Fix, Fix]()
+        for fix, own in parts.items():
+            bad, good = [p for p in own if p in gone], [p for p in own if p not in gone]
+            rest = fix
+            if bad and set(good) - equivalent_fixes(self.arrangement.before, good):
+                rest, saved = divide(fix, splices_of(bad), splices_of(good))
+                at = self.fixes.index(fix)
+                self.fixes[at : at + 1] = [rest, saved]
+            merged |= dict.fromkeys(bad, rest)
+        return finer.replaced(merged)
+
+    def _is_flaky(self, focus: Focus) -> bool:
+        tests = self.verifier.flaky.get(focus.command)
+        return tests is not None and (not focus.tests or focus.tests[0] in tests)
