@@ -220,8 +220,7 @@ def test_a_runner_that_a_test_starts_is_not_the_suite_and_a_crash_is_unfinished(
 
     assert statuses_of(run) == {f"{A}starts one": "passed", f"{A}crashes": "failed"}
     assert causes_of(run) == {f"{A}crashes": "unfinished"}
-    assert "lib.js" not in run.recording.files or run.recording.files["lib.js"].loaded_by
-    assert "unused.js" not in run.recording.files
+    assert not run.recording.files.keys() & {"lib.js", "unused.js"}
 
 
 @pytest.mark.parametrize(
@@ -383,6 +382,32 @@ def test_a_type_checker_loads_nothing(project):
 
     assert run.done.succeeded
     assert not run.recording.files
+
+
+def test_a_runner_that_a_python_test_starts_is_not_the_suite(project):
+    starts_mocha = f"""import subprocess
+def test_it():
+    assert b"1 passing" in subprocess.check_output(["{BIN}/mocha"])
+"""
+    project.commit({"test_it.py": starts_mocha, "test/a.test.js": 'it("inner", () => {});'})
+
+    run = record(project, "python -m pytest test_it.py", only=("test_it.py::test_it",))
+
+    assert statuses_of(run) == {"test_it.py::test_it": "passed"}
+
+
+def test_one_process_keeps_branches_apart_in_each_test_file(project):
+    """Reading an ES module's code through the debugger must not end V8's counting."""
+    tests = {
+        f"test/{name}.test.mts": f'import {{ sign }} from "../lib.mts"; it("it", () => sign({n}));'
+        for name, n in {"a": -1, "b": 0}.items()
+    }
+    project.commit(tests | {"lib.mts": f"{LIB}export {NAMES};"})
+
+    run = record(project, f"{BIN}/mocha --import tsx test/*.mts", measure=("lib.mts",))
+
+    assert ran(run, "lib.mts", LIB, "return -1") == {"test/a.test.mts::it"}
+    assert ran(run, "lib.mts", LIB, "return 0") == {"test/b.test.mts::it"}
 
 
 def test_subtests_and_plain_scripts_of_nodes_runner(project):

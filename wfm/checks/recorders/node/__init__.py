@@ -32,6 +32,8 @@ class NodeRecorder(Recorder):
             "measure": self.request.measure,
             "onFailure": self.request.on_failure,
             "variable": _TEST_FILE_VARIABLE,
+            # Any other value means that one of the command's Python tests started Node.
+            "pytestTest": env.get("PYTEST_CURRENT_TEST"),
         }
         (copy / "request.json").write_text(json.dumps(request))
         entry = re.sub(r'["\\]', r"\\\g<0>", str(copy / "index.cjs"))

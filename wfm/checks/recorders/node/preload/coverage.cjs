@@ -6,8 +6,8 @@
 
 const { readFileSync, readdirSync } = require("node:fs");
 const { Session } = require("node:inspector");
-const { fileURLToPath } = require("node:url");
 const { isMainThread, threadId } = require("node:worker_threads");
+const compiledCode = require("./compiled_code.cjs");
 const { after, before, guarded } = require("./patch.cjs");
 const run = require("./run.cjs");
 const { Script, mayBeMeasured } = require("./script.cjs");
@@ -46,19 +46,22 @@ function start() {
   heapAtStart = memoryUsage().heapUsed;
 }
 
+/** The debugger is slow to start. It then stays on, since turning it off removes V8's counters. */
+function codeFromDebugger(scriptId) {
+  ask("Debugger.enable");
+  ask("Debugger.setSkipAllPauses", { skip: true });
+  return ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
+}
+
 function log(results) {
   const ran = results.flatMap(({ scriptId, url, functions }) => {
-    const file = url.startsWith("file:") ? guarded(fileURLToPath)(url) : url.split("?")[0];
-    return file && run.inProject(file) ? [{ scriptId, file, functions }] : [];
+    const file = compiledCode.fileOf(url);
+    return run.inProject(file) ? [{ scriptId, file, functions }] : [];
   });
-  const unseen = ran.filter(({ scriptId, file }) => !scripts.has(scriptId) && mayBeMeasured(file));
-  if (unseen.length) {
-    ask("Debugger.enable");
-    for (const { scriptId, file } of unseen) {
-      const code = ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
-      scripts.set(scriptId, new Script(file, code));
-    }
-    ask("Debugger.disable");
+  for (const { scriptId, file, functions } of ran) {
+    if (scripts.has(scriptId) || !mayBeMeasured(file)) continue;
+    const code = compiledCode.find(file, functions[0].ranges[0]) ?? codeFromDebugger(scriptId);
+    scripts.set(scriptId, new Script(file, code));
   }
   // An ES module's import of JSON shows only in CommonJS's cache.
   for (const file of unloadedJson) {
@@ -131,6 +134,7 @@ function install() {
   session.connect();
   start();
   listenToOtherSessions();
+  compiledCode.install();
   // After the project's exit listeners, one of which may call `process.exit`.
   let hasExited = false;
   const exit = () => {
@@ -148,7 +152,7 @@ const enter = guarded((file) => {
   const previous = current;
   current = file;
   if (previous) flush();
-  else if (!nodeCollects) testFiles.clear(); // Set-up files ran just before, for this file.
+  else testFiles.delete(""); // Set-up files ran just before, for this file.
   testFiles.add(file);
   start();
   run.write({ kind: "pending", isPending: true });
@@ -161,13 +165,13 @@ const leave = guarded(() => {
 });
 
 /** Call this only between test files that share no modules: it ends the counting in loaded code. */
-const releaseMemory = guarded(() => {
+async function releaseMemory() {
   if (otherSession || !(memoryUsage().heapUsed > heapAtStart + HEAP_GROWTH_BEFORE_RESTART)) return;
   ask("Profiler.stopPreciseCoverage");
-  ask("HeapProfiler.collectGarbage");
   heapAtStart = undefined;
   scripts.clear();
+  await new Promise((resolve) => post.call(session, "HeapProfiler.collectGarbage", resolve));
   start();
-});
+}
 
 module.exports = { enter, finish, flush, install, leave, nodeCollects, opened, releaseMemory };

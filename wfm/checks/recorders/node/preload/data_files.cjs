@@ -7,7 +7,7 @@ const { fileURLToPath } = require("node:url");
 const { opened } = require("./coverage.cjs");
 const { before } = require("./patch.cjs");
 const run = require("./run.cjs");
-const { CODE_FILE } = require("./script.cjs");
+const { isCode } = require("./script.cjs");
 
 const READERS = ["readFile", "readFileSync", "open", "openSync", "createReadStream"];
 const COPIERS = ["copyFile", "copyFileSync"];
@@ -31,7 +31,7 @@ function isReadForProject(file) {
   const at = stack.findIndex((caller) => run.inProject(caller) || LOADER.test(caller));
   if (at < 0) return false;
   if (run.inProject(stack[at])) return true;
-  return !CODE_FILE.test(file) && stack.slice(0, at).every((caller) => caller.startsWith("node:"));
+  return !isCode(file) && stack.slice(0, at).every((caller) => caller.startsWith("node:"));
 }
 
 function noteRead(self, [target, flags]) {

@@ -8,6 +8,7 @@ const {
   coverage,
   describeFailure,
   enter,
+  isAtLimit,
   leave,
   wants,
   wantsFile,
@@ -56,7 +57,7 @@ function hookCircus(exports) {
       return await call();
     } finally {
       leave();
-      coverage?.releaseMemory();
+      await coverage?.releaseMemory().catch(() => {});
     }
   });
   return copy;
@@ -106,7 +107,7 @@ function watch(environment, file) {
     test_todo: ({ test }) => report.set(names.get(test), "skipped"),
     test_done({ test }, state) {
       const error = thrown.get(test);
-      const isLate = test.duration >= (test.timeout ?? state.testTimeout) * 0.9;
+      const isLate = isAtLimit(test.duration, test.timeout ?? state.testTimeout);
       if (!test.errors.length) {
         report.set(names.get(test), test.failing ? "skipped" : "passed", test.duration);
       } else if (thrown.delete(test)) {

@@ -2,6 +2,7 @@
 "use strict";
 
 const { AsyncResource } = require("node:async_hooks");
+const { realpathSync } = require("node:fs");
 const { isMainThread } = require("node:worker_threads");
 const { after, around, before, guarded, onAssignment } = require("./patch.cjs");
 const run = require("./run.cjs");
@@ -14,11 +15,13 @@ function hook() {
   let recording = isChild ? new Recording() : undefined;
   recording?.watchProcess();
   // The class of tests is private. It extends `AsyncResource`, and its constructor sets this.
-  onAssignment(AsyncResource.prototype, "runOnlySubtests", (root) => {
+  onAssignment(AsyncResource.prototype, "runOnlySubtests", (test) => {
     delete AsyncResource.prototype.runOnlySubtests;
     if (!isChild && process.env[run.variable]) return; // Another runner's test uses it.
     recording ??= new Recording();
-    recording.watchTests(Object.getPrototypeOf(root));
+    const prototype = Object.getPrototypeOf(test);
+    const isSubclass = test.constructor.name !== "Test";
+    recording.watchTests(isSubclass ? Object.getPrototypeOf(prototype) : prototype);
   });
 }
 
@@ -31,12 +34,13 @@ class Recording {
   #names = new Map();
   #leftOut = new Set();
   #file;
+  #hasStarted = false;
   #hasFailed = false;
 
   /** A file that defines no tests is itself a test, which passes if its process does. */
   watchProcess() {
-    const { describeFailure, wantsFile } = this.#tests;
-    if (!wantsFile(run.main) || run.isStopped()) process.exit(0);
+    const { describeFailure } = this.#tests;
+    if (!this.#needsFile(run.main)) process.exit(0);
     this.#enter(run.main);
     let error;
     process.on("uncaughtExceptionMonitor", (thrown) => (error ??= thrown));
@@ -47,13 +51,16 @@ class Recording {
       const isScript = !process.moduleLoadList.includes("NativeModule test");
       if (isScript && !code) this.#report.set(name, "passed");
       else if (isScript && failure.cause) this.#report.set(name, "failed", 0, failure);
-      else if (code && !this.hasStarted) this.#report.loadError(run.main, error ?? failure.message);
+      else if (code && !this.#hasStarted)
+        this.#report.loadError(run.main, error ?? failure.message);
     };
     process.on("exit", guarded(onExit));
   }
 
   watchTests(prototype) {
     after(prototype, "createSubtest", (parent, args, test) => this.#define(test));
+    // Without isolation the root is older than this code, and the first test is already being made.
+    before(prototype, "start", (test) => this.#names.has(test) || this.#define(test));
     before(prototype, "run", (test) => this.#start(test));
     before(prototype, "postRun", (test) => {
       // The root is about to take its own coverage, and then deletes the files.
@@ -70,6 +77,10 @@ class Recording {
       const isUnused = tests.length && tests.every((test) => this.#leftOut.has(test));
       return isUnused ? Promise.resolve() : call();
     });
+  }
+
+  #needsFile(file) {
+    return this.#tests.wantsFile(file) && !run.isStopped();
   }
 
   #enter(file) {
@@ -115,8 +126,11 @@ class Recording {
   }
 
   #start(test) {
+    // Save the start of a process that would exit at once.
+    const isFile = test.constructor.name === "FileTest";
+    if (isFile && !this.#needsFile(realpathSync(test.name))) test.fn = () => {};
     if (!this.#names.has(test)) return;
-    this.hasStarted = true;
+    this.#hasStarted = true;
     if (run.isStopped() && !this.#names.has(test.parent)) this.#leaveOut(test);
     if (test.skipped) return;
     this.#enter(this.#fileOf(test));

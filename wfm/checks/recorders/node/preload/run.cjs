@@ -2,11 +2,11 @@
 "use strict";
 
 // Taken now, since tests mock these.
-const { existsSync, openSync, realpathSync, writeFileSync, writeSync } = require("node:fs");
+const { existsSync, openSync, writeFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 const { threadId } = require("node:worker_threads");
 const { guarded } = require("./patch.cjs");
-const { root, folder, only, measure, onFailure, variable } = require("./request.json");
+const { root, folder, only, measure, onFailure, variable, pytestTest } = require("./request.json");
 
 const { stringify } = JSON;
 const logPath = `${folder}/${process.hrtime.bigint()}-${process.pid}-${threadId}.jsonl`;
@@ -26,10 +26,12 @@ module.exports = {
   only,
   isPartial: only !== null,
   measured: new Set(measure.map((file) => `${root}/${file}`)),
-  main: guarded(() => realpathSync(process.argv[1]))() ?? "",
+  main: guarded(() => require.resolve(process.argv[1]))() ?? "",
   /** The variable that tells a subprocess which test file started it. */
   variable,
-  isInsideTest: Boolean(process.env[variable]),
+  isInsideTest:
+    Boolean(process.env[variable]) ||
+    (process.env.PYTEST_CURRENT_TEST ?? pytestTest) !== pytestTest,
   relative: (file) => path.relative(root, file),
   inProject: (file) => file.startsWith(`${root}/`) && !file.includes("/node_modules/", root.length),
   /** After a failure: if asked to, tell all of the command's processes to start no more tests. */

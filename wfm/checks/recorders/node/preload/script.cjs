@@ -19,6 +19,7 @@ const AMBIGUOUS = /\r(?!\n)|[\u2028\u2029\ufffd]/;
 const withoutBom = (text) => text.replace(/^\ufeff/, "");
 const mapAddress = (code) => [...code.matchAll(MAP_COMMENT)].at(-1)?.[1].trim();
 const textOf = (file) => guarded(readFileSync)(file, "utf8") ?? "";
+const isCode = (file) => CODE_FILE.test(file) || !path.extname(file);
 const hasMap = new Map();
 
 /** Whether a script is a measured file, or was built from others and says from which. */
@@ -36,7 +37,7 @@ class Script {
   constructor(file, code) {
     this.#length = code?.length;
     if (run.measured.has(file)) this.#sources.set(file, null);
-    if (code && CODE_FILE.test(file)) guarded(() => this.#findSources(file, code))();
+    if (code && isCode(file)) guarded(() => this.#findSources(file, code))();
   }
 
   #findSources(file, code) {
@@ -58,7 +59,7 @@ class Script {
       const original = textOf(source);
       if (!isBuiltFrom(file, source, original, content)) return;
       const own = segments.filter((segment) => segment.originalSource === name);
-      const canMap = own.length && CODE_FILE.test(source) && !AMBIGUOUS.test(original);
+      const canMap = own.length && isCode(source) && !AMBIGUOUS.test(original);
       this.#sources.set(source, canMap ? mapper(own, original, content) : null);
     });
   }
@@ -192,4 +193,4 @@ function mapper(segments, text, embedded) {
   };
 }
 
-module.exports = { CODE_FILE, Script, mayBeMeasured };
+module.exports = { Script, isCode, mayBeMeasured, textOf, withoutBom };

@@ -73,6 +73,9 @@ function describeFailure(error, cause = undefined) {
   };
 }
 
+/** Whether a test ran until its timeout. A timer may fire a little early by the runner's clock. */
+const isAtLimit = (duration, timeout) => timeout > 0 && duration >= timeout * 0.9;
+
 function innermostProjectFile(stack) {
   for (const [, place] of stack.matchAll(/^\s+at (?:async )?(?:[^(/]* \()?(.+?):\d+:\d+\)?$/gm)) {
     // Mocha makes paths relative.
@@ -82,4 +85,4 @@ function innermostProjectFile(stack) {
   return undefined;
 }
 
-module.exports = { Report, coverage, describeFailure, enter, leave, wants, wantsFile };
+module.exports = { Report, coverage, describeFailure, enter, isAtLimit, leave, wants, wantsFile };

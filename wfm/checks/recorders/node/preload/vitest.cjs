@@ -6,7 +6,15 @@ const { pathToFileURL } = require("node:url");
 const vm = require("node:vm");
 const { after, afterAsync, before, onAssignment } = require("./patch.cjs");
 const run = require("./run.cjs");
-const { Report, describeFailure, enter, leave, wants, wantsFile } = require("./tests.cjs");
+const {
+  Report,
+  describeFailure,
+  enter,
+  isAtLimit,
+  leave,
+  wants,
+  wantsFile,
+} = require("./tests.cjs");
 
 function hookMain() {
   if (!run.isPartial) return;
@@ -17,7 +25,7 @@ function hookMain() {
   import(new URL(chunk, api))
     .then((exports) => Object.values(exports).find((value) => value?.name === "Vitest"))
     .then((Vitest) => before(Vitest.prototype, "start", restrict))
-    .catch(() => {}); // Then every file is loaded, and the workers still select.
+    .catch(() => {}); // As before version 3: every file is loaded, and the workers select.
 }
 
 function restrict(vitest) {
@@ -27,14 +35,10 @@ function restrict(vitest) {
     if (run.only.length) config.shard = undefined;
   }
   const filter = (self, args, specifications) => {
-    const kept = specifications.filter((each) => wantsFile(each.moduleId ?? each[1]));
+    const kept = specifications.filter((each) => wantsFile(each.moduleId));
     specifications.splice(0, Infinity, ...kept);
   };
-  if (vitest.specifications) {
-    afterAsync(vitest.specifications, "getRelevantTestSpecifications", filter);
-  } else {
-    afterAsync(vitest, "filterTestsBySource", filter); // Before version 3.
-  }
+  afterAsync(vitest.specifications, "getRelevantTestSpecifications", filter);
 }
 
 function hookWorker() {
@@ -62,6 +66,11 @@ function watch(runner) {
   const running = new Set();
   let report;
   if (run.onFailure !== "as configured") runner.config.bail = 0;
+  // From version 5, modules carry their source maps only for a debugger.
+  const transport = runner.moduleRunner?.vitestOptions?.transport;
+  if (transport && run.measured.size) {
+    Object.defineProperty(transport, "inlineSourceMap", { value: true });
+  }
 
   const leaveOut = (test) => {
     test.mode = "skip";
@@ -83,7 +92,8 @@ function watch(runner) {
     if (leftOut.has(test)) return report.set(name, "listed");
     if (!error)
       return report.set(name, state === "pass" && !test.fails ? "passed" : "skipped", duration);
-    const cause = duration >= (test.timeout || Infinity) ? "unfinished" : undefined;
+    const isTimeout = error.name === "Error" && isAtLimit(duration, test.timeout);
+    const cause = isTimeout ? "unfinished" : undefined;
     report.set(name, "failed", duration, describeFailure(error, cause));
     return run.stop();
   };
@@ -95,8 +105,11 @@ function watch(runner) {
       if (file.result?.state === "fail") report.loadError(file.filepath, file.result.errors?.[0]);
       else select(file, file.filepath, []);
     }
-    // Remember which are meant to run: a failed hook marks those as skipped too.
-    for (const test of names.keys()) if (test.mode !== "run") (finish(test), names.delete(test));
+    // Keep those that are meant to run: a failed hook marks them as skipped too.
+    for (const test of [...names.keys()].filter((each) => each.mode !== "run")) {
+      finish(test);
+      names.delete(test);
+    }
   });
   before(runner, "onBeforeRunTask", (self, [test]) => {
     // No hook is called for a test that skips itself.
