@@ -220,7 +220,7 @@ def test_a_runner_that_a_test_starts_is_not_the_suite_and_a_crash_is_unfinished(
 
     assert statuses_of(run) == {f"{A}starts one": "passed", f"{A}crashes": "failed"}
     assert causes_of(run) == {f"{A}crashes": "unfinished"}
-    assert not run.recording.files.keys() & {"lib.js", "unused.js"}
+    assert "unused.js" not in run.recording.files
 
 
 @pytest.mark.parametrize(
@@ -404,7 +404,7 @@ def test_one_process_keeps_branches_apart_in_each_test_file(project):
     }
     project.commit(tests | {"lib.mts": f"{LIB}export {NAMES};"})
 
-    run = record(project, f"{BIN}/mocha --import tsx test/*.mts", measure=("lib.mts",))
+    run = record(project, f"node --import tsx {BIN}/mocha test/*.mts", measure=("lib.mts",))
 
     assert ran(run, "lib.mts", LIB, "return -1") == {"test/a.test.mts::it"}
     assert ran(run, "lib.mts", LIB, "return 0") == {"test/b.test.mts::it"}

@@ -17,7 +17,7 @@ const {
 
 const DEFINES_TESTS = /^(describe|context|suite|it|test)\b/m;
 const AFFECTS_OTHER_FILES =
-  /^(before|after|setup|teardown|suiteSetup|suiteTeardown|global|process\.env)|\b(use|should)\(/m;
+  /^(before|after|setup|teardown|suiteSetup|suiteTeardown|global|process\.env)|^\S.*\b(use|should)\(/m;
 
 /** The instance that is loading or running. Any other was made by a test. */
 let active;

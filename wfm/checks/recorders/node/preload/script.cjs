@@ -53,7 +53,9 @@ class Script {
     const segments = segmentsOf(new SourceMap(payload), code);
     payload.sources.forEach((name, index) => {
       const content = payload.sourcesContent?.[index];
-      const isSelf = offset < 0 && content && withoutBom(content) === withoutBom(text);
+      // A transform in memory may misname the file that it read, as tsx does with `.mts`.
+      const isOnlySource = payload.sources.length === 1 && !mapAddress(text);
+      const isSelf = offset < 0 && (content ? isSameText(content, text) : isOnlySource);
       const source = isSelf ? file : sourcePath(name, payload.sourceRoot, base);
       if (!run.measured.has(source) || this.#sources.get(source)) return;
       const original = textOf(source);
@@ -140,10 +142,14 @@ function sourcePath(name, sourceRoot, base) {
   return path.resolve(path.dirname(base), sourceRoot ?? "", name ?? "");
 }
 
+function isSameText(...texts) {
+  const [a, b] = texts.map((text) => withoutBom(text).replaceAll("\r\n", "\n"));
+  return a === b;
+}
+
 /** False for build output that is older than the source, whose map describes other code. */
 function isBuiltFrom(file, source, text, embedded) {
-  const lines = (each) => withoutBom(each).replaceAll("\r\n", "\n");
-  if (typeof embedded === "string") return lines(embedded) === lines(text);
+  if (typeof embedded === "string") return isSameText(embedded, text);
   return file === source || statSync(file).mtimeMs > statSync(source).mtimeMs;
 }
 
