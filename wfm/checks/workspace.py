@@ -7,8 +7,8 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wfm import command_words, languages, process, user_dirs
@@ -18,6 +18,7 @@ from wfm.files import remove_tree
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
+from wfm.globs import matcher
 from wfm.languages.environment import ScratchTree, prepend
 from wfm.locks import abandoned_slots, claim_slot
 from wfm.redaction.redact import Redactor
@@ -33,6 +34,8 @@ class WorkspaceSetup:
     timeout: float
     commands: Sequence[str] = ()
     copy: Sequence[str] = ()
+    overlay: Overlay = field(default_factory=dict)
+    """The user's own change, which is in place while the tree is set up."""
 
 
 @contextlib.contextmanager
@@ -51,6 +54,8 @@ def open_workspace(
             closing.callback(clear_slot, repo.root, slot)
             worktree = Worktree(repo, base, slot / (repo.root.name or "work"))
             worktree.create()
+            if setup.overlay:
+                worktree.stage(setup.overlay)
             workspace = Workspace(worktree, setup, commands, stop)
             workspace.set_up(daemons=closing)
             yield workspace
@@ -65,6 +70,12 @@ def clear_slot(checkout: Path, slot: Path) -> None:
             folder.replace(tempfile.mkdtemp(dir=aside))
         if is_linked:
             forget_linked_worktree(checkout, folder)
+
+
+def paths_with(repo: Repo, base: str, overlay: Overlay) -> Collection[str]:
+    """The files of the base with `overlay`."""
+    present = {**repo.files_at(base), **overlay}
+    return [path for path, data in present.items() if data is not None] if overlay else present
 
 
 def install_directory(tree: Path) -> Path:
@@ -95,7 +106,7 @@ class Workspace:
         self._tree = ScratchTree(
             root=self.path,
             checkout=self.repo.root,
-            files=self.repo.files_at(worktree.base),
+            files=paths_with(self.repo, worktree.base, setup.overlay),
             commands=[*commands, *setup.commands],
             installs=install_directory(self.path),
             shared_cache=cache,
@@ -174,7 +185,9 @@ class Workspace:
         prepend(self.env, "PATH", [self.worktree.isolated.programs, self._tree.prefix / "bin"])
 
     def _dependencies(self) -> Iterator[str]:
-        """Copy the untracked files that package managers put beside a manifest."""
+        """The untracked files that package managers and builds have put among the sources."""
+        is_generated = matcher(languages.collect(lambda language: language.generated_files))
+        yield from filter(is_generated, self.repo.ignored_among_tracked())
         beside = {each.package_file: each.untracked_companions for each in languages.LANGUAGES}
         for path in self._tree.files:
             folder, slash, name = path.rpartition("/")

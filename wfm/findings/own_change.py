@@ -4,16 +4,14 @@ git has both versions of each file, so a hunk is never searched for. It is stale
 that it is carried to has changed the same lines.
 """
 
-import contextlib
-import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from wfm.checks import hunks
-from wfm.checks.artifacts import is_artifact
 from wfm.checks.hunks import Run, Text
+from wfm.checks.work import nested_warnings, read_work
 from wfm.errors import InputError
 from wfm.findings.edits import splices
 from wfm.findings.edits.positions import to_text
@@ -27,7 +25,7 @@ from wfm.git.diff import changed_lines, is_binary
 from wfm.git.modes import WithMode, with_mode
 from wfm.git.repo import Mode, Repo
 from wfm.paths import locate_bank
-from wfm.text import join_first, short_hash
+from wfm.text import short_hash
 
 _CANNOT_CARRY = {
     Mode.SYMLINK: "wfm does not carry a symlink; commit it by hand",
@@ -72,7 +70,13 @@ def locate(repo: Repo, base: str, old: str, new: str) -> list[TrackedFinding]:
     """The findings that take the commit `old` to `new`, as edits of `base`."""
     if not (repo.resolve(old) and repo.resolve(new)):
         raise InputError("git has pruned the change that was accepted", "run wfm implement again")
-    files = changes.changed_files(repo, old, new)
+    return findings_for(repo, base, old, changes.changed_files(repo, old, new))
+
+
+def findings_for(
+    repo: Repo, base: str, old: str, files: Sequence[FileChange]
+) -> list[TrackedFinding]:
+    """The findings that make these changes to the commit `old`, as edits of `base`."""
     target = _Target(repo, base, old, files)
     groups = changes.join_replacements(files, lambda file: (each.path for each in file.versions))
     return [entry for group in groups for entry in target.findings(group)]
@@ -80,29 +84,12 @@ def locate(repo: Repo, base: str, old: str, new: str) -> list[TrackedFinding]:
 
 def _uncommitted_work(repo: Repo, reports: Collection[Path]) -> tuple[str, list[str]]:
     """A commit of the work, and warnings about what it lacks."""
-    # The standard streams too, as in `wfm implement --uncommitted --json > result.json`.
-    files: list[Path | int] = [*reports, 0, 1, 2]
-    given = []
-    for file in files:
-        with contextlib.suppress(OSError, ValueError):
-            given.append(os.stat(file))  # noqa: PTH116 - it takes a descriptor.
-
-    def is_left_out(path: str) -> bool:
-        with contextlib.suppress(OSError):
-            facts = (repo.root / path).lstat()
-            if any(os.path.samestat(facts, other) for other in given):
-                return True
-        return is_artifact(path)
-
-    own = locate_bank(repo).record_folders
-    work = changes.commit_uncommitted(repo, without=own, is_artifact=is_left_out)
-    warnings = []
-    if work.nested:
-        listed = join_first(work.nested, 3)
-        warnings.append(f"the work inside {listed} is left out: it is another repository's")
-    if len(repo.edited(outside=own)) < len(repo.edited()):
+    assert repo.head
+    work = read_work(repo, repo.head, reports)
+    warnings = nested_warnings(work)
+    if len(repo.edited(outside=locate_bank(repo).record_folders)) < len(repo.edited()):
         warnings.append("uncommitted edits to wfm's memory bank and records are not on the branch")
-    return work.commit, warnings
+    return changes.commit_work(repo, work), warnings
 
 
 def _no_change(branch: str | None, start: str, uncommitted: bool, notes: list[str]) -> InputError:

@@ -4,19 +4,20 @@ import importlib.util
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from wfm.checks.cached_runner import Observer
 from wfm.checks.detect import detect_test_command
 from wfm.checks.pool import open_cluster
 from wfm.checks.suite import NoNewFailures, Suite
 from wfm.checks.verifier import Verifier
-from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
+from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace, paths_with
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.findings.model import Finding
 from wfm.findings.no_worse import NoNewWarnings
 from wfm.git.repo import Repo
+from wfm.git.worktree import Overlay
 from wfm.paths import CONFIG_PATH
 from wfm.text import as_tuple
 
@@ -38,6 +39,8 @@ class VerifyOptions:
     jobs: int | None = None
     """How many trees may be checked at once. By default that is one here, or one on each worker."""
     cluster: str | None = None
+    overlay: Overlay = field(default_factory=dict)
+    """The user's own change, if the commands are to be detected and set up with it."""
 
     def __post_init__(self) -> None:
         if self.skip and (self.verify or self.no_worse):
@@ -57,7 +60,9 @@ class VerifyOptions:
         if importlib.util.find_spec("distributed") is None:
             raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
 
-    def completed_from(self, config: Config, repo: Repo, base: str) -> "VerifyOptions":
+    def completed_from(
+        self, config: Config, repo: Repo, base: str, overlay: Overlay | None = None
+    ) -> "VerifyOptions":
         """These options, with the project's settings wherever the caller gave none."""
         commands = config.commands
         completed = replace(
@@ -65,10 +70,13 @@ class VerifyOptions:
             setup=self.setup or as_tuple(commands.setup),
             copy=(*self.copy, *config.copy_files),
             default_timeout=config.limits.timeout,
+            overlay=overlay or {},
         )
         if self.skip:
             return completed
-        test = commands.test or detect_test_command(repo.root, repo.files_at(base))
+        test = commands.test or detect_test_command(
+            repo.root, paths_with(repo, base, completed.overlay)
+        )
         return replace(
             completed,
             verify=self.verify or as_tuple(test),
@@ -87,7 +95,10 @@ class VerifyOptions:
     @property
     def workspace_setup(self) -> WorkspaceSetup:
         return WorkspaceSetup(
-            self.timeout or self.default_timeout or Config().limits.timeout, self.setup, self.copy
+            self.timeout or self.default_timeout or Config().limits.timeout,
+            self.setup,
+            self.copy,
+            self.overlay,
         )
 
 
@@ -101,6 +112,7 @@ def open_verifier(
     observe: Observer,
     progress: Callable[[str], None],
     warn: Callable[[str], None],
+    suite: type[Suite] = Suite,
 ) -> Verifier:
     trees, cluster = [], None
     if how.cluster:
@@ -117,10 +129,9 @@ def open_verifier(
                     open_workspace(workspace.repo, base, how.workspace_setup, commands)
                 )
             ]
-    suite = NoNewFailures if how.allow_failing else Suite
     verifier = Verifier(
         [workspace, *trees],
-        list(map(suite, how.verify)),
+        list(map(NoNewFailures if how.allow_failing else suite, how.verify)),
         list(map(NoNewWarnings, how.no_worse)),
         cluster=cluster,
         use_cache=how.cache,

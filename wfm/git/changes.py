@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, TypeVar
 
 from wfm.errors import InputError
+from wfm.files import temporary_directory
 from wfm.git import history, objects, refs, snapshot
-from wfm.git.command import ask_git, git, split_paths
+from wfm.git.command import ask_git, git, join_paths, scratch_index, split_paths
 from wfm.git.commits import commit_snapshot
 from wfm.git.modes import REGULAR
 from wfm.git.repo import Mode, Repo
@@ -14,6 +15,7 @@ from wfm.git.repo import Mode, Repo
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 64 * 2**20
+_NAME_STATUS = ("-z", "-M", "--name-status", "--ignore-submodules=none")
 
 
 class FileVersion(NamedTuple):
@@ -38,27 +40,28 @@ class FileChange(NamedTuple):
         return self.versions[-1].path
 
 
-class Uncommitted(NamedTuple):
-    commit: str
-    """HEAD with the work. No ref points at it. It is HEAD itself if there is no work."""
+class Work(NamedTuple):
+    """How the work tree differs from a commit."""
+
+    tree: str
+    """Its id. No object is written for it."""
+    entries: dict[str, str]
+    """As in a `Snapshot`."""
     nested: list[str]
-    """The submodules and untracked repositories with work of their own, which `commit` lacks."""
+    """The submodules and untracked repositories with work of their own, which is left out."""
 
 
-def commit_uncommitted(
-    repo: Repo, *, without: Collection[str], is_artifact: Callable[[str], bool]
-) -> Uncommitted:
-    """Commit the staged, unstaged and untracked work aside. Only objects are written.
+def read_work(
+    repo: Repo, base: str, *, without: Collection[str], is_artifact: Callable[[str], bool]
+) -> Work:
+    """The staged, unstaged and untracked work, with what was committed since `base`.
 
     Left out are the directories `without`, and the artifacts that HEAD does not have.
     """
     assert repo.head
     committed = repo.files_at(repo.head)
     work = snapshot.take(
-        repo,
-        repo.head,
-        without=without,
-        is_artifact=lambda p: p not in committed and is_artifact(p),
+        repo, base, without=without, is_artifact=lambda p: p not in committed and is_artifact(p)
     )
     modes = committed | {p: Mode(entry[:6]) for p, entry in work.files.items() if entry}
     inside = tuple(f"{path}/" for path, mode in modes.items() if mode is Mode.SUBMODULE)
@@ -68,9 +71,49 @@ def commit_uncommitted(
     entries = {
         path: entry for path, entry in work.files.items() if not (entry and path.startswith(inside))
     }
-    commit = commit_snapshot(repo.root, repo.head, entries, {}) if entries else repo.head
-    is_same = repo.tree_id(commit) == repo.tree_id(repo.head)
-    return Uncommitted(repo.head if is_same else commit, sorted(nested))
+    return Work(work.tree, entries, sorted(nested))
+
+
+def commit_work(repo: Repo, work: Work) -> str:
+    """A commit of work that was read against HEAD, or HEAD if there is none. No ref moves."""
+    assert repo.head
+    commit = commit_snapshot(repo.root, repo.head, work.entries, {}) if work.entries else repo.head
+    return repo.head if repo.tree_id(commit) == repo.tree_id(repo.head) else commit
+
+
+def work_files(repo: Repo, base: str, work: Work) -> list[FileChange]:
+    """The files in which the work differs from `base`. Nothing is written to the repository."""
+    before = read_versions(repo, base, work.entries)
+    after = {path: _on_disk(repo, path, entry) for path, entry in work.entries.items() if entry}
+    gone, created = before.keys() - after.keys(), after.keys() - before.keys()
+    readable = [path for path in created if after[path].data is not None]
+    renamed = _renamed_in_work(repo, base, gone, readable) if gone and readable else {}
+    return [
+        FileChange(before.get(renamed.get(path, path)), after.get(path))
+        for path in sorted(work.entries.keys() - renamed.values())
+    ]
+
+
+def _on_disk(repo: Repo, path: str, entry: str) -> FileVersion:
+    mode, file = Mode(entry[:6]), repo.root / path
+    try:
+        is_read = mode in REGULAR and file.stat().st_size <= MAX_FILE_BYTES
+        return FileVersion(path, mode, file.read_bytes() if is_read else None)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}", "make it readable, or restore it") from None
+
+
+def _renamed_in_work(
+    repo: Repo, base: str, gone: Iterable[str], created: Iterable[str]
+) -> dict[str, str]:
+    """The old path of each file that git takes for renamed."""
+    with temporary_directory() as folder, scratch_index(repo.root, base) as index:
+        env = index | snapshot.objects_aside(repo, folder)
+        for option, paths in (("--force-remove", gone), ("--add", created)):
+            update = ("update-index", option, "--replace", "-z", "--stdin")
+            git(repo.root, *update, stdin=join_paths(paths), env=env)
+        listing = git(repo.root, "diff-index", "--cached", *_NAME_STATUS, base, "--", env=env)
+    return {new: old for old, new in _pairs(listing) if old and new and old != new}
 
 
 def changed_files(repo: Repo, old: str, new: str) -> list[FileChange]:
@@ -83,9 +126,11 @@ def changed_files(repo: Repo, old: str, new: str) -> list[FileChange]:
 
 def changed_paths(repo: Repo, old: str, new: str) -> list[tuple[str, str]]:
     """The old and the new path of each file that differs. One is empty where there is no file."""
-    options = ("-r", "-z", "-M", "--name-status", "--ignore-submodules=none")
-    fields = iter(split_paths(git(repo.root, "diff-tree", *options, old, new, "--")))
-    pairs = []
+    return _pairs(git(repo.root, "diff-tree", "-r", *_NAME_STATUS, old, new, "--"))
+
+
+def _pairs(listing: str) -> list[tuple[str, str]]:
+    fields, pairs = iter(split_paths(listing)), []
     for status in fields:
         source = next(fields)
         target = next(fields) if status[0] == "R" else source

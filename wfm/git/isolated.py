@@ -73,18 +73,19 @@ class IsolatedRepository:
         """Move HEAD, and leave the index and the files as they are."""
         (self.git_dir / "HEAD").write_text(f"{commit}\n")
 
-    def source_git(self, *args: str, stdin: bytes = b"") -> str:
+    def source_git(self, *args: str, stdin: bytes = b"", keeps_objects: bool = False) -> str:
         """Run git on these files and this index, but with the user's objects and configuration.
 
-        So new objects land in the user's repository, its filters apply, and a partial clone can
-        fetch what it lacks.
+        So its filters apply, and a partial clone can fetch what it lacks. New objects land in the
+        user's repository, or with `keeps_objects` in this one.
         """
         env = {
             "GIT_DIR": str(self.source_dir),
             "GIT_WORK_TREE": str(self.root),
             "GIT_INDEX_FILE": str(self.git_dir / "index"),
         }
-        return git(self.root, *args, stdin=stdin, env=env)
+        own = {"GIT_OBJECT_DIRECTORY": str(self.git_dir / "objects")} if keeps_objects else {}
+        return git(self.root, *args, stdin=stdin, env=env | own)
 
     def export(self, commit: str, *, known: str) -> None:
         """Copy to the user's repository what `commit` adds to `known`. No ref moves there."""

@@ -330,6 +330,11 @@ class Repo:
         nested = (file for path in found if path[-1] == "/" for file in self._walk(path))
         return [*(path for path in found if path[-1] != "/"), *nested]
 
+    def ignored_among_tracked(self) -> list[str]:
+        """The ignored files, without those in folders that git tracks nothing in."""
+        found = self._list_files("--others", "--ignored", "--exclude-standard", "--directory")
+        return [path for path in found if path[-1] != "/"]
+
     def ignores(self, path: str) -> bool:
         """Whether git ignores `path`, which need not exist. A tracked file is never ignored."""
         return bool(ask_git(self.root, "--no-literal-pathspecs", "check-ignore", "--", f"./{path}"))

@@ -72,6 +72,14 @@ def take(
     return _take(repo, base, without, is_artifact, is_reset=is_artifact)
 
 
+def objects_aside(repo: Repo, folder: Path) -> dict[str, str]:
+    """The variables with which git reads the repository's objects, and writes to `folder`."""
+    return {
+        "GIT_OBJECT_DIRECTORY": str(folder),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(repo.common_dir / "objects"),
+    }
+
+
 def is_dirty_submodule(entry: str) -> bool:
     """Whether the entry stands for a submodule's uncommitted work, which no commit can hold."""
     return entry.endswith(_DIRTY)
@@ -214,11 +222,7 @@ class _Index:
 
     def __init__(self, repo: Repo, scratch: Path, without: Collection[str]) -> None:
         self._root, self._without = repo.root, without
-        self._env = {
-            "GIT_INDEX_FILE": f"{scratch}/index",
-            "GIT_OBJECT_DIRECTORY": str(scratch),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(repo.common_dir / "objects"),
-        }
+        self._env = {"GIT_INDEX_FILE": f"{scratch}/index", **objects_aside(repo, scratch)}
         # The copy keeps its date, by which git knows which of its entries it may trust.
         with contextlib.suppress(FileNotFoundError):
             shutil.copy2(repo.git_dir / "index", self._env["GIT_INDEX_FILE"])

@@ -80,7 +80,7 @@ class Worktree:
             source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
         if overlay:
             self._update_index(overlay)
-            self.tree = source_git("write-tree")
+            self.tree = source_git("write-tree", keeps_objects=True)
             self.head = temporary_commit(self.path, self.tree, self.base)
         else:
             self.tree, self.head = self.repo.tree_id(self.base), self.base
@@ -167,7 +167,7 @@ class Worktree:
             batches[("--force-remove",) if data is None else chmod[mode_of(data)]].append(path)
         for options, paths in batches.items():
             update = ("update-index", "--add", "--replace", *options, "-z", "--stdin")
-            self.isolated.source_git(*update, stdin=join_paths(paths))
+            self.isolated.source_git(*update, stdin=join_paths(paths), keeps_objects=True)
 
     def _is_index_untouched(self) -> bool:
         return bool(self._staged_index) and self._hash_index() == self._staged_index

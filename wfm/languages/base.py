@@ -318,6 +318,8 @@ class Language:
     """The manifests and lock files that declare dependencies."""
     untracked_companions: tuple[str, ...] = ()
     """What a package manager puts beside `package_file`, and a scratch tree needs a copy of."""
+    generated_files: tuple[str, ...] = ()
+    """What an installation writes among the sources. If ignored, scratch trees get a copy."""
     dependency_folders: tuple[str, ...] = ()
     """The names of the folders in a project that hold installed packages."""
     library_folders: tuple[str, ...] = ()
