@@ -64,6 +64,8 @@ if TYPE_CHECKING:
     from wfm.memory.tasks import task_resume as task_resume
     from wfm.memory.tasks import task_start as task_start
     from wfm.memory.verify import verify_memory as verify_memory
+    from wfm.proof.prove import prove as prove
+    from wfm.proof.report import Proof as Proof
     from wfm.routing.plan import WorkflowPlan as WorkflowPlan
     from wfm.routing.plan import plan_for as plan_for
     from wfm.routing.router import route as route

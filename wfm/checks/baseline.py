@@ -46,6 +46,14 @@ class Baseline:
             return
         listing = self._run(task, check, ())
         recording = listing.recording
+        if not check.needs_base:
+            with self._lock:
+                check.can_select |= recording.is_partial
+                if check.base is None:
+                    check.set_base(listing)
+                self._complete += [] if recording.is_partial else [check]
+                self._loads.update([check.command] if listing.outcome == "passed" else [])
+            return
         if not recording.is_partial:  # No runner took the request, so this run was complete.
             self._require_pass(task, check, on_retry, listing)
             return
@@ -58,8 +66,13 @@ class Baseline:
         self._require_pass(task, check, on_retry)
 
     def complete(self, task: WorkerTask, suite: Suite) -> None:
-        if suite not in self._complete:
+        if suite in self._complete:
+            return
+        if suite.needs_base:
             self._require_pass(task, suite, lambda: None)
+        else:
+            self._calibrate(suite, self._run(task, suite, None))
+            self._complete.append(suite)
 
     def settle(self, task: WorkerTask, suite: Suite, names: Iterable[str]) -> None:
         """Find out how these tests end on the base."""
@@ -76,10 +89,10 @@ class Baseline:
         """Whether these tests, or all, pass by themselves. `usual` gets the time that they take."""
         if only is None:
             self.complete(task, suite)
-            return True
+            return suite.base is not None and not suite.failure_reason(suite.base)
         if not only:
             return suite.command in self._loads
-        if usual is None and suite.on_base.keys().isdisjoint(only):
+        if usual is None and suite.on_base.keys().isdisjoint(only) and not suite.unsettled(only):
             return True
         result = self._run(task, suite, only)
         if usual:

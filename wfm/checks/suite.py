@@ -28,8 +28,12 @@ class Suite(Check):
     on_base: dict[str, Status] = field(default_factory=dict, init=False)
     can_select: bool = field(default=False, init=False)
     """Whether its tests can be run by name."""
+    _absent: frozenset[str] = field(default=frozenset(), init=False)
     kind = "tests"
     may_fail: ClassVar[bool] = False
+    """Whether tests that fail on the base are accepted."""
+    needs_base: ClassVar[bool] = True
+    """Whether the command must work on the base."""
 
     def execute(
         self, workspace: Workspace, request: Request, limit: TimeLimit
@@ -69,6 +73,7 @@ class Suite(Check):
         ran = {test.name: test.status for test in recording.tests if test.status != "listed"}
         unsettled = set(self.unsettled(asked))
         self.on_base = {n: s for n, s in self.on_base.items() if n not in unsettled} | ran
+        self._absent |= unsettled - ran.keys()
 
     def unsettled(self, names: Iterable[str]) -> tuple[str, ...]:
         """Those of the tests that have not been run on the base yet."""
@@ -152,6 +157,36 @@ class NoNewFailures(Suite):
     def _excuses(self, result: Result) -> bool:
         is_as_before = self.base is not None and result.exit_code == self.base.exit_code
         return is_as_before and bool(result.recording.having("failed"))
+
+
+class ChangeSuite(Suite):
+    """The tests of a change that may add, remove or repair any of them, so the base may be red.
+
+    Only a test that fails now, and does not fail on the base, fails it.
+    """
+
+    kind = "tests of a change"
+    may_fail = True
+    needs_base = False
+
+    def unsettled(self, names: Iterable[str]) -> tuple[str, ...]:
+        """A runner that cannot list all of its tests may have any name on the base."""
+        unknown = "listed" if self.base and self.base.recording.has_unlisted else None
+        new = (name for name in names if name not in self._absent)
+        return tuple(name for name in new if self.on_base.get(name, unknown) == "listed")
+
+    def missing(self, result: Result, only: Collection[str] | None = None) -> list[str]:
+        return []
+
+    def no_longer_run(self, result: Result) -> list[str]:
+        return super().missing(result)
+
+    def was_cut_short(self, result: Result) -> bool:
+        """Whether accepted failures kept the command from its last step."""
+        return _CUT_SHORT in result.tally
+
+    def _excuses(self, result: Result) -> bool:
+        return bool(result.recording.having("failed")) and not self.failing(result)
 
 
 def _function(name: str) -> str:

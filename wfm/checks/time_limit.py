@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 _MULTIPLE = 10
@@ -53,7 +53,17 @@ class TimeLimit:
         return is_exceeded
 
 
-NO_LIMIT = TimeLimit(UsualTime())
+@dataclass(frozen=True)
+class FixedLimit(TimeLimit):
+    usual: UsualTime = field(default_factory=lambda: UsualTime(is_complete=True))
+    fixed: float = math.inf
+
+    @property
+    def seconds(self) -> float:
+        return self.fixed
+
+
+NO_LIMIT = FixedLimit()
 
 
 def _idle_seconds(folder: Path | None) -> float:

@@ -14,10 +14,10 @@ from wfm.checks.cached_runner import CachedRunner, Observer, Question
 from wfm.checks.output import mentions
 from wfm.checks.pool import Cluster, Job, LocalWorker, Pool, Worker, WorkerTask
 from wfm.checks.recording import Recording, Request
-from wfm.checks.result import Result, ResultCache
+from wfm.checks.result import Outcome, Result, ResultCache
 from wfm.checks.run import Check
 from wfm.checks.suite import Suite
-from wfm.checks.time_limit import NO_LIMIT, TimeLimit, UsualTime
+from wfm.checks.time_limit import NO_LIMIT, FixedLimit, TimeLimit, UsualTime
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.git.worktree import Overlay
@@ -46,8 +46,12 @@ class Failure:
     command: str = ""
     tests: tuple[str, ...] = ()
     """The tests that failed, or else those that no longer run."""
-    has_hung: bool = False
+    outcome: Outcome = "failed"
     recording: Recording = field(default_factory=Recording)
+
+    @property
+    def has_hung(self) -> bool:
+        return self.outcome == "timed_out"
 
 
 class Candidate(NamedTuple):
@@ -61,6 +65,8 @@ class Candidate(NamedTuple):
     focus: Focus | None = None
     request: Request | None = None
     """What to ask of the tests, if not the usual."""
+    seconds: float | None = None
+    """A time limit in place of the usual one."""
 
 
 @dataclass(frozen=True)
@@ -175,11 +181,20 @@ class Verifier:
     def check_everywhere(self, candidate: Candidate) -> list[Checked]:
         """Run the suites on every worker, on a tree that is expected to fail."""
         answers = self._pool.run_on_all(functools.partial(self._run, self.suites, candidate))
-        self._trust(self.suites)
+        self.expect_failures()
         return list(answers.values())
 
     def stop_speculating(self) -> None:
         self._pool.drain()
+
+    def expect_failures(self) -> None:
+        """Let the failures so far be cached: their trees were made to fail."""
+        self._trust(self.suites)
+
+    def settle(self, suite: Suite, names: Iterable[str]) -> None:
+        """Find out how these tests end on the base."""
+        if unsettled := suite.unsettled(names):
+            self.prepare(Focus(suite.command, unsettled))
 
     def forget_failures(self) -> None:
         """Run again whatever has failed so far, if it is asked for."""
@@ -290,6 +305,8 @@ class Verifier:
         usual = self._usual.get(Focus(check.command, request.only), overall)
         factor = 1 if candidate.attempt == 0 else _PATIENCE_WHEN_CONFIRMING
         limit = TimeLimit(usual, factor) if self._cuts_hangs else NO_LIMIT
+        if candidate.seconds is not None:
+            limit = FixedLimit(fixed=candidate.seconds)
         question = Question(check, candidate.overlay, request, limit, candidate.attempt)
 
         def run() -> Result:
@@ -298,6 +315,8 @@ class Verifier:
             )
 
         result = run()
+        if candidate.seconds is not None:
+            return result
         if result.outcome == "timed_out" and isinstance(check, Suite) and not usual.is_complete:
             self._baseline.complete(task, check)  # It may have a test that is this slow.
             result = run()
@@ -317,7 +336,7 @@ class Verifier:
     ) -> Failure | None:
         only, tests = _request(candidate).only, []
         if isinstance(check, Suite):
-            if result.outcome == "passed" and only is None:
+            if only is None and (result.outcome == "passed" or not check.needs_base):
                 failing = (test.name for test in check.failing(result))
                 self._baseline.settle(task, check, [*failing, *check.missing(result)])
             reason = check.failure_reason(result, only)
@@ -335,7 +354,7 @@ class Verifier:
                 mentions=mentions(reason, candidate.overlay) or result.mentions,
                 command=check.command,
                 tests=tuple(tests),
-                has_hung=result.outcome == "timed_out",
+                outcome=result.outcome,
                 recording=result.recording,
             )
         )

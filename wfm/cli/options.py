@@ -75,28 +75,37 @@ def text_or_stdin(text: str) -> str:
     return readers.decode_strict(data, "stdin", "replace")
 
 
-def verification_options(command: _Callback) -> _Callback:
+verify_option = repeated(
+    "--verify", metavar="CMD", help="A command that must pass. Default: the project's tests."
+)
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Run the checks on this Dask scheduler's workers."
+)
+
+
+def scratch_options(command: _Callback) -> _Callback:
     options: list[Callable[[_Callback], _Callback]] = [
-        repeated(
-            "--verify",
-            metavar="CMD",
-            help="A command that must pass. Default: the project's tests.",
-        ),
-        flag("--no-verify", help="Run no checks."),
-        flag("--allow-failing", help="Tolerate tests that already fail, and no others."),
         repeated("--setup", metavar="CMD", help="A command that sets up the scratch work tree."),
         repeated("--copy", metavar="PATTERN", help="Ignored files to copy there, such as .env."),
         click.option(
             "--timeout",
             type=float,
             metavar="SECONDS",
-            help="The time limit for each command. Default: 1800.",
+            help="The time limit for each command. Default: ten times the usual, up to 1800.",
         ),
         flag("--no-cache", help="Do not reuse results of earlier runs."),
     ]
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def verification_options(command: _Callback) -> _Callback:
+    command = scratch_options(command)
+    command = flag("--allow-failing", help="Tolerate tests that already fail, and no others.")(
+        command
+    )
+    return verify_option(flag("--no-verify", help="Run no checks.")(command))
 
 
 def _parse_assignment(typed: str) -> tuple[str, str]:

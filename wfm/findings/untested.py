@@ -3,7 +3,7 @@
 The tree without them must pass by itself, and still execute what stays in it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wfm.checks.control import loaded_files
@@ -29,7 +29,11 @@ class EvidenceFinder:
     def find(
         self, steps: Sequence[Step], tested: Contents, passed: Checked
     ) -> dict[Fix, Assessment]:
-        found = assess(steps, tested, passed.recording)
+        return self.settle(assess(steps, tested, passed.recording), tested, passed)
+
+    def settle(
+        self, found: Mapping[Fix, Assessment], tested: Contents, passed: Checked
+    ) -> dict[Fix, Assessment]:
         open_ = (each for each in found.values() if each.evidence is None)
         paths = {path for each in open_ for path in each.unobserved} - self._is_loaded.keys()
         # The tests depended on a deleted file if they notice its corruption on the base.

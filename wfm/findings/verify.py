@@ -49,6 +49,9 @@ class VerifyOptions:
             raise InputError("a command is empty", "is a shell variable unset?")
         if self.timeout is not None and not self.timeout > 0:
             raise InputError("--timeout must be above 0", "give it in seconds")
+        if self.jobs is not None and self.jobs < 1:
+            hint = "give how many work trees may be busy at once"
+            raise InputError("--jobs must be at least 1", hint)
         if self.cluster is not None:
             self._require_cluster(self.cluster)
 

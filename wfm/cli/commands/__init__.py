@@ -1,6 +1,9 @@
 """The table of commands. To add one, write its function in this package and list it here."""
 
 COMMAND_GROUPS = {
+    "Prove a change": {
+        "prove": ("prove:prove", "Show which parts of your change the tests hold"),
+    },
     "Land findings": {
         "implement": ("implement:implement", "Commit the fixes that pass your checks to a branch"),
         "revert": ("implement:revert", "Undo one fix"),

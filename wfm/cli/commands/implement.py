@@ -8,7 +8,7 @@ import click
 import wfm
 from wfm.agents import driver_choices
 from wfm.cli.help import examples
-from wfm.cli.options import flag, json_option, repeated, verification_options
+from wfm.cli.options import cluster_option, flag, json_option, repeated, verification_options
 from wfm.cli.output import is_interactive, print_json
 
 
@@ -58,9 +58,7 @@ from wfm.cli.output import is_interactive, print_json
     help="How many checks, and how many agents, run at once, each in a work tree of its own. "
     "Default: 1 check, 4 agents.",
 )
-@click.option(
-    "--cluster", metavar="ADDRESS", help="Run the checks on this Dask scheduler's workers."
-)
+@cluster_option
 @verification_options
 @repeated("--no-worse", metavar="CMD", help="A linter that must have no new warning.")
 @flag("--verify-commits", help="Check every commit, not only the last.")

@@ -13,7 +13,7 @@ from wfm.checks.test_edits.kinds import Note, Weakening
 from wfm.checks.test_edits.settings import defines_tasks
 from wfm.checks.test_edits.verdicts import Files, Reader, WrittenTest, grade
 from wfm.languages.base import Language, TestSyntax
-from wfm.prove.special_cases import find_special_cases
+from wfm.proof.special_cases import find_special_cases
 
 __all__ = [
     "Files",

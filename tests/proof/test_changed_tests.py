@@ -4,7 +4,7 @@ import pytest
 
 from wfm.checks.recording import RecordedTest
 from wfm.checks.test_edits import is_same_test
-from wfm.prove.changed_tests import WrittenTest, judge_tests, match, without_source_changes
+from wfm.proof.changed_tests import WrittenTest, judge_tests, match, without_source_changes
 
 from helpers.weakened_test_cases import CASES, GO, JS, PYTHON, RUST, TEST_PATHS
 

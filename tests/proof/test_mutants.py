@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from wfm.checks.statements import Source
-from wfm.prove.mutants import cannot_matter, mutants
+from wfm.proof.mutants import cannot_matter, mutants
 
 FRAMES = {
     "py": "def f(a, b):\n{}\n",

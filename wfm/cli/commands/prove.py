@@ -1,0 +1,58 @@
+"""`wfm prove`."""
+
+from typing import Any
+
+import click
+
+import wfm
+from wfm.cli.help import examples
+from wfm.cli.options import cluster_option, json_option, scratch_options, verify_option
+from wfm.cli.output import print_json
+
+
+@click.command(
+    "prove",
+    epilog=examples(
+        "wfm prove",
+        "wfm prove --require pinned",
+        'wfm prove --base HEAD~1 --verify "make test"',
+    ),
+)
+@click.option(
+    "--base", metavar="REV", help="What the change began from. Default: the default branch."
+)
+@verify_option
+@click.option(
+    "--require",
+    type=click.Choice(["executed", "pinned"], case_sensitive=False),
+    default="executed",
+    metavar="LEVEL",
+    help="The evidence that all changed code must have: executed (the default) or pinned.",
+)
+@click.option(
+    "--budget",
+    type=float,
+    metavar="SECONDS",
+    help="The time for undoing and mutants. Default: about one run of the tests, and at least 30.",
+)
+@click.option("--jobs", type=int, metavar="N", help="How many checks run at once. Default: 1.")
+@cluster_option
+@scratch_options
+@json_option
+def prove(as_json: bool, **options: Any) -> int:
+    """Show which parts of your change the tests hold.
+
+    The change is everything since the merge base with the default branch, with uncommitted and
+    untracked work. The exit code is 0 if the tests pass, none is weakened and no changed code is
+    untested. Nothing is written to the repository.
+    """
+    from wfm.cli.output import Progress
+    from wfm.cli.prove_output import print_proof
+
+    with Progress() as progress:
+        proof = wfm.prove(progress=progress, **options)
+    if as_json:
+        print_json(proof.model_dump())
+    else:
+        print_proof(proof)
+    return proof.exit_code

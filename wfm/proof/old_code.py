@@ -1,0 +1,93 @@
+"""Runs the change's tests on the old code, to see which of them the change makes pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from wfm.checks.recording import RecordedTest, Recording
+from wfm.proof.change import ChangeSet
+from wfm.proof.changed_tests import WrittenTest, match, without_source_changes
+from wfm.proof.probes import Noticed, Outcome, Prober
+from wfm.proof.report import Remark
+
+_CHEAP_SECONDS, _CHEAP_SHARE = 2, 0.15
+
+
+@dataclass
+class OnOldCode:
+    outcome: Outcome = field(default_factory=lambda: Outcome(Noticed.NO))
+    fail_to_pass: list[str] = field(default_factory=list)
+    need_new_names: list[str] = field(default_factory=list)
+    hollow: list[Remark] = field(default_factory=list)
+    assert_nothing: set[str] = field(default_factory=set)
+    """The recorded names of the written tests that check nothing."""
+
+
+def run_on_old_code(
+    change: ChangeSet,
+    prober: Prober,
+    recording: Recording,
+    written: Sequence[WrittenTest],
+    *,
+    run_code: int,
+    are_changed: int,
+) -> OnOldCode:
+    """The masks are of the tests that run the changed code, and of those that the change adds
+    or alters in any way, say through their data.
+    """
+    passing = recording.having("passed").values()
+    cases = {each: [test for test in passing if match(each, test)] for each in written}
+    found = OnOldCode(
+        assert_nothing={t.name for each in written if not each.asserts for t in cases[each]},
+        hollow=[_remark(each, "asserts_nothing") for each in written if not each.asserts],
+    )
+    kept = {
+        path: without_source_changes(path, change.before[path], data)
+        for path, data in change.after.overlay.items()
+    }
+    if (old := change.before.with_files(kept)).overlay == change.after.overlay:
+        return found  # Only tests have changed.
+    relevant = recording.tests_in(run_code & recording.mask_of("passed"))
+    whole = sum(test.seconds for test in passing)
+    if sum(test.seconds for test in relevant) > max(_CHEAP_SECONDS, _CHEAP_SHARE * whole):
+        own = {test.name for some in cases.values() for test in some}
+        changed = recording.tests_in(are_changed)
+        relevant = [t for t in relevant if t.name in own] or [t for t in relevant if t in changed]
+    for candidate in prober.candidates(old, relevant, "on the old code", stops=False):
+        outcome = prober.run(candidate, math.inf, iter(()))
+        found.outcome = outcome if outcome.noticed is Noticed.YES else found.outcome
+        if candidate.focus and (names := candidate.focus.tests):
+            _note_named(found, outcome, [t for t in relevant if t.name in set(names)], cases)
+        elif outcome.noticed is Noticed.YES:
+            named = [t.name for t in outcome.failed if t.name not in found.assert_nothing]
+            files = [each.path for each in written if each.asserts]
+            files = files if written else [path for fix in change.test_fixes for path in fix.paths]
+            found.fail_to_pass += named if outcome.failed else sorted(set(files))
+    return found
+
+
+def _note_named(
+    found: OnOldCode,
+    outcome: Outcome,
+    asked: Sequence[RecordedTest],
+    cases: dict[WrittenTest, list[RecordedTest]],
+) -> None:
+    failed, passed = outcome.recording.having("failed"), outcome.recording.having("passed")
+    own = {test.name for some in cases.values() for test in some}
+    did_not_load = any(test.cause == "load error" for test in failed.values())
+    did_not_load |= outcome.noticed is Noticed.BY_NAME and not failed
+    for name in (test.name for test in asked if test.name not in found.assert_nothing):
+        cause = failed[name].cause if name in failed else None
+        by_name = cause == "missing name" or (did_not_load and not cause and name not in passed)
+        if by_name and name in own:
+            found.need_new_names.append(name)
+        if (by_name and name in own) or (cause and not by_name):
+            found.fail_to_pass.append(name)
+    for each, some in cases.items():
+        if each.is_new and each.asserts and some and all(test.name in passed for test in some):
+            found.hollow.append(_remark(each, "passes_either_way"))
+
+
+def _remark(test: WrittenTest, kind: str) -> Remark:
+    detail = "it asserts nothing" if kind == "asserts_nothing" else "it passes on the old code too"
+    return Remark(path=test.path, test=test.name, kind=kind, line=test.line_start, detail=detail)

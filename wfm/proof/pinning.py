@@ -1,0 +1,194 @@
+"""Finds out which executed pieces the tests pin, by undoing each hunk and trying a few mutants.
+
+A piece is pinned if the tests notice at least one of these edits, and none goes unnoticed. Every
+piece gets its first trial before any gets its second, so a short budget is spread evenly.
+"""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from wfm import languages
+from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording
+from wfm.checks.verifier import Candidate
+from wfm.findings import dependencies
+from wfm.findings.contents import Contents
+from wfm.findings.plan import Fix
+from wfm.git.modes import mode_of, with_mode
+from wfm.proof import survivors
+from wfm.proof.change import ChangeSet, Piece
+from wfm.proof.mutants import Mutant, cannot_matter, mutants
+from wfm.proof.probes import Noticed, Outcome, Prober
+from wfm.proof.report import Survivor
+
+_MOST_SURVIVORS = 2
+_QUICK_SECONDS = 1
+"""Tests that take longer in all are tried in two runs, the likeliest to fail first."""
+_FIRST_TESTS = 8
+
+
+@dataclass
+class Pins:
+    """What is known of one piece."""
+
+    tests: list[RecordedTest]
+    """Those that execute it."""
+    held_by: dict[str, None] = field(default_factory=dict)
+    is_noticed: bool = False
+    survivors: list[Survivor] = field(default_factory=list)
+    has_trials: bool = False
+    unchecked: bool = False
+    matters: bool = True
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.is_noticed and not (self.survivors or self.unchecked)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    pieces: Sequence[Piece]
+    tests: Sequence[RecordedTest]
+    mutant: Mutant | None = None
+    """Without one, the pieces' hunk is undone."""
+
+
+class Pinner:
+    def __init__(
+        self,
+        change: ChangeSet,
+        prober: Prober,
+        recording: Recording,
+        pins: dict[Piece, Pins],
+        *,
+        likeliest: Collection[str],
+        hollow: Collection[str],
+    ) -> None:
+        """`likeliest` are the tests to try first. A crash in a `hollow` test pins nothing."""
+        self._change, self._prober, self._recording, self._pins = change, prober, recording, pins
+        self._likeliest, self._hollow = set(likeliest), hollow
+        self._passed = recording.mask_of("passed")
+        self._mutated_fixes: set[Fix] = set()
+        self._by_fix: defaultdict[Fix, list[Piece]] = defaultdict(list)
+        for piece in pins:
+            self._by_fix[piece.fix].append(piece)
+        self._needed = set[Fix]().union(*change.needs.values())
+
+    def run(self, seconds: float, undoing_all: Outcome) -> None:
+        """`undoing_all` is how the tests did on the old code, which may settle a lone hunk."""
+        deadline, trials = time.monotonic() + seconds, self._trials()
+        for at, trial in enumerate(trials):
+            pins = [self._pins[piece] for piece in trial.pieces]
+            if all(len(each.survivors) >= _MOST_SURVIVORS for each in pins):
+                continue
+            is_all = not trial.mutant and len(self._change.code_fixes) == 1
+            if is_all and undoing_all.noticed is Noticed.YES:
+                self._note(trial, undoing_all)
+                continue
+            later = (c for each in trials[at + 1 :] for c in self._candidates(each)[:1])
+            outcome = Outcome(Noticed.NO)
+            for candidate in self._candidates(trial):
+                outcome = self._prober.run(candidate, deadline - time.monotonic(), later)
+                if outcome.noticed is not Noticed.NO:
+                    break
+            self._note(trial, outcome)
+        self._pin_declarations()
+
+    def _trials(self) -> list[_Trial]:
+        own: dict[Piece, list[_Trial]] = {piece: [] for piece in self._pins}
+        for pieces in self._by_fix.values():
+            own[pieces[0]] += self._undoing(pieces)
+        for path, group in itertools.groupby(self._pins, lambda piece: piece.path):
+            pieces = list(group)
+            lines = [[range(line, line + 1) for line in piece.written] for piece in pieces]
+            found = mutants(path, self._change.after[path] or b"", lines)
+            for piece, some in zip(pieces, found, strict=True):
+                own[piece] += (_Trial([piece], self._tests_of(piece, each), each) for each in some)
+                self._mutated_fixes.update([piece.fix] if some else [])
+        trials = list(filter(None, itertools.chain(*itertools.zip_longest(*own.values()))))
+        trials = [trial for trial in trials if trial.tests or self._prober.opaque]
+        for piece in (piece for trial in trials for piece in trial.pieces):
+            self._pins[piece].has_trials = True
+        return trials
+
+    def _undoing(self, pieces: Sequence[Piece]) -> list[_Trial]:
+        """A definition is not undone: its users would fail by name, which pins no behaviour."""
+        change, fix, path = self._change, pieces[0].fix, pieces[0].path
+        undone = change.without({fix})
+        if fix.paths == {path} and cannot_matter(path, undone[path], change.after[path]):
+            for piece in pieces:
+                self._pins[piece].matters = False
+            return []
+        adds, removes = any(s.new for s in fix.splices), any(s.start < s.end for s in fix.splices)
+        is_unused = not adds and fix in change.needs
+        if fix in self._needed or is_unused or (pieces[1:] and not removes):
+            return []
+        tests = {test.name: test for piece in pieces for test in self._pins[piece].tests}
+        return [_Trial(pieces, list(tests.values()))]
+
+    def _tests_of(self, piece: Piece, mutant: Mutant) -> list[RecordedTest]:
+        file = self._recording.files.get(piece.path)
+        data = self._change.after[piece.path] or b""
+        column = mutant.start - data.rfind(b"\n", 0, mutant.start) - 1
+        mask = file.tests_at((mutant.line, column)) if file else 0
+        if mask & OUTSIDE_TESTS or not mask & self._passed:
+            return self._pins[piece].tests
+        return self._recording.tests_in(mask & self._passed)
+
+    def _candidates(self, trial: _Trial) -> list[Candidate]:
+        piece, tests = trial.pieces[0], trial.tests
+        if mutant := trial.mutant:
+            label = f"a mutant of {piece.path}:{mutant.line}"
+            contents = self._mutated(mutant)
+        else:
+            label = f"without {piece.path}:{piece.lines.start}"
+            contents = self._change.without({piece.fix})
+        stages = [tests]
+        if sum(test.seconds for test in tests) > _QUICK_SECONDS:
+            tests = sorted(tests, key=lambda test: (test.name not in self._likeliest, test.seconds))
+            stages = [each for each in (tests[:_FIRST_TESTS], tests[_FIRST_TESTS:]) if each]
+        return [c for stage in stages for c in self._prober.candidates(contents, stage, label)]
+
+    def _mutated(self, mutant: Mutant) -> Contents:
+        after = self._change.after
+        data = after[mutant.path] or b""
+        return after.with_files({mutant.path: with_mode(mutant.apply(data), mode_of(data))})
+
+    def _note(self, trial: _Trial, outcome: Outcome) -> None:
+        noticed, first = outcome.noticed, self._pins[trial.pieces[0]]
+        language = languages.parsable_language(trial.pieces[0].path)
+        if noticed is Noticed.BY_NAME and trial.mutant and outcome.failed:
+            # Where code runs on import, a mutant can raise there. Elsewhere it has not compiled.
+            is_built = all(test.cause != "load error" for test in outcome.failed)
+            if is_built or (language and language.code.runs_top_level):
+                noticed = Noticed.YES
+        names = [test.name for test in outcome.failed if test.name not in self._hollow]
+        if noticed is Noticed.NO:
+            first.survivors += self._survivors(trial)
+        for pins in (self._pins[piece] for piece in trial.pieces):
+            pins.unchecked |= noticed is Noticed.OUT_OF_TIME
+            if noticed is Noticed.YES and (names or not outcome.failed):
+                pins.is_noticed = True
+                pins.held_by |= dict.fromkeys(name for name in names if "::" in name)
+        self._likeliest.update(names)
+
+    def _survivors(self, trial: _Trial) -> list[Survivor]:
+        if trial.mutant:
+            return [survivors.of_mutant(trial.mutant)]
+        piece = trial.pieces[0]
+        now, undone = self._change.after[piece.path], self._change.without({piece.fix})[piece.path]
+        return survivors.of_undoing(now, undone, has_mutants=piece.fix in self._mutated_fixes)
+
+    def _pin_declarations(self) -> None:
+        """An import or a declaration has nothing to try. It is pinned with the code that uses it.
+
+        So is the removal of one, with the code that stopped using it.
+        """
+        needs = self._change.needs
+        pinned = {piece.fix for piece, pins in self._pins.items() if pins.is_pinned}
+        tied = dependencies.closure(needs, pinned).union(dependencies.followers(needs, pinned))
+        for piece, pins in self._pins.items():
+            if not pins.has_trials and piece.fix in tied and len(self._by_fix[piece.fix]) == 1:
+                pins.is_noticed = True

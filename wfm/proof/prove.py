@@ -1,0 +1,134 @@
+"""`wfm prove`: finds the change and the tests, and makes or reuses the proof."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import get_args
+
+from wfm import cache
+from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.checks.evidence import Evidence
+from wfm.checks.suite import ChangeSuite
+from wfm.checks.work import nested_warnings, read_work
+from wfm.checks.workspace import open_workspace
+from wfm.config import Config
+from wfm.errors import InputError, UnverifiableError
+from wfm.findings.report import Problem
+from wfm.findings.verify import VerifyOptions, open_verifier
+from wfm.git import changes
+from wfm.git.repo import Repo
+from wfm.paths import CONFIG_PATH
+from wfm.proof import store
+from wfm.proof.change import ChangeSet
+from wfm.proof.prover import Prover
+from wfm.proof.report import Change, Proof, Requirement
+from wfm.text import Strings, as_tuple
+
+
+def prove(
+    *,
+    base: str | None = None,
+    verify: Strings = (),
+    require: Requirement = "executed",
+    budget: float | None = None,
+    setup: Strings = (),
+    copy: Strings = (),
+    timeout: float | None = None,
+    no_cache: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    cwd: str | os.PathLike[str] = ".",
+    progress: Callable[[str], None] = lambda message: None,
+) -> Proof:
+    """Find out which parts of the change in the checkout its tests hold.
+
+    The options are those of `wfm prove`, run in `cwd`. Nothing is written to the repository.
+
+    Raises `InputError` if there is no repository, no such base, no change or no test.
+    """
+    _check_options(require, budget)
+    repo = Repo.discover(cwd).require_commit()
+    config = Config.for_repo(repo)
+    repo = replace(repo, stated_default=config.default_branch)
+    start = find_base(repo, base)
+    work = read_work(repo, start)
+    if not work.entries:
+        hint = "for work that is committed already, pass --base REV, such as --base HEAD~1"
+        detail = "\n".join(nested_warnings(work)) or None
+        raise InputError(f"nothing has changed since {start[:12]}", hint, detail=detail)
+    change = ChangeSet(repo, start, changes.work_files(repo, start, work))
+    asked = VerifyOptions(
+        verify=as_tuple(verify),
+        setup=as_tuple(setup),
+        copy=as_tuple(copy),
+        timeout=timeout,
+        cache=not no_cache,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    how = replace(asked.completed_from(config, repo, start, change.after.overlay), no_worse=())
+    if not how.verify:
+        hint = f"pass --verify CMD, or set commands.test in {CONFIG_PATH}"
+        raise InputError("no tests were found in this project", hint)
+    proof = Proof(base=start, tree=work.tree, commands=list(how.verify), not_code=change.not_code)
+    proof.warnings += nested_warnings(work)
+    watch = CheckoutWatch(repo.root)
+    with watch.watching():
+        proof = _make_or_reuse(proof, change, how, budget, progress).judged(require)
+    if written := watch.error():
+        proof.warnings.append(f"{written.message}; the proof is of the files as they were")
+    return proof
+
+
+def find_base(repo: Repo, named: str | None) -> str:
+    if named is None:
+        return changes.default_merge_base(repo)
+    assert repo.head
+    return changes.merge_base(repo, repo.commit_id(named), repo.head, names=f"{named} and HEAD")
+
+
+def _make_or_reuse(
+    proof: Proof,
+    change: ChangeSet,
+    how: VerifyOptions,
+    budget: float | None,
+    progress: Callable[[str], None],
+) -> Proof:
+    repo = change.before.repo
+
+    def warn(warning: str) -> None:
+        proof.warnings += [] if warning in proof.warnings else [warning]
+
+    with ExitStack() as stack:
+        progress("preparing a scratch work tree")
+        workspace = stack.enter_context(
+            open_workspace(repo, proof.base, how.workspace_setup, how.verify)
+        )
+        given = [proof.base, proof.commands, how.timeout, budget, how.cluster]
+        settings = cache.digest([*given, workspace.fingerprint])
+        stored = store.load(repo, proof.tree, settings) if how.cache and not how.cluster else None
+        if stored and stored["green"] and not stored["flaky_tests"]:
+            return Proof.model_validate(stored | {"cached": True, "verify_runs": 0, "tests_run": 0})
+        verifier = open_verifier(
+            stack, workspace, how, lambda *_: None, progress, warn, ChangeSuite
+        )
+        try:
+            Prover(change, verifier, proof, workspace.redact).run(budget)
+        except UnverifiableError as error:
+            proof.green, proof.error = False, Problem.of(error)
+    for entry in change.not_carried:
+        path = entry.finding.file_path or ""
+        proof.warnings.append(f"the tests ran without the change to {path}: {entry.reason}")
+        proof.changes.append(
+            Change(path=path, line_start=1, line_end=1, evidence=Evidence.UNTESTED)
+        )
+    store.save(repo, proof.tree, settings, proof.judged("executed").model_dump())
+    return proof
+
+
+def _check_options(require: str, budget: float | None) -> None:
+    if require not in get_args(Requirement):
+        raise InputError(f'"{require}" cannot be required', "choose executed or pinned")
+    if budget is not None and not budget >= 0:
+        raise InputError("--budget must be 0 or more", "give it in seconds")

@@ -1,0 +1,57 @@
+"""Describes an edit that no test notices, as a diff of one line."""
+
+import re
+from typing import Literal
+
+from wfm.git.diff import changed_lines, is_binary
+from wfm.proof.mutants import Mutant
+from wfm.proof.report import Survivor
+from wfm.text import one_line
+
+_LINE_WIDTH = 200
+_TOKEN = re.compile(r"\w+|[<>=!]=*|&&|\|\||\S")
+_OPERATOR_OR_CONSTANT = re.compile(r"[-+*/%<>=!&|]+|\d+|and|or|[Tt]rue|[Ff]alse")
+
+
+def of_mutant(mutant: Mutant) -> Survivor:
+    return _survivor("mutant", mutant.line, mutant.before, mutant.after)
+
+
+def of_undoing(now: bytes | None, undone: bytes | None, *, has_mutants: bool) -> list[Survivor]:
+    """Nothing if the hunk may be a refactoring, which rightly passes, and its mutants judge it."""
+    now, undone = now or b"", undone or b""
+    if is_binary(now) or is_binary(undone):
+        return []
+    ours, theirs = _lines(now), _lines(undone)
+    for here, there in changed_lines(now, undone):
+        new, old = (
+            list(filter(None, side)) for side in (ours[_as_slice(here)], theirs[_as_slice(there)])
+        )
+        if not new and set(old) <= set(ours):
+            continue  # The lines have only moved.
+        if not (has_mutants and new and old) or _differ_in_one_value(new, old):
+            line = next((n for n in here if ours[n]), here.start) + 1
+            return [_survivor("undo", line, "".join(new[:1]), "".join(old[:1]))]
+    return []
+
+
+def _differ_in_one_value(new: list[str], old: list[str]) -> bool:
+    """Another operator or constant is no refactoring."""
+    ours, theirs = (_TOKEN.findall(" ".join(lines)) for lines in (new, old))
+    pairs = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    is_one = len(ours) == len(theirs) and len(pairs) == 1
+    return is_one and all(map(_OPERATOR_OR_CONSTANT.fullmatch, pairs[0]))
+
+
+def _as_slice(lines: range) -> slice:
+    return slice(lines.start, lines.stop)
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.strip() for line in data.decode(errors="replace").split("\n")]
+
+
+def _survivor(kind: Literal["mutant", "undo"], line: int, before: str, after: str) -> Survivor:
+    before, after = (one_line(text, _LINE_WIDTH) for text in (before, after))
+    diff = "\n".join(f"{sign} {text}" for sign, text in (("-", before), ("+", after)) if text)
+    return Survivor(kind=kind, line=line, before=before, after=after, diff=diff)
