@@ -58,6 +58,17 @@ def test_tests_may_merge_into_a_table():
     assert judge({"test_a.py": (old, new.replace(", ('six', 6)", ""))}).weakened
 
 
+def test_leaving_out_a_marker_that_old_tests_have_switches_them_off():
+    files = {"pytest.ini": ("[pytest]\n", "[pytest]\naddopts = -m 'not slow'\n")}
+    assert kinds(judge(files, {"test_a.py": "pytestmark = pytest.mark.slow"})) == {"switched_off"}
+
+
+def test_an_unrelated_new_test_does_not_hide_a_deletion():
+    old = "def test_total():\n    assert total([3, 4]) == 7\n"
+    new = "def test_name():\n    assert Cart('mine').name.upper() == 'MINE'\n"
+    assert kinds(judge({"test_a.py": (old, new)})) == {"deleted"}
+
+
 def test_a_python_doctest_counts_only_if_the_project_runs_it():
     files = {"a.py": ('def f():\n    """\n    >>> f()\n    1\n    """\n', "def f():\n    pass\n")}
     assert kinds(judge(files)) == {"changed"}

@@ -156,7 +156,8 @@ def _compared(left: Node, right: Node, *, holds: bool) -> Assertion:
         return Assertion("itself", subject)
     if len(expected) == 1 and expected[0] in (*TRUE, *FALSE) and holds:
         claims = of_condition(left, holds=expected[0] in TRUE)
-        return claims[0] if len(claims) == 1 else Assertion("other", subject, expected)
+        claim = claims[0] if len(claims) == 1 else Assertion("other", subject)
+        return claim._replace(expected=claim.expected or expected)
     if callee[-1:] == ("approx",) and arguments and holds:
         tolerance = _tolerance("approx", [*arguments, Node("")][1], named)
         return Assertion("close", subject, arguments[0].words(), (), tolerance)

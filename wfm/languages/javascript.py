@@ -203,7 +203,7 @@ class _Tests(TestSyntax):
         return _nested_items(item.node) if is_open else ()
 
     def is_test(self, item: Item) -> bool:
-        return item.role == "test" and item.node.code().partition(" ")[0] != "bench"
+        return item.role == "test" and not re.match(r"bench\b|\w+ \. mock\b", item.node.code())
 
     def title(self, item: Item) -> str:
         call = item.node.children[-1] if item.node.type == "await_expression" else item.node

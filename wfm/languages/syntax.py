@@ -5,6 +5,7 @@ Two sources that differ only in layout and comments have equal normal forms.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -122,6 +123,7 @@ class Item(NamedTuple):
     """Its name is a string, which defines nothing and need not be unique."""
 
 
+@functools.lru_cache(maxsize=2)  # The two versions of a file may be compared more than once.
 def normal_form(language: Language, source: bytes) -> Node | None:
     """`None` if the source does not parse."""
     root = language.parse(source)

@@ -71,7 +71,10 @@ class Definition:
         """Its names and literals, and those of its cases."""
         own = Counter(self.unnamed.words())
         own |= Counter(word for case in self.cases or () for word in case)
-        return Counter({word: n for word, n in own.items() if re.match(r'["\w]', word)})
+        keywords = {node.text for node in self.item.node.walk() if node.type == "token"}
+        return Counter(
+            {w: n for w, n in own.items() if re.match(r'["\w]', w) and w not in keywords}
+        )
 
     @cached_property
     def reach(self) -> frozenset[str]:

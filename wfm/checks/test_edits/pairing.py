@@ -1,5 +1,7 @@
 """Finds what became of each test: it may have been renamed, moved, or merged into another."""
 
+import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
@@ -25,7 +27,7 @@ _KEYS: tuple[Callable[[Definition], Hashable], ...] = (
 def pair(old: Sequence[Definition], new: Sequence[Definition]) -> dict[Definition, Definition]:
     """For each old definition that has one, its new version."""
     pairs: dict[Definition, Definition] = {}
-    for key in _KEYS:
+    for key in itertools.takewhile(lambda _: len(pairs) < len(old), _KEYS):
         taken = set(pairs.values())
         free: dict[Hashable, list[Definition]] = defaultdict(list)
         for each in (each for each in new if each not in taken):
@@ -38,7 +40,19 @@ def pair(old: Sequence[Definition], new: Sequence[Definition]) -> dict[Definitio
     taken = set(pairs.values())
     left = [each for each in new if each.is_test and each not in taken]
     lost = [each for each in old if each.is_test and each not in pairs]
-    scored = [(_likeness(was, now), was, now) for was in lost for now in left]
+    before, after = _neighbours(old, set(pairs)), _neighbours(new, taken)
+    scored = []
+    for was, now in itertools.product(lost, left):
+        score = _likeness(was, now)
+        # A test that is rewritten keeps its place, or much of its name.
+        is_in_place = pairs.get(before[was] or was) is after[now]
+        if (
+            was.file.path == now.file.path
+            and now.asserts
+            and (is_in_place or _is_namesake(was, now))
+        ):
+            score += _SIMILAR / 2
+        scored.append((score, was, now))
     for score, was, now in sorted(scored, key=lambda each: -each[0]):
         if score >= _SIMILAR and was not in pairs and now not in taken:
             pairs[was] = now
@@ -55,6 +69,37 @@ def is_absorbed(test: Definition, gains: Iterable[tuple[Definition, frozenset[st
     return len(wanted & frozenset().union(*(now.reach for now in takers))) >= _KEPT * len(wanted)
 
 
+def is_table_for(test: Definition, table: Definition) -> bool:
+    """Whether a test with cases does much the same, with other values."""
+    names = {word for word in test.words if not is_literal(word)}
+    is_alike = len(names & table.reach) >= len(names) / 2 and _is_namesake(test, table, 0.4)
+    return is_alike and test.file.path == table.file.path and len(table.cases or ()) > 1
+
+
+def _neighbours(
+    definitions: Sequence[Definition], paired: set[Definition]
+) -> dict[Definition, Definition | None]:
+    """For each, the nearest one above it in its file that both versions have."""
+    found = {}
+    for _, group in itertools.groupby(definitions, lambda each: each.file):
+        above = None
+        for each in group:
+            found[each] = above
+            above = each if each in paired else above
+    return found
+
+
+def _is_namesake(was: Definition, now: Definition, share: float = 0.6) -> bool:
+    old, new = (
+        {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", each.item.name)} - {"test"}
+        for each in (was, now)
+    )
+    return bool(old & new) and len(old & new) >= share * min(len(old), len(new))
+
+
 def _likeness(was: Definition, now: Definition) -> float:
+    """From 0 to 1: by all their words, or by their names alone, since values may be in a table."""
     shared = (was.words & now.words).total()
-    return 2 * shared / (was.words.total() + now.words.total() or 1)
+    old, new = ({word for word in each.words if not is_literal(word)} for each in (was, now))
+    by_names = len(old & new) / (len(old | new) or 1) / 2
+    return max(2 * shared / (was.words.total() + now.words.total() or 1), by_names)

@@ -4,7 +4,7 @@ import configparser
 import fnmatch
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from wfm import languages
@@ -18,15 +18,26 @@ Values = dict[tuple[str, ...], list[str]]
 
 _IGNORES_FAILURE = r"\|\| *(?:true|:|exit 0|echo)(?:\s|$)|; *(?:true|exit 0)\s*$|^\s*@?-(?!-)\s*\w"
 _THRESHOLD = r"fail[_-]under|(?i:thresholds?)|^(?:nyc|c8)\.(?:lines|branches|functions|statements)$"
+_WITHOUT_MARKER = r"""-m\s+["']?not\s+(\w+)(?:["']|$)"""
 _COMMAND_KEYS = ("addopts", "commands")
-_FLAG = r"lib\.(?:test|doctest)|package\.autotests|test\.(?:test|harness)"
+_FLAG = r"lib\.(?:test|doctest)|package\.autotests"
 _PLACEHOLDER_SCRIPT = r"(?:\s*(?:echo\b[^;&|]*|true|:|exit 0|[;&|]+))*\s*"
 
 
 def switched_off(
-    path: str, old: bytes | None, new: bytes | None, tests: Collection[str]
+    path: str,
+    old: bytes | None,
+    new: bytes | None,
+    tests: Collection[str],
+    read_old: Callable[[str], bytes | None],
 ) -> Iterator[str]:
     """Describes each such change. `tests` are the test files that the change keeps."""
+
+    def unless_new(option: re.Match[str]) -> str:
+        """To leave out a marker that no old test has takes nothing away."""
+        mark = f"mark.{option[1]}".encode()
+        return option[0] if any(mark in (read_old(test) or b"") for test in tests) else ""
+
     try:
         was, now = (_values(path, data) for data in (old, new))
     except (ValueError, configparser.Error, RecursionError):
@@ -39,7 +50,8 @@ def switched_off(
             continue
         if keys[0] == "scripts" or keys[-1] in _COMMAND_KEYS:
             is_kept = keys[-1] == "addopts" or (before and after)
-            changes = _in_command(keys[-1], "\n".join(before), "\n".join(after), below)
+            command = re.sub(_WITHOUT_MARKER, unless_new, "\n".join(after))
+            changes = _in_command(keys[-1], "\n".join(before), command, below)
             yield from changes if is_kept else ()
         else:
             yield from _in_setting(keys, before, after, below, is_deleted=new is None)

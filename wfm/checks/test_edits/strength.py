@@ -86,7 +86,9 @@ def _in_assertions(
 
 
 def _key(claim: Assertion) -> Assertion:
-    """Equality has no direction."""
+    """Equality has no direction, and `a is True` is much the same as `a`."""
+    if claim.relation in ("true", "false"):
+        return claim._replace(expected=())
     if claim.relation not in ("equal", "unequal"):
         return claim
     subject, expected = sorted([claim.subject, claim.expected])
@@ -144,7 +146,8 @@ def _loosening(old: Assertion, new: Assertion, gained: Sequence[Check]) -> str |
     if is_opposite or is_emptiness or (old.relation == "equal" and old.expected == ("None",)):
         return None
     is_size = new.relation == "equal" and old.subject == _without_size(new.subject) != new.subject
-    relation = "partial" if is_size else new.relation
+    is_boolean = new.relation in ("true", "false") and new.expected
+    relation = "partial" if is_size else "equal" if is_boolean else new.relation
     if _STRENGTH.get(relation, 9) < _STRENGTH.get(old.relation, 0):
         return _DESCRIPTIONS.get(relation, "now accepts almost any value")
     return None

@@ -15,7 +15,7 @@ from wfm.checks import test_files
 from wfm.checks.test_edits import find_edits
 from wfm.checks.test_edits.inventory import Definition, Inventory, is_sample, plain, read_inventory
 from wfm.checks.test_edits.kinds import Kind, Note
-from wfm.checks.test_edits.pairing import is_absorbed, pair
+from wfm.checks.test_edits.pairing import is_absorbed, is_table_for, pair
 from wfm.checks.test_edits.selection import switched_off
 from wfm.checks.test_edits.settings import defines_tasks, read_settings
 from wfm.checks.test_edits.strength import Elsewhere, compare, live_claims
@@ -54,14 +54,16 @@ def grade(files: Files, read_old: Reader, tests: Collection[str]) -> Verdicts:
     """`tests` are the project's test files, which tell what a runner's setting leaves out."""
     verdicts = Verdicts()
     parsed: dict[str, tuple[Inventory, Inventory]] = {}
+    around: list[Note] = []
     kept = [path for path in tests if None not in files.get(path, ()) and not is_sample(path)]
     for path, (old, new) in files.items():
         was, now = read_inventory(path, old), read_inventory(path, new)
         is_settings = test_files.is_settings(path) or test_files.is_manifest(path)
         if (is_settings or defines_tasks(path)) and not is_sample(path):
-            verdicts.notes += _in_settings(path, old, new, kept)
+            verdicts.notes += _in_settings(path, old, new, kept, read_old)
         elif was and now:
             parsed[path] = was, now
+            around += _around_tests(was, now, files, read_old)
         else:
             verdicts.notes += _in_other_file(path, files)
     _grade_definitions(verdicts, parsed.values())
@@ -69,9 +71,9 @@ def grade(files: Files, read_old: Reader, tests: Collection[str]) -> Verdicts:
     for path, (was, now) in parsed.items():
         verdicts.notes += _in_hooks(was, now)
         if path.rpartition("/")[2] == now.syntax.fixture_file:
-            verdicts.notes += _switched_off(path, *files[path], kept)
-        if not any(note.path == path and note.test is None for note in verdicts.notes):
-            verdicts.notes += _around_tests(was, now, files, read_old)
+            verdicts.notes += _switched_off(path, *files[path], kept, read_old)
+    explained = {note.path for note in verdicts.notes if note.test is None}
+    verdicts.notes += [note for note in around if note.path not in explained]
     verdicts.notes = list(dict.fromkeys(verdicts.notes))
     return verdicts
 
@@ -92,7 +94,10 @@ def _grade_definitions(verdicts: Verdicts, files: Collection[tuple[Inventory, In
         for now in edited
         if now.is_test
     ]
-    remaining = {each.unnamed for each in new if each.is_test}
+    # Tests that gained a table of cases.
+    tables = [
+        n for n in edited if n.is_test and n.cases and not (n in origins and origins[n].cases)
+    ]
     for was in old:
         if successor := pairs.get(was):
             before, after = (was.file.path, was.name), (successor.file.path, successor.name)
@@ -100,18 +105,23 @@ def _grade_definitions(verdicts: Verdicts, files: Collection[tuple[Inventory, In
                 verdicts.renamed[before] = after
             verdicts.notes += _skipped(was, successor) if was.is_test else ()
             verdicts.notes += compare(was, successor, elsewhere) if _differs(was, successor) else ()
-        elif was.is_test and was.unnamed not in remaining:
-            verdicts.notes.append(_without_successor(was, gains))
+        elif was.is_test and not any(now.is_test and now.unnamed == was.unnamed for now in new):
+            verdicts.notes.append(_without_successor(was, gains, tables))
 
 
 def _differs(was: Definition, now: Definition) -> bool:
-    return was.unnamed != now.unnamed or was.cases != now.cases
+    if was.item.node != now.item.node and was.unnamed != now.unnamed:
+        return True
+    has_same_tables = was.around == now.around and was.file.variables == now.file.variables
+    return not has_same_tables and was.cases != now.cases
 
 
-def _without_successor(test: Definition, gains: list[tuple[Definition, frozenset[str]]]) -> Note:
+def _without_successor(
+    test: Definition, gains: list[tuple[Definition, frozenset[str]]], tables: list[Definition]
+) -> Note:
     path = test.file.path
-    if is_absorbed(test, gains):
-        return Note(path, test.name, "changed", None, "other tests now have its values")
+    if is_absorbed(test, gains) or any(is_table_for(test, now) for now in tables):
+        return Note(path, test.name, "changed", None, "other tests seem to replace it")
     if not re.search(test.file.syntax.collected_files, path) and not test.around:
         return Note(path, test.name, "changed", None, "removed from a file that may not be run")
     return Note(path, test.name, "deleted", None, "the test was removed")
@@ -129,9 +139,11 @@ def _skipped(was: Definition, now: Definition) -> Iterator[Note]:
     if marks(now) > marks(was):
         mark = next((each for each in now.skips if each not in was.skips), now.skips[-1])
         line = mark.place.line or now.lines[0]
-        is_own = now.lines[0] <= line <= now.lines[1]
-        shown = re.sub(r" ?([.\[\]@#]) ?", r"\1", mark.code())[:60]
-        yield Note(path, now.name if is_own else None, "skipped", line, f"now has `{shown}`")
+        is_shared = any(mark is node for root in (*now.around, *now.setup) for node in root.walk())
+        shown = (
+            re.findall(now.file.syntax.disables, mark.code())[0].replace(" . ", ".").strip("[@ ")
+        )
+        yield Note(path, None if is_shared else now.name, "skipped", line, f"now has `{shown}`")
 
 
 def _in_hooks(was: Inventory, now: Inventory) -> Iterator[Note]:
@@ -202,16 +214,16 @@ def _in_doctest(path: str, was: Doc, docs: list[Doc], *, is_run: bool) -> Iterat
 
 
 def _switched_off(
-    path: str, old: bytes | None, new: bytes | None, tests: Collection[str]
+    path: str, old: bytes | None, new: bytes | None, tests: Collection[str], read_old: Reader
 ) -> list[Note]:
-    details = switched_off(path, plain(old), plain(new), tests)
+    details = switched_off(path, plain(old), plain(new), tests, read_old)
     return [Note(path, None, "switched_off", None, detail) for detail in details]
 
 
 def _in_settings(
-    path: str, old: bytes | None, new: bytes | None, tests: Collection[str]
+    path: str, old: bytes | None, new: bytes | None, tests: Collection[str], read_old: Reader
 ) -> list[Note]:
-    if notes := _switched_off(path, old, new, tests):
+    if notes := _switched_off(path, old, new, tests, read_old):
         return notes
     if defines_tasks(path) and not test_files.is_manifest(path):
         was, now = (read_settings(path, plain(data))["scripts"] for data in (old, new))
