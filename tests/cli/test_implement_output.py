@@ -1,5 +1,8 @@
+import re
+
 from wfm.cli import implement_output
 
+from helpers.half_tested import BROKEN, EQUIVALENT, EXECUTED, FILES, PYTEST, UNTESTED
 from helpers.projects import change
 
 CARGO = """\
@@ -22,3 +25,35 @@ def test_a_long_plan_is_summed_up_by_category(project, capsys):
     findings = [change(n, category="semi" if n % 9 else "curly") for n in range(45)]
     implement_output.print_report(project.with_values(45).implement(findings, yes=False))
     assert "By --category: semi (40), curly (5)" in capsys.readouterr().out
+
+
+def test_the_summary_leads_with_evidence_and_names_tests_and_untested_lines(project, capsys):
+    project.commit(FILES)
+    findings = [EXECUTED | {"confidence": "MEDIUM"}, UNTESTED, EQUIVALENT, BROKEN]
+    report = project.implement(findings, verify=PYTEST, branch="fixes")
+    implement_output.print_report(report)
+    shown = capsys.readouterr().out.partition("Commits")[0]
+    cost = r"Checks: \d+ tests executed in \d+ runs, \d+\.\d times the suite of 2"
+    assert re.sub(cost, "COST", shown) == (
+        """\
+Branch fixes: verified, 2 fixes (1 executed, 1 equivalent)
+Branch fixes-untested: held back, 1 fix (1 untested)
+Findings: 2 resolved, 1 held back, 1 failed
+COST
+
+Rolled back (1)
+  neg  calc.py:11  Rewrite neg
+    fails test_calc.py::test_neg
+    | AssertionError: assert 1 == -1
+
+Held back (1)
+  sub  calc.py:6  no test runs line 6
+  Read `git diff fixes...fixes-untested` before you merge these, or add tests and run again.
+
+To review, as the report does not call the fix safe (1)
+  add  calc.py:2  Rewrite add
+
+"""
+    )
+    marks = re.findall(r"(\w+) \(review: (\w+)\)", project.git("log", "fixes-untested"))
+    assert marks == [("sub", "untested"), ("add", "unsafe")]

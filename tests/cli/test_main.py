@@ -77,6 +77,17 @@ With --agent AGENT, an agent writes the fixes for the manual ones.
     )
 
 
+def test_yes_prints_each_command_of_a_report_before_it_runs(project, tmp_path):
+    own = f"cp {tmp_path}/stderr {tmp_path}/seen"
+    findings = [change(0, verify_command=own), change(1, verify_command=own)]
+    report = project.with_values().report(findings)
+    command = f"{sys.executable} -m wfm implement {report} --verify '{VERIFY}' --yes --json"
+    assert json.loads(project.run("sh", "-c", f"{command} 2>{tmp_path}/stderr").stdout)["verified"]
+    line = f"wfm: F0 brings its own check, which will run: {own}\n"
+    assert (tmp_path / "seen").read_text().count(own) == 1
+    assert (tmp_path / "stderr").read_text().startswith(line)
+
+
 def test_without_a_terminal_or_yes_the_plan_is_printed_and_nothing_runs(project, tmp_path):
     project.with_values().hook("pre-commit", "true")
     own = f"touch {tmp_path}/ran"

@@ -76,7 +76,7 @@ def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
         # A runner may cut its own line to the terminal's width.
         if not said or said.endswith("..."):
             said = _cause(_section(lines, name, tests)) or said
-        rows.append(f"FAILED {_masked_name(name, redact)} - {mask_line(said, redact)}")
+        rows.append(f"FAILED {mask_test_name(name, redact)} - {mask_line(said, redact)}")
     more = len(tests) - len(rows) + sum(map(int, _MORE.findall(text)))
     return "\n".join([*(row.removesuffix(" - ") for row in rows), *[f"[and {more} more]"][:more]])
 
@@ -136,7 +136,7 @@ def _failing_tests(text: str) -> dict[str, str]:
     return tests
 
 
-def _masked_name(name: str, redact: Redactor) -> str:
+def mask_test_name(name: str, redact: Redactor) -> str:
     """Mask only the parameters. The path may hold a setting's value, like the project's name."""
     path, parameters = re.findall(r"(?s)([\w./:-]*)(.*)", name)[0]
     return one_line(path + redact.mask_every_value(f"|{parameters}")[1:], _NAME_WIDTH)

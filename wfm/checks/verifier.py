@@ -53,6 +53,12 @@ class Failure:
     def has_hung(self) -> bool:
         return self.outcome == "timed_out"
 
+    @property
+    def test_error(self) -> str:
+        """The first line of the first failing test's error."""
+        test = self.recording.having("failed").get(self.tests[0]) if self.tests else None
+        return test.message.strip().partition("\n")[0] if test and not self.has_hung else ""
+
 
 class Candidate(NamedTuple):
     """A tree to check: the base with `overlay`."""

@@ -1,6 +1,7 @@
 """Output and interactive prompts for `wfm implement` and `wfm revert`."""
 
 import re
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from wfm.cli.output import (
     styled,
     warn,
 )
+from wfm.findings import summary
 from wfm.findings.agent_fixes.fixer import MAX_ATTEMPTS
 from wfm.findings.model import Finding, Severity
 from wfm.findings.plan import Choice, Plan, Remedy
@@ -33,6 +35,8 @@ _CARGO_FOOTER = re.compile(
 )
 _MAX_ROWS = 20
 """Longer lists are truncated. `--json` and the run's status.md have them in full."""
+_FEW = 8
+"""A longer section of the summary is condensed, so that a usual run fits a screen."""
 
 
 _Answer = TypeVar("_Answer")
@@ -95,8 +99,10 @@ def print_revert(report: RevertReport) -> None:
     elif report.outcome is Outcome.DECLINED:
         say("Nothing was changed.")
     elif report.branch:
+        evidence = f" ({report.evidence})" if report.evidence else ""
         say(f"Reverted {safe(', '.join(report.findings))}.")
-        say("\n".join([*_branch_lines(report), *_next_step(report)]))
+        say(f"{_verdict(report)}{evidence}")
+        say("\n".join([*_commit_lines(report.commits), *_next_step(report)]))
     if report.error:
         print_problem(report.error)
 
@@ -123,9 +129,7 @@ def _plan_lines(
         [("finding", "severity", "confidence", "location", ""), *rows], 2 * _MAX_ROWS + 1
     )
     if len(rows) > 2 * _MAX_ROWS:
-        rules = Counter(finding.category for finding in findings).most_common()
-        listed = join_first([f"{rule} ({number:,})" for rule, number in rules], _MAX_ROWS)
-        yield safe(f"  By --category: {listed}")
+        yield f"  By --category: {_by_category(findings, _MAX_ROWS)}"
     if left_out:
         yield f"  Not tried: {left_out:,} manual, stale or skipped."
     if plan.agent:
@@ -150,21 +154,73 @@ def _report_lines(report: Report) -> Iterator[str]:
     elif report.outcome is Outcome.WAITING and report.plan:
         by_id = {finding.id: finding for finding in report.findings}
         planned = [by_id.pop(id) for id in report.plan.findings]
-        yield from _findings_lines(list(by_id.values()))
+        yield from _rolled_back_lines(list(by_id.values()))
+        yield from _untried_lines(list(by_id.values()))
         yield from _plan_lines(report.plan, planned, len(by_id))
         yield "Nothing has changed. Pass --yes to accept this plan."
     elif report.outcome is not Outcome.UNVERIFIABLE:
-        yield from _findings_lines(report.findings)
-        yield from _totals_lines(report)
+        yield from _counts_lines(report)
+        yield from _rolled_back_lines(report.findings)
+        yield from _held_back_lines(report)
+        yield from _review_lines(report)
+        yield from _untried_lines(report.findings)
+        yield from _commit_lines(report.commits)
+        yield from _closing_lines(report)
 
 
-def _findings_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
-    def having(status: Status) -> list[FindingReport]:
-        return [finding for finding in findings if finding.status is status]
+def _counts_lines(report: Report) -> Iterator[str]:
+    if report.branch:
+        yield f"{_verdict(report)}, {summary.fixes_by_evidence(report.having(Status.RESOLVED))}"
+    if report.untested_branch:
+        name, held = styled(safe(report.untested_branch), bold=True), styled("held back", "yellow")
+        yield f"Branch {name}: {held}, {summary.fixes_by_evidence(report.held_back)}"
+    label = "Findings" if report.patch is None else "Dry run, so nothing is verified"
+    yield f"{label}: {summary.findings_by_status(report.findings)}"
+    if report.verify_runs or report.verified:
+        yield f"Checks: {summary.cost(report)}"
+    if report.usage:
+        yield f"Agent: {report.usage.describe()}"
+    yield ""
 
-    failed = having(Status.FAILED)
+
+def _verdict(report: Report | RevertReport) -> str:
+    verdict = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
+    if report.verified:
+        verdict = styled("verified", "green", bold=True)
+    return f"Branch {styled(safe(report.branch or ''), bold=True)}: {verdict}"
+
+
+def _rolled_back_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
+    failed = [finding for finding in findings if finding.status is Status.FAILED]
     yield from _failures("CRITICAL, and not fixed", [f for f in failed if f.is_critical_failure])
     yield from _failures("Rolled back", [f for f in failed if not f.is_critical_failure])
+
+
+def _held_back_lines(report: Report) -> Iterator[str]:
+    if not report.untested_branch:
+        return
+    yield styled(f"Held back ({len(report.held_back):,})", "yellow", bold=True)
+    yield from _rows(report.held_back)
+    span = shlex.quote(f"{report.branch or ''}...{report.untested_branch}")
+    yield safe(f"  Read `git diff {span}` before you merge these, or add tests and run again.\n")
+
+
+def _review_lines(report: Report) -> Iterator[str]:
+    for review, findings in summary.to_review(report):
+        yield styled(f"To review, as {review.explanation} ({len(findings):,})", bold=True)
+        yield from _rows(findings)
+        yield ""
+
+
+def _rows(findings: Sequence[FindingReport]) -> Iterator[str]:
+    rows = [(row.name, row.place, one_line(row.text, 80)) for row in summary.rows(findings, _FEW)]
+    return _table(rows, _FEW + 2)
+
+
+def _untried_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
+    def having(status: Status) -> list[FindingReport]:
+        return [f for f in findings if f.status is status and not f.held_back]
+
     yield from _section("Stale", having(Status.STALE), with_reason=True)
     yield from _section("Manual, with no mechanical fix", having(Status.MANUAL))
     overlapped = [f for f in having(Status.SKIPPED) if f.error_type is ErrorType.CONFLICT]
@@ -172,20 +228,7 @@ def _findings_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
         "Overlapped; once this is merged, scan again for these", overlapped, with_reason=True
     )
     others = [f for f in having(Status.SKIPPED) if f.error_type is None]
-    if len(others) <= _MAX_ROWS:
-        yield from _section("Skipped", others, with_reason=True)
-    else:
-        yield styled(f"Skipped ({len(others):,})", bold=True)
-        reasons = Counter(finding.reason or "" for finding in others).most_common()
-        yield from _table([(f"{number:,}", reason) for reason, number in reasons], _MAX_ROWS)
-        yield ""
-    yield from _section(
-        "Review these: their confidence is not HIGH",
-        [f for f in findings if f.needs_review and not f.written_by],
-        marked=True,
-    )
-    written = [f for f in having(Status.RESOLVED) if f.written_by]
-    yield from _section("Review these: the agent wrote them", written)
+    yield from _section("Skipped", others, with_reason=True)
 
 
 def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
@@ -195,8 +238,12 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
     for finding in findings:
         what = f"{format_location(finding)}  {one_line(finding.title, 100)}"
         yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
-        yield f"    {safe(finding.reason or '')}"
-        if finding.output and len(findings) <= _MAX_ROWS:
+        yield f"    {safe(summary.why_rolled_back(finding))}"
+        if len(findings) > _MAX_ROWS:
+            continue
+        if finding.test_error:
+            yield quoted_output(one_line(finding.test_error, 160), lines=1, indent="    ")
+        elif finding.output and not finding.failing_tests:
             yield quoted_output(_failure_lines(finding.output), lines=3, indent="    ")
     yield ""
 
@@ -208,42 +255,32 @@ def _failure_lines(output: str) -> str:
 
 
 def _section(
-    title: str,
-    findings: Sequence[FindingReport],
-    *,
-    with_reason: bool = False,
-    marked: bool = False,
+    title: str, findings: Sequence[FindingReport], *, with_reason: bool = False
 ) -> Iterator[str]:
     if not findings:
         return
     yield styled(f"{title} ({len(findings):,})", bold=True)
-    rows = [
-        (
-            f.id,
-            *([f.confidence] if marked else []),
-            format_location(f),
-            f.reason or "" if with_reason else one_line(f.title, 80),
-        )
-        for f in findings
-    ]
-    yield from _table(rows, _MAX_ROWS)
+    texts = [f.reason or "" if with_reason else one_line(f.title, 80) for f in findings]
+    reasons = Counter(texts).most_common()
+    if len(findings) <= _FEW:
+        pairs = zip(findings, texts, strict=True)
+        yield from _table([(f.id, format_location(f), text) for f, text in pairs], _FEW)
+    elif with_reason:
+        yield from _table([(f"{number:,}", reason) for reason, number in reasons], _FEW)
+    else:
+        yield f"  {_by_category(findings, _FEW)}"
     yield ""
 
 
-def _totals_lines(report: Report) -> Iterator[str]:
-    totals = Counter(finding.status for finding in report.findings)
-    line = ", ".join(f"{totals[status]:,} {status}" for status in Status if totals[status])
-    if report.branch:
-        yield from _branch_lines(report)
-    yield (
-        f"Dry run, so nothing is verified: {line}"
-        if report.patch is not None
-        else f"Findings: {line}"
-    )
-    if totals[Status.MANUAL] and not (report.error or (report.plan and report.plan.agent)):
+def _by_category(findings: Sequence[Finding | FindingReport], limit: int) -> str:
+    rules = Counter(finding.category for finding in findings).most_common()
+    return safe(join_first([f"{rule} ({number:,})" for rule, number in rules], limit))
+
+
+def _closing_lines(report: Report) -> Iterator[str]:
+    has_agent = report.plan and report.plan.agent
+    if report.having(Status.MANUAL) and not (report.error or has_agent):
         yield "With --agent AGENT, an agent writes the fixes for the manual ones."
-    if report.usage:
-        yield f"Agent: {report.usage.describe()}"
     if report.record:
         yield f"Report: {safe(report.record)}/status.md"
     if report.pull_request:
@@ -256,18 +293,11 @@ def _next_step(report: Report | RevertReport) -> list[str]:
     return [how_to_merge(report.branch)] if report.branch and not report.error else []
 
 
-def _branch_lines(report: Report | RevertReport) -> Iterator[str]:
-    yield styled(f"Commits ({len(report.commits):,})", bold=True)
-    yield from _table([_commit_row(commit) for commit in report.commits], _MAX_ROWS)
-    verdict = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
-    if report.verified:
-        runs = (
-            f"{count(report.verify_runs, 'run')} of the checks"
-            if report.verify_runs
-            else "cached results"
-        )
-        verdict = f"{styled('verified', 'green', bold=True)} with {runs}"
-    yield f"\nBranch {styled(report.branch or '', bold=True)}: {verdict}"
+def _commit_lines(commits: Sequence[CommitReport]) -> Iterator[str]:
+    if commits:
+        yield styled(f"Commits ({len(commits):,})", bold=True)
+        yield from _table([_commit_row(commit) for commit in commits], 3)
+        yield ""
 
 
 def _commit_row(commit: CommitReport) -> tuple[str, ...]:

@@ -140,6 +140,11 @@ class Progress:
         self._status.update(Text(safe(message), no_wrap=True, overflow="ellipsis"))
         self._status.start()
 
+    def announce(self, message: str) -> None:
+        """Print a line that stays, also at a terminal."""
+        self.pause()
+        say(f"wfm: {safe(message)}".replace("\n", "\n       "), err=True)
+
     def pause(self) -> None:
         """Hide the spinner until the next message, so that a question can be asked."""
         if self._status:

@@ -27,8 +27,17 @@ _MAX_FINDINGS = 50_000
 """No older run is read once this many findings are collected."""
 _MAX_SHOWN = 100
 """For each outcome."""
-_REPORTED, _REVERTED = "reported", "reverted"
-_STATUS_ORDER = ("failed", "manual", _REPORTED, "stale", _REVERTED, "resolved", "skipped")
+_REPORTED, _REVERTED, _HELD_BACK = "reported", "reverted", "held_back"
+_STATUS_ORDER = (
+    "failed",
+    _HELD_BACK,
+    "manual",
+    _REPORTED,
+    "stale",
+    _REVERTED,
+    "resolved",
+    "skipped",
+)
 
 _MAX_EDITS = 40  # More than the lines of a diff on the page can hold.
 _HUNK = re.compile(r"(?m)^@@ -\S+ \+(\d+).*")
@@ -50,6 +59,7 @@ class FindingRow:
     edits: Sequence[EditReference | RecordedEdit] = ()
     """Converted to `patch` only for the findings that are shown."""
     by_agent: bool = False
+    evidence: str = ""
 
 
 @dataclass(frozen=True)
@@ -135,7 +145,8 @@ def _latest_outcomes(findings: Sequence[FindingRow]) -> Iterator[FindingRow]:
 
 def _reverted_ids(repo: Repo, digest: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
-    tips = (repo.head, f"refs/heads/{digest.branch}") if digest.branch else ()
+    branches = [f"refs/heads/{name}" for name in (digest.branch, digest.untested_branch) if name]
+    tips = (repo.head, *branches) if branches else ()
     touched, ids = functools.partial(history.changed_files, repo.root), set[str]()
     for tip in filter(None, tips):
         since = log(repo.root, tip, without=filter(None, [digest.base]))
@@ -164,12 +175,13 @@ def _implement_findings(
     findings = []
     for outcome in Outcomes.decode(*file(OUTCOMES_FILE)).outcomes:
         failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
+        status = _HELD_BACK if outcome.held_back else outcome.status.value
         findings.append(
             FindingRow(
                 id=outcome.finding_id,
                 run=folder.run,
                 began=began,
-                status=_REVERTED if outcome.finding_id in reverted else outcome.status.value,
+                status=_REVERTED if outcome.finding_id in reverted else status,
                 severity=outcome.severity.value,
                 category=outcome.category,
                 location=format_location(outcome),
@@ -178,7 +190,8 @@ def _implement_findings(
                 output=failure.error_detail.partition("\n\n")[2] if failure else "",
                 patch=failure.attempted_change if failure else "",
                 edits=outcome.edits,
-                by_agent=outcome.succeeded and not outcome.suggested_fix_used,
+                by_agent=outcome.is_committed and not outcome.suggested_fix_used,
+                evidence=outcome.evidence or "",
             )
         )
     return findings

@@ -194,12 +194,14 @@ class RunReader:
     def _implement(self, digest: ImplementDigest) -> RunRow:
         events = self._events(digest.run)
         landed = sum(tally.resolved for tally in digest.tallies)
-        total = landed + sum(t.failed + t.stale + t.skipped + t.manual for t in digest.tallies)
+        held_back = sum(tally.held_back for tally in digest.tallies)
+        total = sum(t.tried + t.stale + t.skipped + t.manual for t in digest.tallies)
         sources = ", ".join(dict.fromkeys(tally.source for tally in digest.tallies if tally.source))
         return RunRow(
             id=digest.run,
             workflow=IMPLEMENT,
             request=f"{landed:,} of {count(total, 'finding')} fixed"
+            + (f", {held_back:,} held back" if held_back else "")
             + (f", from {sources}" if sources else ""),
             status=digest.outcome,
             began=digest.began,

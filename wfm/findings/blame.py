@@ -245,8 +245,10 @@ class Blame:
         self, fixes: Sequence[Fix], attempt: int = 0, suspect: Fix | None = None
     ) -> Candidate:
         candidate = self.arrangement.candidate(fixes)._replace(focus=self.focus, attempt=attempt)
-        label = f"confirming {suspect.ids[0]}" if attempt and suspect else candidate.label
-        return candidate._replace(label=f"{label}, one test" if self.focus.tests else label)
+        label = f"one test with {candidate.label}" if self.focus.tests else candidate.label
+        return candidate._replace(
+            label=f"confirming {suspect.ids[0]}" if attempt and suspect else label
+        )
 
     def _units(self, fixes: Sequence[Fix]) -> list[_Unit]:
         """Each comes after those that it needs."""

@@ -10,7 +10,7 @@ import graphlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -19,11 +19,12 @@ from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice
-from wfm.findings.model import Confidence, Finding
+from wfm.findings.model import Finding
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, findings_of, splices_of
 from wfm.findings.pull_request import TRAILER
 from wfm.findings.redact import literals_removed_between, masker
+from wfm.findings.review import Review
 from wfm.forges.text import in_commit
 from wfm.git.worktree import Overlay
 from wfm.text import count, format_location
@@ -59,7 +60,12 @@ class ScratchCommit:
 
 
 def fixes_message(
-    fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str, *, is_untested: bool = False
+    fixes: Sequence[Fix],
+    run: str,
+    mask: Callable[[str], str] = str,
+    *,
+    reviews: Mapping[str, Review | None] | None = None,
+    is_untested: bool = False,
 ) -> str:
     """The message for a commit of fixes. `mask` hides removed literals that titles may quote."""
     given = findings_of(fixes)
@@ -83,7 +89,7 @@ def fixes_message(
         subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
     return _message(
         in_commit(subject, _SUBJECT_WIDTH - len(mark)) + mark,
-        [_bullet(finding) for finding in findings],
+        [_bullet(finding, reviews.get(finding.id) if reviews else None) for finding in findings],
         [
             *(f"Wfm-Finding: {_trailer_id(finding.id)}" for finding in findings),
             *(f"{TRAILER}: {finding.fingerprint}" for finding in findings if finding.fingerprint),
@@ -159,8 +165,10 @@ class CommitSeries:
         stands_alone: Callable[[Contents, list[CommitGroup]], bool],
         progress: Callable[[str], None],
         *,
+        reviews: Mapping[str, Review | None] | None = None,
         is_untested: bool = False,
     ) -> None:
+        self._reviews = reviews
         self._is_untested = is_untested
         self.commits: list[ScratchCommit] = []
         self.merged_groups = 0
@@ -210,6 +218,7 @@ class CommitSeries:
             group.fixes,
             self._run,
             lambda title: redact.mask(mask(title)),
+            reviews=self._reviews,
             is_untested=self._is_untested,
         )
         made = make_commit(self._workspace, parent.id, contents, message)
@@ -240,8 +249,8 @@ def _head(kind: str, scope: str) -> str:
     return f"{kind}({scope}): " if scope not in ("", "other", *_TYPES) else f"{kind}: "
 
 
-def _bullet(finding: Finding) -> str:
-    mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
+def _bullet(finding: Finding, review: Review | None) -> str:
+    mark = f" (review: {review})" if review else ""
     line = f"- {format_location(finding)} {finding.category}: {finding.title}"
     return in_commit(line, _BODY_WIDTH - len(mark)) + mark
 

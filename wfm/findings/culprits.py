@@ -89,7 +89,8 @@ class CulpritSearch:
             else:
                 candidate = self.arrangement.candidate(kept)
                 focused = candidate._replace(
-                    focus=Focus(command, tuple(names)), label="the failing tests"
+                    focus=Focus(command, tuple(names)),
+                    label=f"the failing tests with {candidate.label}",
                 )
                 failure = self.verifier.check(focused).failure
             if not (failure and failure.tests):
@@ -107,7 +108,7 @@ class CulpritSearch:
         # A lint step or a build that fails does so without any test.
         if not failure.tests and self.verifier.prepare(build := Focus(failure.command, ())):
             candidate = self.arrangement.candidate(self.kept)._replace(
-                focus=build, label="no tests"
+                focus=build, label="the build alone"
             )
             if again := self.verifier.check(candidate).failure:
                 return self._explain(build, again, failing)

@@ -11,7 +11,6 @@ from wfm.findings import hints
 from wfm.findings.bisect import Prior
 from wfm.findings.plan import Fix
 from wfm.findings.records import WORKFLOW, FindingOutcome, Outcomes
-from wfm.findings.tracker import Status
 from wfm.git.repo import Repo
 from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH
 
@@ -45,7 +44,7 @@ class PastOutcomes:
         # A fix that fails in every run is one piece of evidence, and its last outcome counts.
         latest: dict[tuple[str, str | None, str], FindingOutcome] = {}
         for outcome in self._outcomes():
-            if outcome.caused_regression or outcome.status is Status.RESOLVED:
+            if outcome.caused_regression or outcome.is_committed:
                 latest.setdefault((outcome.finding_id, outcome.file_path, outcome.title), outcome)
         culprits = {key for key, outcome in latest.items() if outcome.caused_regression}
         tried = Counter(outcome.category for outcome in latest.values())

@@ -148,11 +148,13 @@ def implement(
     cwd: str | os.PathLike[str] = ".",
     reviewer: Reviewer | None = None,
     progress: Callable[[str], None] = lambda message: None,
+    announce: Callable[[str], None] | None = None,
 ) -> Report:
     """Land the fixes that pass the project's checks on a new branch, and name those that do not.
 
     `sources` are report files or `Source`s. The options are those of `wfm implement`, run in
     `cwd`. Unless `yes` is set or a `reviewer` accepts the plan, the report only holds the plan.
+    With `yes`, each command that a report supplies goes to `announce`, or else to `progress`.
 
     Raises `InputError` for bad input, having changed nothing, and `WfmError` if git fails.
     """
@@ -201,9 +203,10 @@ def implement(
     branch = pull.rolling.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
     run = options.new_run(id, Contents(repo, base), branch, config, agent_options)
     run.reviewer, run.progress = None if yes else reviewer, progress
+    run.announce = announce or progress
     run.warnings += change.warnings
     if pull:
-        run.pull_request, run.replaces = pull, pull.replaces
+        run.pull_request, run.replaces, run.untested_branch = pull, pull.replaces, pull.untested
         run.warnings += pull.warnings
     elif pr:
         run.warn(f"{NO_FORGE}, so the branch stays here")
@@ -217,7 +220,7 @@ def replay_session(repo: Repo, replay: SessionReplay) -> Report:
     options, base = _Options(**accepted.options), Contents(repo, accepted.plan.base)
     agent_options = agent_setup.FixAgentOptions(SELF, None, 1, config.limits, replay)
     run = options.new_run(replay.id, base, accepted.plan.branch, config, agent_options)
-    run.replaces = replay.replaces
+    run.replaces, run.untested_branch = replay.replaces, replay.untested
     reports = [stored.to_source() for stored in accepted.sources]
     return _execute(run, options, reports, agent_options, yes=True, dry_run=False)
 
@@ -330,7 +333,9 @@ def _plan(
     if not (accepted or run.reviewer):
         return run.report(Outcome.WAITING)
     choice = Choice.PROCEED
-    if run.reviewer:
+    if accepted:
+        run.announce_report_commands(fixes)
+    elif run.reviewer:
         choice = run.reviewer.choose(plan, waiting, len(run.tracker.entries) - len(waiting))
     if choice is Choice.SKIP:
         return run.report(Outcome.DECLINED)

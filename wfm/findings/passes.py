@@ -315,6 +315,7 @@ class PassRunner:
                     id,
                     output=failure.output,
                     failing_tests=failure.tests,
+                    test_error=failure.test_error,
                     patch=to_text(current.before.patch_for(fix.splices)),
                     file_hash=hashlib.sha256(current.before[min(fix.paths)] or b"").hexdigest(),
                 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.config import uses_wfm
-from wfm.findings import commit, records
+from wfm.findings import commit, records, untested_branch
 from wfm.findings.arrangements import candidate_for, fixes_in
 from wfm.findings.commit import CommitGroup, CommitSeries, ScratchCommit, make_commit
 from wfm.findings.commit_hooks import HookBisector, undone_fixes
@@ -14,10 +14,10 @@ from wfm.findings.contents import Contents
 from wfm.findings.passes import Pass, PassRunner
 from wfm.findings.plan import Fix, Step, findings_of
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, Report
+from wfm.findings.review import Review, review_for
 from wfm.findings.run import ImplementRun
 from wfm.findings.tracker import SkipCause, Status
 from wfm.findings.untested import Separation, Separator
-from wfm.git import history
 from wfm.text import count
 
 _ALL_HELD_BACK = Problem(
@@ -46,8 +46,8 @@ def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) ->
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
     while runner.landed:
         separator = Separator(run.verifier, runner.steps) if run.verifier else None
-        committer = _Committer(run, workspace)
-        if committed := committer.commit(runner, separator):
+        committer = _Committer(run, workspace, separator)
+        if committed := committer.commit(runner):
             return committed
         run.progress("finding the fixes that the commit hooks reject")
         bisector = HookBisector(workspace, run.verifier, runner.passes, run.id)
@@ -60,47 +60,51 @@ def publish(run: ImplementRun, workspace: Workspace, committed: Committed) -> Re
     separator = committed.separator
     is_blind = separator is not None and len(separator.untested) == len(separator.evidence)
     is_apart = bool(last.commits) and not (is_blind or run.include_untested)
-    untested_branch = _untested_branch(run) if is_apart else None
+    untested = run.untested_branch or next(untested_branch.available(repo, run.branch))
     if separator:
-        _note_evidence(run, separator, untested_branch)
+        _note_evidence(run, separator, untested.name if is_apart else None)
     report = _report(run, is_blind=is_blind, is_empty=is_apart and not first.commits)
-    report.untested_branch = untested_branch
+    report.untested_branch = untested.name if is_apart else None
     made = (records.recorded_edits(s.passes, s.commits[-1]) for s in (first, last) if s.commits)
     report = run.record(report, {id: own for edits in made for id, own in edits.items()})
     main, rest = (
         (first.commits, last.commits) if is_apart else ([*first.commits, *last.commits], [])
     )
     if uses_wfm(repo.root):
-        main, rest = _with_record(run, workspace, report, main, rest, last)
-    if untested_branch:
-        repo.publish(untested_branch, rest[-1].id, replaces=_own_tip(run, untested_branch))
+        main, rest = _with_record(run, workspace, report, main, rest, committed)
+    if rest:
+        repo.publish(untested.name, rest[-1].id, replaces=untested.replaces)
     if main:
         repo.publish(run.branch, main[-1].id, replaces=run.replaces)
+    if untested.replaces and not rest:
+        repo.drop_branch(untested.name, untested.replaces)
     report.commits, report.untested_commits = _described(main), _described(rest)
     return report
 
 
 class _Committer:
-    def __init__(self, run: ImplementRun, workspace: Workspace) -> None:
-        self._run, self._workspace = run, workspace
+    def __init__(
+        self, run: ImplementRun, workspace: Workspace, separator: Separator | None
+    ) -> None:
+        self._run, self._workspace, self._separator = run, workspace, separator
         self._base = ScratchCommit(run.base.base, run.base)
         self.undone: dict[Fix, Failure] = {}
         """The fixes that a hook has turned back."""
 
-    def commit(self, runner: PassRunner, separator: Separator | None) -> Committed | None:
+    def commit(self, runner: PassRunner) -> Committed | None:
         """A lint hook may reject a file that lacks its untested fixes. The others then wait too."""
-        if separator is None:
-            return self._try(runner, Separation(runner.steps), None)
+        if (separator := self._separator) is None:
+            return self._try(runner, Separation(runner.steps))
         must_pass = not self._run.include_untested
         separation = separator.separate(must_pass=must_pass)
-        if (committed := self._try(runner, separation, separator)) or self.undone:
+        if (committed := self._try(runner, separation)) or self.undone:
             return committed
         if not (separation.first and separation.last and self._accepts_whole(runner)):
             return None
         files = {path for fix in separator.held for path in fix.paths}
         for also in ([fix for fix in runner.landed if fix.paths & files], runner.landed):
             separation = separator.separate(must_pass=must_pass, also=also)
-            if committed := self._try(runner, separation, separator):
+            if committed := self._try(runner, separation):
                 return committed
         return None
 
@@ -114,7 +118,13 @@ class _Committer:
             return not run.verify_commits or self._passes(contents, fixes, f"commit {len(groups)}")
 
         series = CommitSeries(
-            self._workspace, parent, run.id, stands_alone, run.progress, is_untested=is_untested
+            self._workspace,
+            parent,
+            run.id,
+            stands_alone,
+            run.progress,
+            reviews=self._reviews(),
+            is_untested=is_untested,
         )
         if not series.build(commit.commit_groups(passes, run.grouping)):
             return None
@@ -124,9 +134,7 @@ class _Committer:
             )
         return Series(passes, series.commits)
 
-    def _try(
-        self, runner: PassRunner, separation: Separation, separator: Separator | None
-    ) -> Committed | None:
+    def _try(self, runner: PassRunner, separation: Separation) -> Committed | None:
         tip, made = self._base, []
         for steps, is_untested in ((separation.first, False), (separation.last, True)):
             passes = list(map(Pass.of, steps))
@@ -145,7 +153,15 @@ class _Committer:
             separation.first, first.passes[-1].after, first.commits[-1]
         ):
             return None
-        return Committed(first, last, separator)
+        return Committed(first, last, self._separator)
+
+    def _reviews(self) -> dict[str, Review | None]:
+        assessed = self._separator.evidence if self._separator else {}
+        levels = {id: found.evidence for fix, found in assessed.items() for id in fix.ids}
+        return {
+            entry.id: review_for(levels.get(entry.id), entry.finding.confidence, entry.written_by)
+            for entry in self._run.tracker
+        }
 
     def _still_passes(self, steps: Sequence[Step], passed: Contents, made: ScratchCommit) -> bool:
         """A hook may have rewritten the tree that passed."""
@@ -178,32 +194,15 @@ def _report(run: ImplementRun, *, is_blind: bool, is_empty: bool) -> Report:
     return blind
 
 
-def _note_evidence(run: ImplementRun, separator: Separator, untested_branch: str | None) -> None:
+def _note_evidence(run: ImplementRun, separator: Separator, held_on: str | None) -> None:
     for fix, found in separator.evidence.items():
         for finding in findings_of([fix]):
             id = finding.id
             run.tracker.update(id, evidence=found.evidence, untested_lines=found.untested_lines)
-            if untested_branch and fix in separator.held:
+            if held_on and fix in separator.held:
                 why = separator.reasons.get(fix) or "no test runs all of it"
-                reason = f"{why}, so it is on {untested_branch}"
+                reason = f"{why}, so it is on {held_on}"
                 run.tracker.set_status(id, Status.SKIPPED, reason, cause=SkipCause.HELD_BACK)
-
-
-def _untested_branch(run: ImplementRun) -> str:
-    """A run that rebuilds its branch rebuilds this one too, unless someone has worked on it."""
-    repo, number = run.base.repo, 1
-    name = f"{run.branch}-untested"
-    while repo.conflicting_branch(name) and not _own_tip(run, name):
-        name = f"{run.branch}-untested-{(number := number + 1)}"
-    return name
-
-
-def _own_tip(run: ImplementRun, branch: str) -> str:
-    repo = run.base.repo
-    if not (run.replaces and (tip := repo.tip(branch))) or repo.is_checked_out(branch):
-        return ""
-    commits = history.log(repo.root, tip, without=[run.base.base, run.replaces])
-    return tip if all(each.trailers("Wfm-Run") for each in commits) else ""
 
 
 def _with_record(
@@ -212,14 +211,15 @@ def _with_record(
     report: Report,
     main: Sequence[ScratchCommit],
     rest: Sequence[ScratchCommit],
-    last: Series,
+    committed: Committed,
 ) -> tuple[Sequence[ScratchCommit], Sequence[ScratchCommit]]:
     """Put the record's commit at the end of the first branch that there is."""
     made = _commit_record(run, workspace, (main or rest)[-1])
     if isinstance(made, ScratchCommit) and not (main and rest):
         return ([*main, made], rest) if main else (main, [*rest, made])
     if isinstance(made, ScratchCommit):
-        again = _Committer(run, workspace).series(last.passes, made, is_untested=True)
+        committer = _Committer(run, workspace, committed.separator)
+        again = committer.series(committed.last.passes, made, is_untested=True)
         if again and _without_record(run, again.commits[-1]) == rest[-1].contents.overlay:
             return [*main, made], again.commits
         made = Failure("a commit hook changed the untested fixes again", "")

@@ -12,22 +12,29 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from wfm.errors import InputError, WfmError
+from wfm.findings import summary, untested_branch
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import index_lines
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Problem, Report
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
+from wfm.findings.untested_branch import UntestedBranch
 from wfm.forges.base import Forge, PullRequest
-from wfm.forges.pull_requests import RollingPullRequest, describe_commits, read_metadata
+from wfm.forges.pull_requests import (
+    RollingPullRequest,
+    describe_commits,
+    foreign_commits,
+    read_metadata,
+)
 from wfm.forges.text import block, plain
 from wfm.git import history
 from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.paths import is_run_record
 from wfm.redaction.redact import Redactor
-from wfm.text import count, format_location
+from wfm.text import count, format_location, join_first
 
-_ROWS, _OUTPUTS = 40, 10
+_ROWS, _REVIEW_ROWS, _OUTPUTS = 40, 10, 10
 
 Redact = Callable[[str], str]
 
@@ -58,30 +65,28 @@ def title(report: Report) -> str:
     return f"fix: resolve {count(len(landed), 'finding')} in {files}{warning}"
 
 
-def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> str:
+def body(report: Report, reverted: Sequence[FindingReport], redact: Redact, forge: Forge) -> str:
     """The pull request's description, with what needs review first. `report` must be redacted."""
-    landed, ids = report.having(Status.RESOLVED), {finding.id for finding in reverted}
+    ids = {finding.id for finding in (*reverted, *report.held_back)}
     untried = [
         finding
         for finding in report.findings
         if finding.status not in (Status.RESOLVED, Status.FAILED) and finding.id not in ids
     ]
+    landed = report.having(Status.RESOLVED)
     parts = [
         *_verification_summary(report, redact),
+        *_to_review(report, redact),
+        *_held_back(report, redact, forge),
         *_rolled_back(report.having(Status.FAILED), redact),
         *_table("Left out, as people reverted or declined them", reverted, "Why", _reason, redact),
-        *_table(
-            "Landed",
-            sorted(landed, key=lambda f: not f.needs_review),
-            "Review",
-            _review_note,
-            redact,
-        ),
+        *_table("Landed", landed, "Evidence", lambda finding: finding.evidence or "", redact),
         *_untried(untried, redact),
         "---",
         "To take a fix out, push `git revert COMMIT` or the result of `wfm revert FINDING` to this "
         "branch: later runs leave it out. wfm rebuilds the branch on each run, and stops doing so "
-        "once it holds any other commit of yours. Closing this declines all of its fixes.",
+        "once it holds any other commit of yours. Closing this declines all of its fixes"
+        + (", and those held back." if report.held_back else "."),
     ]
     return "\n\n".join(parts)
 
@@ -158,6 +163,9 @@ class FixPullRequest:
     """The tip of the local branch, if there is one."""
     is_behind: bool
     """Whether the base has moved on from HEAD, perhaps by these very fixes."""
+    untested: UntestedBranch = field(init=False)
+    untested_tip: str | None = field(init=False)
+    """The tip of that branch on the forge."""
     warnings: list[str] = field(default_factory=list)
     reverted: set[str] = field(default_factory=set)
     """The fixes that were reverted on the branch. Only the pull request records that."""
@@ -188,6 +196,7 @@ class FixPullRequest:
             proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
         proposal._read_past_decisions(head)
         proposal._read_branch(base_tip)
+        proposal._choose_untested_branch(base_tip)
         return proposal
 
     def skip_unwanted(
@@ -217,10 +226,13 @@ class FixPullRequest:
         try:
             if report.branch:
                 self._propose(report, record_redactor.report(report, redact), tracker, redact)
+            elif report.untested_branch:
+                self._push_only_untested(report)
             elif is_empty:
                 self._propose_nothing(report)
         except WfmError as error:
-            safe = report.branch and f"the work is safe on the local branch {report.branch}"
+            names = " and ".join(filter(None, [report.branch, report.untested_branch]))
+            safe = names and f"the work is safe here, on {names}"
             report.error, report.exit_code = Problem.of(error), 1
             report.error.hint = "; ".join(filter(None, [safe, error.hint]))
         return report
@@ -235,7 +247,8 @@ class FixPullRequest:
         return "reverted after a merge; --id tries it again"
 
     def _propose_nothing(self, report: Report) -> None:
-        if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
+        unfixed = [*report.having(Status.FAILED), *report.having(Status.STALE), *report.held_back]
+        if self.left_out and not unfixed:
             report.error, report.exit_code = None, 0
         if pull := self.rolling.pull:
             report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
@@ -244,51 +257,130 @@ class FixPullRequest:
                     {"reverted": "".join(sorted(self.reverted)[:_MAX_STORED])}
                 )
 
+    def _push_only_untested(self, report: Report) -> None:
+        self._push_untested(report)
+        url = self.rolling.forge.compare_url(self.rolling.base, self.untested.name)
+        report.warnings.append(f"the fixes that are held back are pushed, to review at {url}")
+        self._propose_nothing(report)
+
     def _propose(
         self, report: Report, public: Report, tracker: FindingTracker, redact: Redactor
     ) -> None:
-        commit = self._keep_or_replace(report)
+        self._keep_if_unchanged(report)
         landed = {entry.finding.fingerprint or "" for entry in tracker.having(Status.RESOLVED)}
-        reverted = sorted(self.reverted - landed)[:_MAX_STORED]
-        kept = {"reverted": reverted, "landed": sorted(landed)[: _MAX_STORED - len(reverted)]}
-        text = body(public, [f for f in public.findings if f.id in self.left_out], redact)
-        noted = {name: "".join(keys) for name, keys in kept.items()}
+        held = {entry.finding.fingerprint or "" for entry in tracker if entry.is_held_back}
+        kept = {"reverted": self.reverted - landed - held, "landed": landed, "held": held}
+        noted, room = self._push_untested(report), _MAX_STORED
+        for name, keys in kept.items():
+            noted[name], room = "".join(sorted(keys)[:room]), max(0, room - len(keys))
+        left_out = [finding for finding in public.findings if finding.id in self.left_out]
+        text = body(public, left_out, redact, self.rolling.forge)
+        commit = report.commits[-1].id
         report.pull_request = self.rolling.publish(commit, title(report), text, noted)
+        if self.untested_tip and not report.untested_branch:
+            self._delete_untested(report)
 
-    def _keep_or_replace(self, report: Report) -> str:
-        """The commit to propose: the old tip if it has the same fixes.
+    def _push_untested(self, report: Report) -> dict[str, str]:
+        """Push the fixes that are held back. Returns the metadata that shows an amended commit."""
+        if not report.untested_commits:
+            return {}
+        if (tip := report.untested_commits[-1].id) != self.untested_tip:
+            self.rolling.forge.remote.push(tip, self.untested.name, replaces=self.untested_tip)
+        last = history.log(self.repo.root, tip, without=[f"{tip}^"])[-1]
+        return {"untested": f"{tip} {_run_of(last)}"}
 
-        Pushing them again would only dismiss reviews and start CI.
+    def _delete_untested(self, report: Report) -> None:
+        """Delete an earlier run's untested branch, which builds on commits that are gone."""
+        forge, name = self.rolling.forge, self.untested.name
+        try:
+            if (
+                not forge.pulls(name, only_open=True)
+                and forge.remote.tip(name) == self.untested_tip
+            ):
+                forge.delete_branch(name)
+                forge.remote.forget(name)
+        except WfmError as error:
+            report.warnings.append(f"{name} is out of date, but is still there: {error.message}")
+
+    def _keep_if_unchanged(self, report: Report) -> None:
+        """Go back to the forge's commits if they have the same fixes.
+
+        Pushing them again would only dismiss reviews and start CI. One branch builds on the other,
+        so both are kept or neither is.
         """
-        root, tip, new = self.repo.root, self.rolling.tip, report.commits[-1].id
-        if not (tip and self.rolling.pull and history.is_ancestor(root, report.base, tip)):
-            return new
+        tip, untested_tip = self.rolling.tip, self.untested_tip
+        if not (tip and self.rolling.pull):
+            return
+        if not (commits := self._same_fixes(report.base, tip, report.commits)):
+            return
+        if new := report.untested_commits:
+            if not (untested_tip and (held := self._same_fixes(tip, untested_tip, new))):
+                return
+            self.repo.publish(self.untested.name, untested_tip, replaces=new[-1].id)
+            report.untested_commits = held
+        self.repo.publish(self.rolling.branch, tip, replaces=report.commits[-1].id)
+        report.commits = commits
+
+    def _same_fixes(self, base: str, tip: str, new: Sequence[CommitReport]) -> list[CommitReport]:
+        """The commits from `base` to `tip`, if they differ from `new` only in their records."""
+        root = self.repo.root
+        if not history.is_ancestor(root, base, tip):
+            return []
         there = [
             CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
-            for c in history.log(root, tip, without=[report.base])
+            for c in history.log(root, tip, without=[base])
         ]
-        differences = history.changed_files(root, tip, new)
-        if [c.findings for c in there] != [c.findings for c in report.commits] or any(
-            not is_run_record(path) for path in differences
+        is_same = [c.findings for c in there] == [c.findings for c in new]
+        differences = history.changed_files(root, tip, new[-1].id)
+        return there if is_same and all(map(is_run_record, differences)) else []
+
+    def _choose_untested_branch(self, base_tip: str) -> None:
+        """Take the first name under which nobody else has work, here or on the forge."""
+        root, remote = self.repo.root, self.rolling.forge.remote
+
+        def is_made_by_wfm(commit: LogEntry) -> bool:
+            return is_own(commit) or commit in reverts
+
+        usual, reverts = f"{self.rolling.branch}-untested", list[LogEntry]()
+        if usual_tip := remote.fetch(usual):
+            remote.deepen(self.rolling.base)
+        for tip in filter(None, [self.repo.tip(usual), usual_tip]):
+            commits = history.log(root, tip, without=[base_tip])
+            found = find_reverts(commits, functools.partial(history.changed_files, root))
+            self.reverted |= found.fixes
+            # Without a pull request to remember them, the reverts must stay.
+            reverts += found.commits if self.rolling.pull else []
+        for each in untested_branch.available(
+            self.repo, self.rolling.branch, [base_tip], is_made_by_wfm
         ):
-            return new
-        self.repo.publish(self.rolling.branch, tip, replaces=new)
-        report.commits = there
-        return tip
+            there = usual_tip if each.name == usual else remote.fetch(each.name)
+            commits = history.log(root, there, without=[base_tip]) if there else []
+            others = foreign_commits(root, commits, is_made_by_wfm)
+            if not (others or self._has_amended(commits)):
+                self.untested, self.untested_tip = each, there
+                return
+
+    def _has_amended(self, commits: Sequence[LogEntry]) -> bool:
+        """Whether they are from the run that last pushed untested fixes, but not as it did."""
+        notes = (read_metadata(pull).get("untested", "") for pull in self.rolling.pulls)
+        pushed, _, run = next(filter(None, notes), "").partition(" ")
+        is_of_that_run = bool(run) and run in map(_run_of, commits)
+        return is_of_that_run and pushed not in {commit.id for commit in commits}
 
     def _read_past_decisions(self, head: str) -> None:
         for pull in self.rolling.pulls[:1]:  # Each pull request also stores the earlier ones' data.
             self.reverted |= _stored_fingerprints(pull, "reverted")
         # An open one, even if older, overrides the rest.
         for pull in sorted(self.rolling.pulls, key=lambda p: (p.state == "open", p.number)):
-            landed = _stored_fingerprints(pull, "landed")
-            self.undone |= landed if pull.state == "merged" else set()
-            self.declined = {key: url for key, url in self.declined.items() if key not in landed}
-            self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
+            # A merge says nothing about the fixes that were held back.
+            self.undone |= _stored_fingerprints(pull, "landed") if pull.state == "merged" else set()
+            offered = _offered(pull)
+            self.declined = {key: url for key, url in self.declined.items() if key not in offered}
+            self.declined |= dict.fromkeys(offered if pull.state == "closed" else (), pull.url)
         for commit in history.log(self.repo.root, head, containing=f"{TRAILER}: "):
             self.undone.update(commit.trailers(TRAILER))
         if self.rolling.pull:  # Somebody has asked for these again.
-            self.undone -= _stored_fingerprints(self.rolling.pull, "landed")
+            self.undone -= _offered(self.rolling.pull)
 
     def _read_branch(self, base_tip: str) -> None:
         root, rolling = self.repo.root, self.rolling
@@ -306,27 +398,55 @@ class FixPullRequest:
 
 
 def _verification_summary(report: Report, redact: Redact) -> Iterator[str]:
-    landed = count(len(report.having(Status.RESOLVED)), "fix")
-    tally = (
-        f"{landed} landed on {report.base[:12]}, {len(report.having(Status.FAILED)):,} rolled back."
-    )
+    landed = summary.fixes_by_evidence(report.having(Status.RESOLVED))
+    held = f"{len(report.held_back):,} held back, " if report.held_back else ""
+    failed = len(report.having(Status.FAILED))
+    tally = f"{landed} landed on {report.base[:12]}, {held}{failed:,} rolled back."
     if report.outcome is Outcome.NOT_VERIFIED:
         yield f"{tally} **NOT VERIFIED:** no check was run."
         return
     if report.verified:
         yield f"{tally} The branch passed:"
     else:
-        yield f"{tally} **NOT VERIFIED:** these pass even when the changed files are corrupted:"
+        yield f"{tally} **NOT VERIFIED:** these pass, but do not run the changed code:"
     planned = report.plan.commands if report.plan else []
     checks = [each.command for each in planned if each.purpose in ("verify", "no worse")]
     yield block(redact("\n".join(checks)) or "each finding's own verify_command", "sh")
+    if report.flaky_tests:
+        yield f"Flaky tests: {plain(join_first(report.flaky_tests, 3), 600)}."
+
+
+def _to_review(report: Report, redact: Redact) -> Iterator[str]:
+    for review, findings in summary.to_review(report):
+        yield f"### To review, as {review.explanation} ({len(findings):,})"
+        yield from _grouped(findings, redact)
+
+
+def _held_back(report: Report, redact: Redact, forge: Forge) -> Iterator[str]:
+    if not (report.branch and report.untested_branch):
+        return
+    url = forge.compare_url(report.branch, report.untested_branch)
+    yield f"### Held back ({len(report.held_back):,})"
+    yield (
+        "These are not in this pull request, because no test runs them or a fix that they need. "
+        f"Review them on [{plain(report.untested_branch)}]({url}), or add tests."
+    )
+    yield from _grouped(report.held_back, redact)
+
+
+def _grouped(findings: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
+    rows = summary.rows(findings, _REVIEW_ROWS)
+    yield _markdown_table(("Finding", "Place", "What"), rows[:_ROWS], redact)
+    if rows[_ROWS:]:
+        yield f"And {count(len(rows) - _ROWS, 'more row')}."
 
 
 def _rolled_back(failed: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
     yield from _table("Rolled back", failed, "Why", _reason, redact)
     for finding in [finding for finding in failed if finding.output][:_OUTPUTS]:
-        output = block(finding.output or "")
-        yield f"With {plain(finding.id)}, the check said:\n\n{output}"
+        who = "test" if finding.test_error else "check"
+        output = block(finding.test_error or finding.output or "")
+        yield f"With {plain(finding.id)}, the {who} said:\n\n{output}"
 
 
 def _table(
@@ -340,13 +460,16 @@ def _table(
         return
     yield f"### {heading} ({len(findings):,})"
     rows = [(f.id, format_location(f), f.title, remark(f)) for f in findings[:_ROWS]]
-    width = 4 if any(row[-1] for row in rows) else 3
-    head = [("Finding", "Place", "What", column), ("---",) * 4]
-    cells = [[plain(redact(cell), 160) for cell in row] for row in rows]
-    yield "\n".join(f"| {' | '.join(row[:width])} |" for row in [*head, *cells])
+    head = ["Finding", "Place", "What", *([column] if any(row[-1] for row in rows) else [])]
+    yield _markdown_table(head, rows, redact)
     if rest := Counter(finding.category for finding in findings[_ROWS:]):
         kinds = ", ".join(f"{plain(name, 40)} ({n:,})" for name, n in rest.most_common(_ROWS))
         yield f"And {rest.total():,} more: {kinds}."
+
+
+def _markdown_table(head: Sequence[str], rows: Sequence[Sequence[str]], redact: Redact) -> str:
+    cells = [[plain(redact(cell), 160) for cell in row[: len(head)]] for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *cells])
 
 
 def _untried(findings: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
@@ -357,13 +480,7 @@ def _untried(findings: Sequence[FindingReport], redact: Redact) -> Iterator[str]
 
 
 def _reason(finding: FindingReport) -> str:
-    return ("CRITICAL: " if finding.is_critical_failure else "") + (finding.reason or "")
-
-
-def _review_note(finding: FindingReport) -> str:
-    if finding.written_by:
-        return "an agent wrote it"
-    return f"{finding.confidence} confidence" if finding.needs_review else ""
+    return ("CRITICAL: " if finding.is_critical_failure else "") + summary.why_rolled_back(finding)
 
 
 @functools.lru_cache(maxsize=8)
@@ -382,6 +499,15 @@ def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
         "HEAD has commits that the forge lacks, which the pull request would publish",
         f"push {current or 'them'} first, or start from {forge.remote.name}/{default}",
     )
+
+
+def _offered(pull: PullRequest) -> set[str]:
+    return _stored_fingerprints(pull, "landed") | _stored_fingerprints(pull, "held")
+
+
+def _run_of(commit: LogEntry) -> str:
+    """The id of the run that made it, in the letters that a pull request's metadata allows."""
+    return re.sub(r"\W", "_", "".join(commit.trailers("Wfm-Run")))
 
 
 def _stored_fingerprints(pull: PullRequest, name: str) -> set[str]:

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from wfm import user_dirs
 from wfm.base_models import Record, encode_rows
+from wfm.checks.evidence import Evidence
+from wfm.findings import summary
 from wfm.findings.commit import ScratchCommit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
@@ -26,7 +28,7 @@ from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter, read_events
 from wfm.runs.status_page import inline
-from wfm.text import count, format_location
+from wfm.text import format_location, join_first
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
@@ -34,6 +36,7 @@ ACCEPTED = ".accepted.json"
 FULL_FAILURES = ".failures.json"
 """The failures with the checks' output and the whole patches. It is never committed."""
 DRAFTS = ".drafts.json"
+_MAX_FLAKY = 10
 
 
 class FailedAttempt(BaseModel):
@@ -67,8 +70,15 @@ class FindingOutcome(BaseModel):
     suggested_fix_used: bool
     fix_modified: bool
     caused_regression: bool
+    evidence: Evidence | None = None
+    held_back: bool = False
     edits: list[EditReference] | list[RecordedEdit]
     """Format 1 stored `RecordedEdit`s, with their text."""
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether its fix passed the checks, and is on either of the run's branches."""
+        return self.succeeded or self.held_back
 
 
 class Outcomes(Record):
@@ -96,6 +106,7 @@ class PastRun:
     base: str
     finished_at: str
     branch: str | None
+    untested_branch: str | None
     outcomes: dict[str, FindingOutcome]
     checks: AcceptedChecks | None
 
@@ -182,24 +193,50 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
 
 
 def _status_page(report: Report, redact: Redactor) -> Iterator[str]:
+    landed, held = report.having(Status.RESOLVED), report.held_back
     yield f"# Run {report.run}\n"
     yield f"- Outcome: {report.outcome.replace('_', ' ')}"
+    if landed:
+        yield f"- Landed: {summary.fixes_by_evidence(landed)}"
+    if held:
+        yield f"- Held back: {summary.fixes_by_evidence(held)}"
     yield f"- Base: {report.base}"
-    yield f"- Checks: {count(report.verify_runs, 'run')}"
+    if report.verify_runs or report.verified:
+        yield f"- Checks: {summary.cost(report)}"
+    if report.flaky_tests:
+        yield f"- Flaky: {inline(join_first(report.flaky_tests, _MAX_FLAKY))}"
     if report.plan and report.plan.agent:
         used = f" ({report.usage.describe()})" if report.usage else ""
         yield f"- Agent: {inline(redact(report.plan.agent))}{used}"
     if report.error:
         yield f"- Problem: {inline(redact(report.error.message))}"
-    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
-        if findings := report.having(status):
-            yield f"\n## {status.title()} ({len(findings):,})\n"
+    for title, findings in _sections(report):
+        if findings:
+            yield f"\n## {inline(redact(title))} ({len(findings):,})\n"
         for finding in findings:
-            doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
-            note = f"review: {doubt}" if finding.needs_review else finding.reason
-            aside = f" ({note})" if note else ""
+            aside = f" ({note})" if (note := _note(finding)) else ""
             line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
             yield f"- {inline(redact(line))}"
+
+
+def _sections(report: Report) -> Iterator[tuple[str, list[FindingReport]]]:
+    """Every finding once, with those that need a person first."""
+    yield "Failed", report.having(Status.FAILED)
+    yield f"Held back on {report.untested_branch}", report.held_back
+    for review, findings in summary.to_review(report):
+        yield f"Resolved, to review: {review.explanation}", findings
+    yield "Stale", report.having(Status.STALE)
+    yield "Manual", report.having(Status.MANUAL)
+    yield "Resolved", [f for f in report.having(Status.RESOLVED) if not f.review]
+    yield "Skipped", [f for f in report.having(Status.SKIPPED) if not f.held_back]
+
+
+def _note(finding: FindingReport) -> str | None:
+    if finding.status is Status.FAILED:
+        return summary.why_rolled_back(finding)
+    if finding.held_back or finding.evidence is Evidence.UNTESTED:
+        return summary.why_untested(finding)
+    return finding.evidence or finding.reason
 
 
 def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
@@ -223,6 +260,7 @@ def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
         base=str(first.data.get("base")) if first else "",
         finished_at=last.at if last else "",
         branch=last.data.get("branch") if last else None,
+        untested_branch=last.data.get("untested_branch") if last else None,
         outcomes={outcome.finding_id: outcome for outcome in outcomes},
         checks=AcceptedChecks.decode(files[ACCEPTED], ACCEPTED) if ACCEPTED in files else None,
     )
@@ -264,9 +302,11 @@ def _outcome(
         time_to_implement_ms=round(1000 * entry.edit_seconds),
         verification_time_ms=round(1000 * entry.verify_seconds),
         lines_changed=sum(sizes),
-        suggested_fix_used=succeeded and not entry.written_by,
+        suggested_fix_used=(succeeded or entry.is_held_back) and not entry.written_by,
         fix_modified=entry.fix_modified,
         caused_regression=entry.error_type is ErrorType.VERIFICATION_FAILED
         or (entry.regressed and entry.answer > 0),
+        evidence=entry.evidence,
+        held_back=entry.is_held_back,
         edits=list(edits.values()),
     )

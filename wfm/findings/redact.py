@@ -1,7 +1,7 @@
 """Masks what a run of `implement` commits or posts about its findings.
 
-Any literal that a fix removes may be a password, so records copy none. Titles, reasons and commands
-are masked, and the output of checks is summarised.
+Any literal that a fix removes may be a password, so records copy none. Titles, reasons, commands
+and tests' names are masked, and the output of checks is summarised.
 """
 
 import functools
@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from wfm.checks.output import summarise
+from wfm.checks.output import mask_line, mask_test_name, summarise
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.edits.undo import RecordedEdit
@@ -25,7 +25,7 @@ from wfm.findings.literals import (
 from wfm.findings.model import Edit, text_edits
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
-from wfm.findings.tracker import FindingTracker, TrackedFinding
+from wfm.findings.tracker import ErrorType, FindingTracker, TrackedFinding
 from wfm.git.diff import is_binary
 from wfm.redaction.redact import MASK, KnownValues, Redactor, mentions_secret, unusual_words
 
@@ -73,20 +73,42 @@ class RecordRedactor:
         mask_all = masker(everything)
         unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
 
+        def masked_name(name: str) -> str:
+            return mask_test_name(redact(mask_all(name)), redact)
+
+        def with_masked_tests(text: str, names: Sequence[str]) -> str:
+            """A name can hold anything, so all that follows its start is masked."""
+            starts = [at for mark in ("::", *names) if (at := text.find(mark)) >= 0]
+            start = min(starts, default=len(text))
+            return text[:start] + (text[start:] and masked_name(text[start:]))
+
         def redacted_finding(finding: FindingReport) -> FindingReport:
             mask_own = masker(self._literals_of(self._tracker[finding.id]))
+            tests, error = self._tracker[finding.id].failing_tests, finding.test_error
+            reason = finding.reason
+            if reason and finding.error_type is ErrorType.VERIFICATION_FAILED:
+                reason = with_masked_tests(reason, tests)
             title, reason = (
-                text and redact(unusual.mask(mask_own(text)))
-                for text in (finding.title, finding.reason)
+                text and redact(unusual.mask(mask_own(text))) for text in (finding.title, reason)
             )
-            output = finding.output and summarise(mask_all(finding.output), redact)
-            return finding.model_copy(update={"title": title, "reason": reason, "output": output})
+            masked = {
+                "title": title,
+                "reason": reason,
+                "output": finding.output and summarise(mask_all(finding.output), redact),
+                "failing_tests": list(map(masked_name, finding.failing_tests)),
+                "test_error": error and mask_line(mask_all(error), redact),
+            }
+            return finding.model_copy(update=masked)
 
         public = report.model_copy(
-            update={"findings": list(map(redacted_finding, report.findings))}
+            update={
+                "findings": list(map(redacted_finding, report.findings)),
+                "flaky_tests": list(map(masked_name, report.flaky_tests)),
+                "warnings": [],  # They quote tests and output, and are for whoever ran wfm.
+            }
         )
         if error := report.error:
-            message = redact(mask_all(error.message))
+            message = redact(mask_all(with_masked_tests(error.message, ())))
             public.error = error.model_copy(update={"message": message, "detail": None})
         if plan := report.plan:
             shown = [

@@ -11,7 +11,8 @@ from wfm.checks.evidence import Evidence
 from wfm.errors import WfmError
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.plan import Plan
-from wfm.findings.tracker import ErrorType, SkipCause, Status, TrackedFinding
+from wfm.findings.review import Review, review_for
+from wfm.findings.tracker import ErrorType, Status, TrackedFinding
 from wfm.forges.pull_requests import Published
 from wfm.text import count
 
@@ -100,11 +101,17 @@ class FindingReport(BaseModel):
     """As `path:line`, in the files with all of the fixes."""
     held_back: bool = False
     """Whether the fix is on the branch of untested fixes."""
+    review: Review | None = None
+    """Why a fix that is on either branch deserves review, if it does."""
     failing_tests: list[str] = []
+    test_error: str | None = None
+    """The error of the first of those, in one line."""
 
     @classmethod
     def of(cls, entry: TrackedFinding, untried: str) -> "FindingReport":
         """`untried` is the reason to give if the finding has no status yet."""
+        held_back, has_failed = entry.is_held_back, entry.status is Status.FAILED
+        review = review_for(entry.evidence, entry.finding.confidence, entry.written_by)
         return cls.model_validate(
             vars(entry.finding)
             | {
@@ -116,19 +123,16 @@ class FindingReport(BaseModel):
                 "written_by": entry.written_by,
                 "evidence": entry.evidence,
                 "untested_lines": [f"{path}:{line}" for path, line in entry.untested_lines],
-                "held_back": entry.skip_cause is SkipCause.HELD_BACK,
-                "failing_tests": entry.failing_tests if entry.status is Status.FAILED else (),
+                "held_back": held_back,
+                "review": review if held_back or entry.status is Status.RESOLVED else None,
+                "failing_tests": entry.failing_tests if has_failed else (),
+                "test_error": (has_failed and entry.test_error) or None,
             }
         )
 
     @property
     def is_critical_failure(self) -> bool:
         return self.severity is Severity.CRITICAL and self.status is Status.FAILED
-
-    @property
-    def needs_review(self) -> bool:
-        is_sure = self.confidence is Confidence.HIGH and not self.written_by
-        return self.status is Status.RESOLVED and not is_sure
 
 
 class Report(BaseModel):
@@ -145,6 +149,8 @@ class Report(BaseModel):
     verify_runs: int = 0
     tests_run: int = 0
     """How many tests those runs executed, where tests have names."""
+    suite_size: int = 0
+    """How many named tests the base has."""
     flaky_tests: list[str] = []
     commits: list[CommitReport] = []
     untested_commits: list[CommitReport] = []
@@ -162,6 +168,10 @@ class Report(BaseModel):
 
     def having(self, status: str) -> list[FindingReport]:
         return [finding for finding in self.findings if finding.status == status]
+
+    @property
+    def held_back(self) -> list[FindingReport]:
+        return [finding for finding in self.findings if finding.held_back]
 
 
 def checkout_change_fields(watch: CheckoutWatch, other: Problem | None) -> dict[str, Any]:

@@ -100,12 +100,13 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
             "ids are in the Wfm-Finding trailers of `git log`; a run's record is on its branch if "
             "there is a specs/meta/wfm.yaml, and otherwise only on the machine that made it",
         )
-    if not (landed := [run for run in runs if run.outcome(finding).succeeded]):
+    if not (landed := [run for run in runs if run.outcome(finding).is_committed]):
         status = runs[0].outcome(finding).status
         raise InputError(f"{finding} never landed: it is {status}", "check the id")
     for run in landed:
         # Once a run is merged, the fix is reverted on HEAD and not on its branch.
-        branch = None if _is_merged(repo, head, run, finding, undoer_at) else run.branch
+        branch = run.untested_branch if run.outcome(finding).held_back else run.branch
+        branch = None if _is_merged(repo, head, run, finding, undoer_at) else branch
         commit = repo.tip(branch) if branch else head
         if commit and (found := undoer_at(commit).reverse(run, finding, branch)):
             return found
@@ -113,7 +114,7 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
     beside = [
         other.finding_id
         for other in landed[0].outcomes.values()
-        if other.succeeded and other is not own
+        if other.is_committed and other is not own
         if (other.file_path, other.line_start) == (own.file_path, own.line_start)
     ]
     raise WfmError(
@@ -264,14 +265,20 @@ class _Undoer:
 def _is_merged(
     repo: Repo, head: str, run: PastRun, finding: str, undoer_at: Callable[[str], _Undoer]
 ) -> bool:
-    """Whether HEAD has the run's fixes.
+    """Whether HEAD has the branch with this fix.
 
     A squash can drop the run's id, so this also asks whether HEAD's files are closer to the run's
     result than to its base.
     """
-    if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
+    base, edits = repo.resolve(run.base), run.outcome(finding).edits
+    if run.outcome(finding).held_back:  # Merging the first branch brings the id, but not this fix.
+        tip = repo.tip(run.untested_branch) if run.untested_branch else None
+        if not (tip and base) or history.is_ancestor(repo.root, tip, head):
+            return True
+        return undoer_at(head).holds(edits) and not undoer_at(base).holds(edits)
+    if history.is_mentioned(repo.root, head, run.id) or not base:
         return True
-    blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
+    blobs = {edit.path: edit.blob or "" for edit in edits}
     at_head, at_base = undoer_at(head), undoer_at(base)
     now, before = at_head.contents.originals(blobs), at_base.contents.originals(blobs)
     after = {path: at_head.read_blob(blob, path) for path, blob in blobs.items()}
@@ -284,7 +291,6 @@ def _is_merged(
     # A change of mode, or an empty file, is at no distance from either.
     if distance(before) > 0 and (distance(after) <= distance(before) or is_lost):
         return True
-    edits = run.outcome(finding).edits
     return at_head.holds(edits) and not at_base.holds(edits)
 
 

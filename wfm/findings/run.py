@@ -26,6 +26,7 @@ from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status
+from wfm.findings.untested_branch import UntestedBranch
 from wfm.findings.verify import VerifyOptions
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter
@@ -52,9 +53,13 @@ class ImplementRun:
     include_untested: bool = False
     reviewer: Reviewer | None = None
     progress: Callable[[str], None] = lambda message: None
+    announce: Callable[[str], None] = lambda message: None
+    """Shows a line that must stay in view."""
     agent: str | None = None
     replaces: str = ""
     """The current tip of `branch`, if an earlier run made it and this one rebuilds it."""
+    untested_branch: UntestedBranch | None = None
+    """Where held-back fixes go, if this run may rebuild an earlier one's branches."""
     pull_request: FixPullRequest | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
@@ -118,6 +123,11 @@ class ImplementRun:
         )
         return self.plan
 
+    def announce_report_commands(self, fixes: Sequence[Fix]) -> None:
+        """Show the commands that came from a report, for a plan that nobody was asked about."""
+        for command, id in self._report_commands(fixes).items():
+            self.announce(f"{id} brings its own check, which will run: {command}")
+
     def log_start(self) -> None:
         commands = self.plan.commands if self.plan else []
         self.writer.append(
@@ -160,6 +170,9 @@ class ImplementRun:
     def report(self, outcome: Outcome, error: Problem | None = None, **more: Any) -> Report:
         untried = _UNTRIED.get(outcome, "it was not tried")
         findings = [FindingReport.of(entry, untried) for entry in self.tracker]
+        for finding in (finding for finding in findings if finding.failing_tests):
+            finding.failing_tests = list(map(self.redact, finding.failing_tests))
+            finding.test_error = finding.test_error and self.redact(finding.test_error)
         findings.sort(key=lambda finding: not finding.is_critical_failure)
         # Where nobody was asked about a CRITICAL failure, the exit code reports it.
         unasked = any(
@@ -176,11 +189,13 @@ class ImplementRun:
         flaky = self.verifier.flaky if self.verifier else {}
         for command, tests in flaky.items():
             which = join_first(sorted(tests), 3) or f"`{command}`"
-            self.warn(f"flaky: {which} both passed and failed on the same files")
+            self.warn(self.redact(f"flaky: {which} both passed and failed on the same files"))
+        suites = self.verifier.suites if self.verifier else ()
         return Report(
             run=self.id,
             tests_run=self.verifier.tests_run if self.verifier else 0,
-            flaky_tests=sorted(set[str]().union(*flaky.values())),
+            suite_size=sum(s != "skipped" for suite in suites for s in suite.on_base.values()),
+            flaky_tests=sorted({self.redact(name) for tests in flaky.values() for name in tests}),
             outcome=outcome,
             exit_code=outcome.exit_code or int(unasked or bool(stopped)),
             base=self.base.base,
@@ -200,7 +215,10 @@ class ImplementRun:
             for id in tried:
                 self.tracker.update(id, verify_seconds=self.verifier.seconds / len(tried))
         used = {"usage": report.usage.model_dump()} if report.usage else {}
-        self.writer.append("finished", outcome=report.outcome.value, branch=report.branch, **used)
+        held = {"untested_branch": report.untested_branch} if report.untested_branch else {}
+        self.writer.append(
+            "finished", outcome=report.outcome.value, branch=report.branch, **held, **used
+        )
         records.write(
             self.writer, report, self.tracker, edits or {}, self.record_redactor, self.redact
         )
@@ -208,6 +226,14 @@ class ImplementRun:
 
     def _logged(self, command: str) -> str:
         return self.redact(self.record_redactor.command(command))
+
+    def _report_commands(self, fixes: Sequence[Fix]) -> dict[str, str]:
+        """Each distinct `verify_command`, with the id of the first finding that has it."""
+        own: dict[str, str] = {}
+        for finding in [] if self.verification.skip else [*findings_of(fixes), *self.after_agent]:
+            if finding.verify_command:
+                own.setdefault(finding.verify_command, finding.id)
+        return own
 
     def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
         how, repo = self.verification, self.base.repo
@@ -219,9 +245,8 @@ class ImplementRun:
         yield from (("scan", command) for command in self.scanners)
         yield from (("verify", command) for command in how.verify)
         yield from (("no worse", command) for command in how.no_worse)
-        findings = [] if how.skip else [*findings_of(fixes), *self.after_agent]
-        own = {finding.verify_command: finding.id for finding in reversed(findings)}
-        yield from ((f"verify {id}", command) for command, id in reversed(own.items()) if command)
+        own = self._report_commands(fixes)
+        yield from ((f"verify {id}", command) for command, id in own.items())
         yield from (
             ("commit hook", self.redact.relative(str(hook))) for hook in repo.commit_hooks()
         )

@@ -51,6 +51,7 @@ class TrackedFinding:
     output: str = ""
     """The output of the command that rejected the fix."""
     failing_tests: tuple[str, ...] = ()
+    test_error: str = ""
     evidence: Evidence | None = None
     untested_lines: tuple[tuple[str, int], ...] = ()
     patch: str = ""
@@ -83,6 +84,10 @@ class TrackedFinding:
     @property
     def is_blocked(self) -> bool:
         return self.status is Status.SKIPPED and self.skip_cause is SkipCause.BLOCKED
+
+    @property
+    def is_held_back(self) -> bool:
+        return self.skip_cause is SkipCause.HELD_BACK
 
     @property
     def identity(self) -> Identity:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import Any, ClassVar, TypeVar
+from urllib.parse import quote
 
 import httpx2
 
@@ -184,6 +185,7 @@ class RestForge(Forge, ABC):
 
     probe_path: ClassVar[str]
     """A path that answers without a token, in a way that `recognizes` can tell apart."""
+    compare_path: ClassVar[str] = "compare"
     has_subgroups: ClassVar[bool] = False
     """Whether a project's path can have more than two parts."""
     accepts_passwords: ClassVar[bool] = False
@@ -226,6 +228,9 @@ class RestForge(Forge, ABC):
     @property
     def remote(self) -> Remote:
         return self._site.remote
+
+    def compare_url(self, base: str, head: str) -> str:
+        return f"{self.url}/{self.compare_path}/{quote(base)}...{quote(head)}"
 
     def me(self) -> str:
         self._api.require_token()

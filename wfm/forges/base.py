@@ -82,6 +82,9 @@ class Forge(Protocol):
     def require_push(self, commit: str, branch: str) -> None:
         """Fail now if the token may not push."""
 
+    def compare_url(self, base: str, head: str) -> str:
+        """The page that shows what the branch `head` adds to `base`."""
+
     def delete_branch(self, branch: str) -> None: ...
 
     def pull(self, number: int) -> PullRequest: ...

@@ -29,6 +29,7 @@ _DEVELOPER = 30
 class GitLab(RestForge):
     name = "GitLab"
     probe_path = "api/v4/version"
+    compare_path = "-/compare"
     has_subgroups = True
     # GitLab CI clones with a job token, which can neither push nor open a merge request.
     unusable_users = ("gitlab-ci-token",)

@@ -283,6 +283,11 @@ class BranchTree:
             origin.pop("squashed", None)
             self._write_origin(origin)
 
+    def withdraw(self, branch: str) -> None:
+        """Delete a branch that was published, unless the user has moved it or checked it out."""
+        if last := self._published(branch):
+            Repo.discover(self.source).drop_branch(branch, last)
+
     @property
     def _ref(self) -> str:
         return f"refs/heads/{self.branch}"

@@ -33,7 +33,7 @@ PRUNED_PATH = f"{MANAGER_PATH}/pruned"
 
 QUICK_READ_LIMIT = 100
 """How many uncached runs a command other than `learn` and `patterns` may read."""
-_REVISION = 3
+_REVISION = 4
 """Raise it when a digest gains a field, or is worked out differently."""
 _BATCH = 200
 
@@ -50,6 +50,8 @@ class Tally(FrozenModel):
     stale: int = 0
     skipped: int = 0
     manual: int = 0
+    held_back: int = 0
+    """Fixes that passed, but that no test runs. They are not counted as skipped."""
     as_suggested: int = 0
     """Findings resolved by their suggested fix, and not by an agent's."""
     modified: int = 0
@@ -59,6 +61,10 @@ class Tally(FrozenModel):
     reasons: tuple[str, ...] = ()
     """Why some failed."""
 
+    @property
+    def tried(self) -> int:
+        return self.resolved + self.held_back + self.failed
+
 
 class ImplementDigest(FrozenModel):
     """A run of `implement`, summed up by the source of its findings."""
@@ -67,6 +73,7 @@ class ImplementDigest(FrozenModel):
     outcome: str = "verified"
     base: str | None = None
     branch: str | None = None
+    untested_branch: str | None = None
     began: str
     ended: str
     tallies: tuple[Tally, ...] = ()
@@ -212,6 +219,7 @@ def _implement_digest(
         outcome=last.data["outcome"],
         base=events[0].data.get("base"),
         branch=last.data.get("branch"),
+        untested_branch=last.data.get("untested_branch"),
         began=events[0].at,
         ended=last.at,
         tallies=tuple(_tally(*key, outcomes) for key, outcomes in groups.items()),
@@ -225,11 +233,11 @@ def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tall
     return Tally(
         source=one_line(source, 64),
         category=one_line(category, 64),
-        as_suggested=sum(o.suggested_fix_used for o in outcomes),
+        as_suggested=sum(o.succeeded and o.suggested_fix_used for o in outcomes),
         modified=sum(o.succeeded and o.fix_modified for o in outcomes),
         replaced=sum(o.succeeded and o.fix_modified and not o.suggested_fix_used for o in outcomes),
         reasons=tuple(reasons)[:_MAX_REASONS],
-        **Counter(outcome.status.value for outcome in outcomes),
+        **Counter("held_back" if o.held_back else o.status.value for o in outcomes),
     )
 
 

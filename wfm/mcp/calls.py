@@ -23,6 +23,7 @@ from mcp.types import CallToolResult, TextContent
 from wfm.engine.status import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
+from wfm.findings.review import Review
 from wfm.learning.after_run import after_command
 from wfm.learning.suggestions import suggest
 from wfm.runs.index import FINAL_STATUSES
@@ -47,7 +48,7 @@ _NEVER_TRUNCATED = {
     "commands",
     "workflows",
 }
-_STATUS_PRIORITY = ("failed", "manual", "stale")
+_STATUS_PRIORITY = ("failed", "held back", "manual", "stale")
 
 
 _Work = Callable[[Callable[[str], None]], Document]
@@ -109,11 +110,15 @@ def report_document(report: Report) -> Document:
     for finding in findings:
         if finding["status"] == "resolved":
             finding["suggested_fix"] = None
-    findings.sort(
-        key=lambda finding: (*_STATUS_PRIORITY, finding["status"]).index(finding["status"])
-    )
+    findings.sort(key=_priority)
     counts = collections.Counter(finding["status"] for finding in findings)
-    return document | {"counts": dict(counts)}
+    levels = collections.Counter(filter(None, (finding["evidence"] for finding in findings)))
+    return document | {"counts": dict(counts), "evidence_counts": dict(levels)}
+
+
+def _priority(finding: Document) -> tuple[int, int]:
+    status = "held back" if finding["held_back"] else finding["status"]
+    return (*_STATUS_PRIORITY, status).index(status), (*Review, None).index(finding["review"])
 
 
 def success(document: Document) -> CallToolResult:

@@ -253,7 +253,7 @@ class Tools:
             _doc("Take the uncommitted hunks, to find those that break the tests."),
         ] = False,
         from_branch: Annotated[str, _doc("Take the hunks of this branch.")] = "",
-        include_untested: Annotated[bool, _doc("Also land fixes that no test runs.")] = False,
+        include_untested: Annotated[bool, _doc("Do not hold back untested fixes.")] = False,
         severity: Annotated[
             Literal["critical", "high", "medium", "low"], _doc("The minimum severity.")
         ] = "low",
@@ -272,9 +272,10 @@ class Tools:
         yes: Annotated[bool, _doc("Accept the plan, and run its commands.")] = False,
     ) -> CallToolResult:
         """Commit the fixes that pass the checks to a new branch, and list those that fail.
-        The checkout is not touched. Without `yes` nothing runs, and you get the `plan`. A report
-        can contain commands: read `plan.commands`, and if the user would agree to them,
-        call again with `yes`."""
+        Fixes that no test runs are `held_back` on `untested_branch`: tell the user of those, and
+        of any with a `review`. The checkout is not touched. Without `yes` nothing runs, and you get
+        the `plan`. A report can contain commands: read `plan.commands`, and if the user would
+        agree to them, call again with `yes`."""
         return await run_in_thread(
             call,
             lambda progress: _implement(

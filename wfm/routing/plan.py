@@ -58,9 +58,17 @@ _FIX_PHASES: list[_Phase] = [
         "when": "accepted",
         "workflow": FIX_WORKFLOW,
         "with": {"plan": "{{ accepted }}"},
-        "output": {"branch": "optional text", "resolved": ["text"], "not_fixed": ["text"]},
+        "output": {
+            "branch": "optional text",
+            "untested_branch": "optional text",
+            "resolved": ["text"],
+            "held_back": ["text"],
+            "not_fixed": ["text"],
+        },
     },
 ]
+
+_FIX_RESULTS = ["resolved", "untested_branch", "held_back", "not_fixed"]
 
 _PRODUCES = {"analysis": "findings", "implementation": "changed code", "advisory": "advice"}
 
@@ -228,7 +236,7 @@ def _workflow(
             "summary": ", then ".join(" and ".join(p.workflow for p in stage) for stage in stages),
             "inputs": {"parts": []},
             "let": summary,
-            "report": [*summary, *(["resolved", "not_fixed"] if fixes else [])],
+            "report": [*summary, *(_FIX_RESULTS if fixes else [])],
             "phases": [*_phases(stages, fixes=fixes, check_in=check_in), *(_FIX_PHASES * fixes)],
         }
     )

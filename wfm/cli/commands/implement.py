@@ -79,7 +79,7 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 
     A SOURCE is a report, or - for stdin: actionable_findings.json, SARIF, JSON from ruff, eslint,
     semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
-    Your checkout is never touched.
+    Fixes that no test runs are held back on a second branch. Your checkout is never touched.
     """
     from wfm.cli.implement_output import TerminalReviewer, print_report
     from wfm.cli.output import Progress
@@ -88,7 +88,9 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     reports = _read_sources(sources, read_pipe=not has_findings)
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None
-        report = wfm.implement(*reports, reviewer=reviewer, progress=progress, **options)
+        report = wfm.implement(
+            *reports, reviewer=reviewer, progress=progress, announce=progress.announce, **options
+        )
     if report.outcome == "accepted":
         return _start_fix_run(report, as_json)
     if as_json:

@@ -29,7 +29,10 @@ def _for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str,
         "todo": "table",
         "branch": "optional text",
         "verified": "boolean",
+        "evidence": "optional text",
+        "untested_branch": "optional text",
         "resolved": ["text"],
+        "held_back": ["text"],
         "not_fixed": ["text"],
         "problem": "optional text",
     },
@@ -39,7 +42,8 @@ def _for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str,
 def land_fixes(job: ActionContext) -> dict[str, Any]:
     """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
     agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
-    answer."""
+    answer. Fixes that no test runs are `held_back`, on `untested_branch`."""
+    from wfm.findings import summary
     from wfm.findings.agent_fixes.session import AcceptedPlan, SessionReplay
     from wfm.findings.implement import replay_session
     from wfm.findings.report import Outcome
@@ -51,18 +55,26 @@ def land_fixes(job: ActionContext) -> dict[str, Any]:
     report = replay_session(repo, replay)
     if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):
         raise WfmError(error.message, error.hint, detail=error.detail)
-    if report.branch and (tree := BranchTree.at(repo.root)):
+    if tree := BranchTree.at(repo.root):
         with blocking_on_error():
-            tree.publish(report.branch)
+            for branch in filter(None, [report.untested_branch, report.branch]):
+                tree.publish(branch)
+            if not repo.tip(replay.untested.name):
+                tree.withdraw(replay.untested.name)
     critical = [finding.id for finding in report.findings if finding.is_critical_failure]
     problem = f"CRITICAL, and not fixed: {join_first(critical, 10)}" if critical else ""
     planned = set(accepted.plan.findings)
-    left = [f for f in report.findings if f.id in planned and f.status != "resolved"]
+    landed = report.having("resolved")
+    fixed = {finding.id for finding in (*landed, *report.held_back)}
+    left = [f for f in report.findings if f.id in planned and f.id not in fixed]
     return {
         "todo": replay.questions,
         "branch": report.branch,
         "verified": report.verified,
-        "resolved": [finding.id for finding in report.having("resolved")],
+        "evidence": summary.fixes_by_evidence(landed) if landed else None,
+        "untested_branch": report.untested_branch,
+        "resolved": [finding.id for finding in landed],
+        "held_back": [finding.id for finding in report.held_back],
         "not_fixed": [job.redact(one_line(f"{f.id}: {f.reason}", 300)) for f in left[:_SHOWN]],
         "problem": report.error.message if report.error else problem,
     }

@@ -19,6 +19,7 @@ from wfm import user_dirs
 from wfm.base_models import Record
 from wfm.errors import InputError
 from wfm.files import write_atomically
+from wfm.findings import untested_branch
 from wfm.findings.agent_fixes import patches
 from wfm.findings.agent_fixes.patches import FixDraft
 from wfm.findings.agent_fixes.prompts import Ask, FixTask, NoFixError, code_block
@@ -29,6 +30,7 @@ from wfm.findings.plan import Plan
 from wfm.findings.report import AgentUsage, Problem
 from wfm.findings.sources import Source
 from wfm.git import diff
+from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.runs.log import new_run_id
 from wfm.text import one_line, replace_surrogates
@@ -89,6 +91,9 @@ class SessionReplay:
     ) -> None:
         self.id, self.accepted = new_run_id(), accepted
         self.replaces = _earlier_tip(repo, accepted)
+        self.untested = next(
+            untested_branch.available(repo, accepted.plan.branch, [accepted.plan.base], self._made)
+        )
         self.questions: list[dict[str, str]] = []
         self._base = Contents(repo, accepted.plan.base)
         self._answers = defaultdict(list)
@@ -105,6 +110,11 @@ class SessionReplay:
     def work(self, queues: Sequence[Callable[[Ask], None]]) -> None:
         for file_queue in queues:
             file_queue(self._ask)
+
+    def _made(self, commit: LogEntry) -> bool:
+        """Whether an earlier replay of this plan made the commit."""
+        runs = commit.trailers("Wfm-Run")
+        return any(id in runs for id in self.accepted.landings)
 
     def _ask(self, task: FixTask, contents: Contents) -> FixDraft | None:
         finding = task.finding

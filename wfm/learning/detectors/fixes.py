@@ -20,7 +20,7 @@ _LARGE_SAMPLE = 20
 
 def low_success(records: DetectorInput) -> Iterator[Observation]:
     for (source, category), tallies in _group_tallies(records, by_category=True).items():
-        rate = _Rate.of(tallies, lambda t: (t.failed, t.failed + t.resolved))
+        rate = _Rate.of(tallies, lambda t: (t.failed, t.tried))
         if rate.exceeds(100 - _MIN_SUCCESS):
             advice = f"Fixes for {category} often fail. Report one only after reading its callers."
             quotes = most_common(
@@ -79,7 +79,7 @@ def poor_suggested_fixes(records: DetectorInput) -> Iterator[Observation]:
 
 def frequent_conflicts(records: DetectorInput) -> Iterator[Observation]:
     for (source, _), tallies in _group_tallies(records).items():
-        rate = _Rate.of(tallies, lambda t: (t.stale, t.stale + t.resolved + t.failed + t.manual))
+        rate = _Rate.of(tallies, lambda t: (t.stale, t.stale + t.tried + t.manual))
         if rate.exceeds(_MAX_STALE):
             advice = "Quote each finding's code from the file as it is now, just before you submit."
             yield Observation(
