@@ -50,7 +50,7 @@ Held back (1)
   sub  calc.py:6  no test runs line 6
   Read `git diff fixes...fixes-untested` before you merge these, or add tests and run again.
 
-To review, as the report does not call the fix safe (1)
+To review (1): the report does not call the fix safe
   add  calc.py:2  Rewrite add
 
 """

@@ -56,22 +56,25 @@ def test_the_summary(project, report):
     done = project.wfm("implement", report, "--verify", VERIFY, "--branch", "fixes", "-y")
     assert done.stdout.rpartition("Report: ")[0] == (
         f"""\
+Branch fixes: verified, 2 fixes (2 loaded)
+Findings: 2 resolved, 1 failed, 1 manual
+Checks: 10 runs
+
 Rolled back (1)
   F1  src/m0.py:2  Change v1
     `sh check.sh` failed with exit code 1
     | src/m0.py:2:v1 = "BAD"
 
+To review (2): the tests load the file, but may not run the change
+  F2  src/m0.py:3  Change v2
+  F0  src/m0.py:1  Change v0
+
 Manual, with no mechanical fix (1)
   F3  src/m0.py:4  Change v3
-
-Review these: their confidence is not HIGH (1)
-  F2  MEDIUM  src/m0.py:3  Change v2
 
 Commits (1)
   {project.git("rev-parse", "fixes")[:8]}  2  refactor: resolve 2 findings in m0.py
 
-Branch fixes: verified with 10 runs of the checks
-Findings: 2 resolved, 1 failed, 1 manual
 With --agent AGENT, an agent writes the fixes for the manual ones.
 """
     )

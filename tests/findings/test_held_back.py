@@ -8,6 +8,7 @@ from forges.fake_gitlab import FakeGitLab
 import wfm
 from wfm.git.repo import Repo
 from wfm.learning import history
+from wfm.mcp.calls import report_document
 from wfm.paths import CONFIG_PATH
 
 from helpers.half_tested import EXECUTED, FILES, PYTEST, UNTESTED, edit
@@ -38,6 +39,9 @@ def on_forge(hosted):
 def test_it_is_recorded_as_passing_and_can_be_reverted_before_and_after_its_merge(project):
     project.commit(FILES | {CONFIG_PATH: "{}"})
     report = project.implement(BOTH, verify=PYTEST, branch="wfm/a")
+    told = report_document(report)
+    assert [finding["id"] for finding in told["findings"]] == ["sub", "add"]
+    assert told["evidence_counts"] == {"untested": 1, "executed": 1}
     folder = f"specs/meta/sessions/implement/{report.run}"
     outcomes = json.loads(project.show("wfm/a", f"{folder}/implementation_outcomes.json"))
     assert [(o["evidence"], o["held_back"]) for o in outcomes["outcomes"]] == [

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from helpers import half_tested
 from helpers.projects import CHECKOUT, VERIFY, VERIFY_SCRIPT
 from helpers.runs import configure
 from helpers.scripted_agent import ScriptedAgent
@@ -242,3 +243,15 @@ def test_a_request_to_fix_what_an_audit_finds_ends_in_a_verified_branch(repo):
     assert b"count(&files)" in repo.show(fixed, SCANNER)
     assert b"Box<[String]>" in repo.show(fixed, TYPES)
     assert not ran.exists()
+
+
+def test_the_untested_fixes_of_a_headless_run_reach_the_users_repository(project):
+    repo = configure(project.write(half_tested.FILES), test=half_tested.PYTEST)
+    tested = finding("calc.py", "UnnecessaryClone", "add copies", "a + b", "b + a")
+    untested = finding("calc.py", "HeapAvoidable", "sub allocates", "a - b", "-(b - a)")
+    survey = {"hot_paths": [{"path": "calc.py", "priority": "P0", "why": "It is all"}], "types": []}
+    agent = ScriptedAgent(repo, memory_audit(tested, untested) | {"memory_audit/survey": survey})
+    results = run(repo, "Audit the memory use and fix any issues", agent, "--yes")["results"]
+    assert (len(results["resolved"]), len(results["held_back"])) == (1, 1)
+    assert b"a - b" in repo.show(results["fixes_on_branch"], "calc.py")
+    assert b"-(b - a)" in repo.show(results["untested_branch"], "calc.py")

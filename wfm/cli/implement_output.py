@@ -207,7 +207,7 @@ def _held_back_lines(report: Report) -> Iterator[str]:
 
 def _review_lines(report: Report) -> Iterator[str]:
     for review, findings in summary.to_review(report):
-        yield styled(f"To review, as {review.explanation} ({len(findings):,})", bold=True)
+        yield f"{styled(f'To review ({len(findings):,})', bold=True)}: {review.explanation}"
         yield from _rows(findings)
         yield ""
 
@@ -294,9 +294,11 @@ def _next_step(report: Report | RevertReport) -> list[str]:
 
 
 def _commit_lines(commits: Sequence[CommitReport]) -> Iterator[str]:
-    if commits:
+    if len(commits) > _FEW:
+        yield f"Commits: {len(commits):,}"
+    elif commits:
         yield styled(f"Commits ({len(commits):,})", bold=True)
-        yield from _table([_commit_row(commit) for commit in commits], 3)
+        yield from _table([_commit_row(commit) for commit in commits], _FEW)
         yield ""
 
 

@@ -418,7 +418,7 @@ def _verification_summary(report: Report, redact: Redact) -> Iterator[str]:
 
 def _to_review(report: Report, redact: Redact) -> Iterator[str]:
     for review, findings in summary.to_review(report):
-        yield f"### To review, as {review.explanation} ({len(findings):,})"
+        yield f"### To review ({len(findings):,}): {review.explanation}"
         yield from _grouped(findings, redact)
 
 
