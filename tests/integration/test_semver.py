@@ -6,7 +6,7 @@ import sys
 from helpers.projects import CHECKOUT, SEMVER_SCAN, SEMVER_TESTS, online, published_project
 
 
-def test_exactly_the_three_culprits_are_rolled_back_within_24_runs(tmp_path):
+def test_exactly_the_three_culprits_are_rolled_back_within_four_suites(tmp_path):
     online(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, CHECKOUT)
     online(sys.executable, "-m", "venv", tmp_path / "installed")
     online(tmp_path / "installed/bin/pip", "install", *tmp_path.glob("*.whl"))
@@ -26,7 +26,8 @@ def test_exactly_the_three_culprits_are_rolled_back_within_24_runs(tmp_path):
         ("T201", "src/semver/cli.py", 172),
         ("T201", "src/semver/cli.py", 176),
     ]
-    assert report["verify_runs"] == len((tmp_path / "runs").read_text()) <= 24
+    assert report["verify_runs"] == len((tmp_path / "runs").read_text())
+    assert 0 < report["tests_run"] <= 4 * report["suite_size"] <= 4 * 693
     assert semver.snapshot() == before
     assert semver.run(tmp_path / "installed/bin/wfm", "init").returncode == 0, "templates must ship"
     semver.git("checkout", "-q", report["branch"])
