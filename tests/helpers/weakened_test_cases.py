@@ -308,6 +308,11 @@ CASES = [
         ("changed", "", f"{_HOOK}items.sort(key=str)\n"),
         ("", "", "@pytest.fixture\ndef cart():\n    return []\n"),
     ),
+    *_cases(
+        "tests/test_dates.py",
+        "from tests.base import central\ndef test_a():\n    central.use()\n    assert f() == 1\n",
+        ("changed", "    central.use()\n", ""),
+    ),
     *_cases("Cargo.toml", "[lib]\n", ("switched_off", "", "doctest = false\n")),
     *_cases("test/__snapshots__/a.snap", "exports[`a`] = `1`;\n", ("expected_changed", "1", "2")),
 ]

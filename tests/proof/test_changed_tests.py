@@ -124,6 +124,7 @@ def test_a_new_row_of_a_table_edits_its_test():
         ("a_test.go", GO, "TestTotal", ".::TestTotal"),
         ("src/a/mod.rs", RUST, "tests::sums", "src/lib.rs::a::tests::sums"),
         ("src/lib.rs", RUST, "total", "src/lib.rs::total (doctest 2)"),
+        ("src/a.rs", RUST, "total", "src/a.rs::a::total (doctest 1)"),
         ("p/a.py", 'def f():\n    """\n    >>> f()\n    """\n', "f", "p/a.py::p.a.f"),
     ],
 )

@@ -90,6 +90,11 @@ def _matches_in_crate(written: WrittenTest, recorded: RecordedTest) -> bool:
     """Rust's tests are named after the crate's root file, and then by their modules."""
     where, _, name = recorded.name.partition("::")
     file, root = PurePosixPath(written.path), PurePosixPath(where)
+    if written.is_doctest and written.path in (where, recorded.path):
+        item = re.sub(r"<.*>| ?\(doctest.*", "", name)
+        module = file.parent.name if file.stem == "mod" else file.stem
+        in_module = f"::{module}::{written.name}".removesuffix("::")
+        return item == written.name or f"::{item}".endswith(in_module)
     if written.path == where:
         modules: tuple[str, ...] = ()
     elif file.is_relative_to(root.parent):
@@ -99,8 +104,6 @@ def _matches_in_crate(written: WrittenTest, recorded: RecordedTest) -> bool:
     else:
         return False
     own = "::".join(filter(None, [*modules, written.name]))
-    if written.is_doctest:
-        return re.sub(r"<.*>| ?\(doctest.*", "", name) == own
     return name == own or name.startswith(f"{own}::")
 
 

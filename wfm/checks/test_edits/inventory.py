@@ -175,6 +175,12 @@ class Inventory:
         callee = call.child("function").words() or call.child("macro").words()
         return bool(callee) and (callee[-1] in self.asserting or self._is_foreign_check(call))
 
+    def is_mere_helper(self, node: Node) -> bool:
+        """Whether `may_assert` holds only for where the callee comes from, or what it is given."""
+        name = "".join(node.child("function").words()[-1:])
+        is_checking = name in self.asserting or re.match(_CHECKING_NAME, name)
+        return bool(name) and not (is_checking or self.syntax.read_assertion(node))
+
     def skips_in(self, root: Node) -> list[Node]:
         if id(root) not in self._skips:
             self._skips[id(root)] = list(_innermost_matches(root, self.syntax.disables))

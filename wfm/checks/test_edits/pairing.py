@@ -80,7 +80,7 @@ def _neighbours(
     definitions: Sequence[Definition], paired: set[Definition]
 ) -> dict[Definition, Definition | None]:
     """For each, the nearest one above it in its file that both versions have."""
-    found = {}
+    found: dict[Definition, Definition | None] = {}
     for _, group in itertools.groupby(definitions, lambda each: each.file):
         above = None
         for each in group:

@@ -171,6 +171,8 @@ def _is_incidental(old: Check, now: Definition, elsewhere: Elsewhere) -> bool:
     claim = old.claim
     if _key(claim) in live_claims(now) and len(claim.subject) > 1 and claim.relation == "other":
         return True
+    if claim.subject and now.file.is_mere_helper(old.node) and now.asserts:
+        return True
     # Go checks each step's error, and a function may have stopped returning one.
     if claim[:3] == ("equal", ("err",), ("None",)) and now.asserts:
         return True
