@@ -106,6 +106,7 @@ LANGUAGES = (
     _Other(
         "Shell",
         "sh",
+        test_files=("test.sh", "tests.sh", "run[-_]tests.sh", "*.bats"),
         # This line is TAP, which other runners print too.
         runners=(Runner("bats", failure_line=r"^ *not ok \d+ (?:- )?(\S(?:.*\S)?)"),),
         quotes_values=False,

@@ -11,8 +11,9 @@ from tree_sitter import Node
 
 from wfm import languages
 from wfm.checks import test_files
+from wfm.checks.equivalence import edits_between
 from wfm.checks.statements import Source
-from wfm.languages.mutators.base import Kind, Mutation, Mutator, ancestors, field, text
+from wfm.languages.mutators.base import WRONG_TEXT, Kind, Mutation, Mutator, ancestors, field, text
 
 _MOST_PER_LINE = 2
 _PUNCTUATION = frozenset({",", ";", ":", "->", "\n"})
@@ -47,10 +48,14 @@ class _Candidate(NamedTuple):
     function: int
     """Where the function around it starts, or -1. A function without statements does not count."""
     depth: int
+    is_blunt: bool
+    """Whether it puts a text in the place of a value of any type, which says little to a reader."""
+    is_old: bool
+    """Whether it touches code that was there before, on a line that has changed."""
 
 
 def mutants(
-    path: str, data: bytes, changed: Sequence[Sequence[range]], most: int = 4
+    path: str, data: bytes, changed: Sequence[Sequence[range]], most: int = 4, old: bytes = b""
 ) -> list[list[Mutant]]:
     """For each change, given as ranges of lines from 1, its mutants, the most telling first."""
     source = Source(path, data)
@@ -59,11 +64,12 @@ def mutants(
         return [[] for _ in changed]
     lines = [{line for span in change for line in span} for change in changed]
     found: dict[Mutant, _Candidate] = {}
+    written = list(_written_bytes(old, data))
     try:
         for mutation in _mutations(mutator, sorted(set().union(*lines))):
             if mutation.new != text(mutation.node):
                 mutant = _mutant(source, mutation)
-                found.setdefault(mutant, _candidate(mutator, mutation, mutant))
+                found.setdefault(mutant, _candidate(mutator, mutation, mutant, written))
     except RecursionError:  # The code is nested too deeply for Python's stack.
         return [[] for _ in changed]
     return [_choose([c for c in found.values() if c.mutant.line in own], most) for own in lines]
@@ -107,8 +113,7 @@ def _mutant(source: Source, mutation: Mutation) -> Mutant:
     data, node = source.data, mutation.node
     new = mutation.new.encode(errors="surrogateescape")
     old = data[node.start_byte : node.end_byte]
-    differences = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    same = next(differences, min(len(old), len(new)))
+    same = _common_length(old, new)
     start, end, new = node.start_byte + same, node.end_byte, new[same:]
     line = bisect.bisect_right(source.line_starts, start)
     head = data[source.line_starts[line - 1] : start]
@@ -119,12 +124,33 @@ def _mutant(source: Source, mutation: Mutation) -> Mutant:
     return Mutant(source.path, start, end, new, line, before, after)
 
 
-def _candidate(mutator: Mutator, mutation: Mutation, mutant: Mutant) -> _Candidate:
+def _candidate(
+    mutator: Mutator, mutation: Mutation, mutant: Mutant, written: Sequence[range]
+) -> _Candidate:
     syntax = mutator.syntax
     around = [mutation.node, *ancestors(mutation.node)]
     bodies = [field(node, "body") for node in around if node.type in syntax.functions]
     start = next((body.start_byte for body in bodies if body and body.type in syntax.blocks), -1)
-    return _Candidate(mutant, mutation.kind, start, len(bodies))
+    node = mutation.node
+    is_blunt = mutation.new == WRONG_TEXT and node.type not in mutator.strings
+    at = bisect.bisect_right(written, node.start_byte, key=lambda span: span.start)
+    is_new = at > 0 and node.end_byte <= written[at - 1].stop
+    return _Candidate(mutant, mutation.kind, start, len(bodies), is_blunt, not is_new)
+
+
+def _written_bytes(old: bytes, new: bytes) -> Iterator[range]:
+    """The parts of `new` that differ from `old`, without the ends that a changed line has kept."""
+    growth = 0
+    for start, end, made in edits_between(old, new):
+        kept = _common_length(old[start:end], made)
+        ending = _common_length(old[start + kept : end][::-1], made[kept:][::-1])
+        yield range(start + growth + kept, start + growth + len(made) - ending)
+        growth += len(made) - (end - start)
+
+
+def _common_length(first: bytes, second: bytes) -> int:
+    differences = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
 
 
 def _rest_of_line(data: bytes, start: int) -> bytes:
@@ -144,7 +170,7 @@ def _choose(candidates: list[_Candidate], most: int) -> list[Mutant]:
         line, function = each.mutant.line, each.function
         distance = min((abs(line - other) for other in lines), default=line)
         uses = lines[line], functions[function], kinds[function, each.kind]
-        return *uses, each.kind, each.depth, -distance
+        return *uses, each.is_old, each.is_blunt, each.kind, each.depth, -distance
 
     while candidates and len(chosen) < most:
         best = min(candidates, key=cost)

@@ -103,7 +103,8 @@ class Pinner:
         for path, group in itertools.groupby(self._pins, lambda piece: piece.path):
             pieces = list(group)
             lines = [[range(line, line + 1) for line in piece.written] for piece in pieces]
-            found = mutants(path, self._change.after[path] or b"", lines)
+            now, before = self._change.after[path] or b"", self._change.before[path] or b""
+            found = mutants(path, now, lines, old=before)
             for piece, some in zip(pieces, found, strict=True):
                 own[piece] += (_Trial([piece], self._tests_of(piece, each), each) for each in some)
                 self._mutated_fixes.update([piece.fix] if some else [])

@@ -1,0 +1,248 @@
+import json
+
+import pytest
+
+import wfm
+
+CALC = """\
+import logging
+
+
+def total(prices):
+    result = 0
+    for price in prices:
+        result += price
+    return result
+
+
+def tidy(name):
+    name = name.strip()
+    name = name.lower()
+    return name
+
+
+def share(amount, people):
+    return amount // people
+"""
+TESTS = """\
+import calc
+
+
+def test_total():
+    assert calc.total([2, 3]) == 5
+    assert calc.total([]) == 0
+
+
+def test_tidy():
+    assert calc.tidy("Ab") == "ab"
+
+
+def test_share():
+    assert calc.share(6, 3) == 2
+"""
+
+
+@pytest.fixture
+def calc(project):
+    project.commit({"calc.py": CALC, "test_calc.py": TESTS, "README.md": "Sums.\n"})
+    return project
+
+
+def edit(project, path, old, new):
+    text = (project.root / path).read_text()
+    assert old in text
+    project.write({path: text.replace(old, new, 1)})
+
+
+def append(project, path, text):
+    project.write({path: f"{(project.root / path).read_text()}\n\n{text}"})
+
+
+def prove(project, **options):
+    return wfm.prove(cwd=project.root, **options)
+
+
+def levels(proof):
+    return {change.symbol or change.path: change.evidence for change in proof.changes}
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_hollow_test_dead_code_and_an_unmissed_deletion_are_found(calc):
+    calc.git("checkout", "-qb", "work")
+    edit(calc, "calc.py", "    name = name.strip()\n", "")
+    calc.commit()
+    functions = "def double(x):\n    return x * 2\n\n\ndef tax(x):\n    return x - 7\n\n\n"
+    calc.write({"more.py": f"{functions}def unused(x):\n    return x + 1\n"})
+    tests = "def test_double():\n    assert more.double(4) == 8\n\n\n"
+    tests += "def test_tax():\n    assert more.tax(9) is not None\n"
+    calc.write({"test_more.py": f"import more\n\n\n{tests}"})
+    before = files_under(calc.root)
+    proof = prove(calc)
+    assert levels(proof) == {
+        "tidy": "executed",
+        "double": "pinned",
+        "tax": "executed",
+        "unused": "untested",
+    }
+    tidy, double, tax, unused = proof.changes
+    assert [each.diff for each in tidy.survivors] == ["+ name = name.strip()"]
+    assert tax.survivors[0].diff == "- return x - 7\n+ return x + 7"
+    assert (double.tests, unused.untested_lines) == (["test_more.py::test_double"], [10])
+    assert (proof.proved, proof.exit_code, proof.base) == (False, 1, calc.git("rev-parse", "main"))
+    assert files_under(calc.root) == before
+
+
+def test_a_bug_fix_with_its_test_is_pinned_and_then_cached(calc):
+    edit(calc, "calc.py", "amount // people", "amount // people if people else 0")
+    append(calc, "test_calc.py", "def test_nobody():\n    assert calc.share(6, 0) == 0\n")
+    calc.write({"README.md": "Sums and shares.\n", ".gitignore": "out/\n"})
+    proof = prove(calc, require="pinned")
+    assert levels(proof) == {"README.md": "equivalent", "share": "pinned"}
+    assert (proof.proved, proof.fail_to_pass) == (True, ["test_calc.py::test_nobody"])
+    assert (proof.need_new_names, proof.not_code) == ([], [".gitignore"])
+    again = prove(calc)
+    assert (again.cached, again.verify_runs, again.changes) == (True, 0, proof.changes)
+
+
+def test_a_refactoring_that_old_tests_hold_is_pinned_and_logging_needs_no_pin(calc):
+    loop = "    result = 0\n    for price in prices:\n        result += price\n    return result\n"
+    edit(calc, "calc.py", loop, "    return sum(prices)\n")
+    edit(calc, "calc.py", "    return amount", "    logging.info('sharing')\n    return amount")
+    proof = prove(calc, require="pinned")
+    assert levels(proof) == {"total": "pinned", "share": "executed"}
+    assert (proof.proved, proof.fail_to_pass, proof.changes[1].survivors) == (True, [], [])
+
+
+def test_tests_that_assert_nothing_or_pass_either_way_show_nothing(calc):
+    edit(calc, "calc.py", "amount // people", "amount // people if people else 0")
+    append(calc, "test_calc.py", "def test_runs():\n    calc.share(6, 0)\n")
+    append(calc, "test_calc.py", "def test_again():\n    assert calc.share(8, 2) == 4\n")
+    proof = prove(calc, require="pinned")
+    assert [(each.test, each.kind) for each in proof.hollow] == [
+        ("test_runs", "asserts_nothing"),
+        ("test_again", "passes_either_way"),
+    ]
+    assert (proof.fail_to_pass, levels(proof), proof.proved) == ([], {"share": "executed"}, False)
+
+
+def test_what_the_budget_does_not_reach_is_unchecked(calc):
+    edit(calc, "calc.py", "result += price", "result = result + price")
+    (change,) = prove(calc, budget=0).changes
+    assert (change.evidence, change.unchecked) == ("executed", True)
+
+
+def test_a_mutant_that_hangs_is_noticed(calc):
+    loop = "    while len(name) < 3:\n        name += '.'\n    return name\n"
+    append(calc, "calc.py", f"def pad(name):\n{loop}")
+    append(calc, "test_calc.py", "def test_pad():\n    assert calc.pad('a') == 'a..'\n")
+    assert levels(prove(calc, jobs=2)) == {"pad": "pinned"}
+
+
+def test_weakened_tests_fail_the_proof_and_a_changed_value_does_not(calc):
+    edit(calc, "calc.py", "name.lower()", "name.upper()")
+    edit(calc, "test_calc.py", '== "ab"', '== "AB"')
+    proof = prove(calc, budget=0)
+    assert (proof.proved, [each.kind for each in proof.review]) == (True, ["expected_changed"])
+    edit(calc, "test_calc.py", "calc.share(6, 3) == 2", "calc.share(6, 3) is not None")
+    proof = prove(calc, budget=0)
+    assert [(each.test, each.kind) for each in proof.weakened] == [("test_share", "loosened")]
+    assert (proof.green, proof.exit_code) == (True, 1)
+
+
+def test_a_test_that_the_source_switches_off_is_weakened(calc):
+    gated = "import calc, pytest\n@pytest.mark.skipif(not calc.ON, reason='')\n"
+    calc.commit(
+        {"calc.py": f"{CALC}ON = 1\n", "test_on.py": f"{gated}def test_on(): assert calc\n"}
+    )
+    edit(calc, "calc.py", "ON = 1", "ON = 0")
+    (remark,) = prove(calc, budget=0).weakened
+    assert (remark.path, remark.test, remark.kind) == ("test_on.py", "test_on", "switched_off")
+
+
+def test_red_tests_blame_their_hunk_and_old_failures_are_only_named(calc):
+    calc.commit({"test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    edit(calc, "calc.py", "result += price", "result = result + price")
+    proof = prove(calc, budget=0)
+    assert (proof.proved, proof.failing_on_base) == (True, ["test_old.py::test_old"])
+    edit(calc, "calc.py", "amount // people", "amount * people")
+    proof = prove(calc)
+    (culprit,) = proof.culprits
+    assert (culprit.path, culprit.line_start) == ("calc.py", 18)
+    assert culprit.tests == proof.failing == ["test_calc.py::test_share"]
+    assert (proof.exit_code, proof.failing_on_base) == (1, ["test_old.py::test_old"])
+
+
+def test_a_new_test_that_fails_blames_the_code_that_it_catches(calc):
+    append(calc, "calc.py", "def half(x):\n    return x * 2\n")
+    append(calc, "test_calc.py", "def test_half():\n    assert calc.half(4) == 2\n")
+    proof = prove(calc)
+    assert ([each.path for each in proof.culprits], proof.fail_to_pass) == (["calc.py"], [])
+
+
+def test_a_project_that_the_change_creates_is_proved(project):
+    project.commit({"README.md": "Soon.\n", ".gitignore": "_version.py\n"})
+    project.write({"pyproject.toml": "", "_version.py": "V = 1\n", "src/app/__init__.py": ""})
+    project.write({"src/app/add.py": "def add(a, b):\n    return a + b\n"})
+    test = "import _version\nfrom app.add import add\ndef test_add(): assert add(2, 3) == 5\n"
+    project.write({"tests/test_add.py": test})
+    proof = prove(project)
+    assert (proof.proved, levels(proof)["add"]) == (True, "pinned")
+    assert proof.fail_to_pass == proof.need_new_names == ["tests/test_add.py::test_add"]
+
+
+def test_a_renamed_file_is_judged_by_what_changed_in_it(calc):
+    (calc.root / "calc.py").rename(calc.root / "sums.py")
+    edit(calc, "sums.py", "result += price", "result = price + result")
+    edit(calc, "test_calc.py", "import calc", "import sums as calc")
+    proof = prove(calc)
+    assert [(c.path, c.line_start, c.evidence) for c in proof.changes] == [("sums.py", 7, "pinned")]
+
+
+def test_another_language_gets_undoing_and_loaded(project):
+    scripts = {f"{name}.sh": f"echo {name}\n" for name in ("held", "run", "unused")}
+    project.commit({**scripts, "test.sh": 'sh run.sh && [ "$(sh held.sh)" = held ]\n'})
+    project.write({f"{name}.sh": f"echo {name}!\n" for name in ("held", "run", "unused")})
+    edit(project, "test.sh", "= held", "= held!")
+    proof = prove(project, verify="sh test.sh")
+    assert levels(proof) == {"held.sh": "pinned", "run.sh": "loaded", "unused.sh": "untested"}
+    assert proof.fail_to_pass == ["test.sh"]
+
+
+def test_a_command_that_fails_on_the_base_too_blames_nothing(calc):
+    edit(calc, "calc.py", "result = 0", "result = 0.0")
+    proof = prove(calc, verify="echo broken; exit 1")
+    assert (proof.green, proof.culprits, proof.exit_code) == (False, [], 1)
+    assert "on the base too" in proof.error.hint
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ((), "nothing has changed"),
+        (("--base", "nowhere"), "nowhere"),
+        (("--base", "HEAD~1"), "no tests were found"),
+        (("--base", "HEAD~1", "--verify", "python -m pytest"), "collected no tests"),
+        (("--base", "HEAD~1", "--verify", "no-such-runner"), "could not start"),
+        (("--budget", "-1"), "--budget"),
+    ],
+)
+def test_bad_input_gets_a_message_and_a_next_step(project, arguments, said):
+    project.commit({"a.py": "x = 1\n"})
+    project.commit({"a.py": "x = 2\n"})
+    done = project.wfm("prove", "--json", *arguments)
+    error = json.loads(done.stdout)["error"]
+    assert (done.returncode, said in error["message"], bool(error["hint"])) == (2, True, True)
+
+
+def test_a_shallow_clone_without_the_merge_base_is_told_to_fetch(calc, tmp_path):
+    calc.git("checkout", "-qb", "work")
+    calc.commit({"a.py": "x = 1\n"})
+    calc.git("checkout", "-q", "main")
+    shallow = ("--depth=1", "--no-single-branch", "--branch=work")
+    calc.git("clone", "-q", *shallow, f"file://{calc.root}", "../shallow")
+    with pytest.raises(wfm.InputError, match="shallow") as raised:
+        wfm.prove(cwd=tmp_path / "shallow")
+    assert "--unshallow" in raised.value.hint
