@@ -50,3 +50,11 @@ def test_a_run_inside_a_recorded_test_replaces_the_outer_recorder(project, tmp_p
     assert project.run("node", "a.js").returncode == 0
     assert statuses_of(record(project, "node a.js")) == {"a.js::t": "passed"}
     assert not list(outer.glob("*.jsonl"))
+
+
+def test_a_linter_of_the_project_is_skipped_on_request(project):
+    project.commit({"node_modules/.bin/eslint": "process.exit(3);"})
+    command = "node node_modules/.bin/eslint"
+
+    assert record(project, command).done.exit_code == 3
+    assert record(project, command, skips_linters=True).done.exit_code == 0

@@ -1,4 +1,4 @@
-"""Turns linters off for a control run, where one that fails would pass for a test."""
+"""Turns linters off where only the tests' verdict is wanted. A test may still start one."""
 
 import shlex
 import shutil
@@ -7,9 +7,12 @@ from collections.abc import Mapping
 
 from wfm import languages
 from wfm.checks.recorders.base import Recorder
+from wfm.checks.recorders.wrappers.common import INSIDE_TEST
 from wfm.checks.recording import Recording
 from wfm.languages.environment import prepend, write_script
 from wfm.process import Completed
+
+_IS_IN_A_TEST = '[ -n "' + "".join(f"${name}" for name in INSIDE_TEST) + '" ]'
 
 
 class LinterStubs(Recorder):
@@ -22,7 +25,7 @@ class LinterStubs(Recorder):
             subcommands[program].append(subcommand or "*")
         for program, patterns in subcommands.items():
             if real := shutil.which(program, path=variables["PATH"]):
-                script = f'case "$1" in {"|".join(patterns)}) exit 0; esac\n'
+                script = f'{_IS_IN_A_TEST} || case "$1" in {"|".join(patterns)}) exit 0; esac\n'
                 write_script(self.folder / program, f'{script}exec {shlex.quote(real)} "$@"\n')
         prepend(variables, "PATH", [self.folder])
         return variables

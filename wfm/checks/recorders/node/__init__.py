@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wfm.checks.recorders.base import Recorder
 from wfm.checks.recording import Recording
+from wfm.languages.javascript import JavaScript
 from wfm.process import Completed
 
 _PRELOAD = Path(__file__).with_name("preload")
@@ -31,6 +32,7 @@ class NodeRecorder(Recorder):
             "only": self.request.only,
             "measure": self.request.measure,
             "onFailure": self.request.on_failure,
+            "skipped": JavaScript.linters if self.request.skips_linters else (),
             "variable": _TEST_FILE_VARIABLE,
             # Any other value means that one of the command's Python tests started Node.
             "pytestTest": env.get("PYTEST_CURRENT_TEST"),

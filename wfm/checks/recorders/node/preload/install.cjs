@@ -40,6 +40,7 @@ function hookRunners() {
 const program = /([^/.]*)[^/]*$/.exec(process.argv[1] ?? "")[1].replace(/-[\d]+$/, "");
 const isTool =
   TOOLS.includes(program) && (!run.inProject(run.main) || run.main.includes("/.yarn/"));
+if (isTool && !run.isInsideTest && run.skipped.includes(program)) process.exit(0);
 if (run.isInsideTest || !isTool) {
   if (!run.isInsideTest) hookRunners();
   if (run.measured.size) {

@@ -6,8 +6,9 @@ const { existsSync, openSync, writeFileSync, writeSync } = require("node:fs");
 const path = require("node:path");
 const { threadId } = require("node:worker_threads");
 const { guarded } = require("./patch.cjs");
-const { root, folder, only, measure, onFailure, variable, pytestTest } = require("./request.json");
+const request = require("./request.json");
 
+const { root, folder, only, measure, onFailure, skipped, variable, pytestTest } = request;
 const { stringify } = JSON;
 const logPath = `${folder}/${process.hrtime.bigint()}-${process.pid}-${threadId}.jsonl`;
 let descriptor;
@@ -24,6 +25,8 @@ module.exports = {
   write,
   onFailure,
   only,
+  /** The linters that are to pass without looking. */
+  skipped,
   isPartial: only !== null,
   measured: new Set(measure.map((file) => `${root}/${file}`)),
   main: guarded(() => require.resolve(process.argv[1]))() ?? "",
