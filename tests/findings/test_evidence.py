@@ -4,7 +4,7 @@ from wfm.checks.evidence import Assessment, Evidence
 from wfm.checks.recording import FileCoverage, RecordedTest, Recording, Span
 from wfm.findings.contents import Contents
 from wfm.findings.edits.splices import Splice
-from wfm.findings.evidence import assess, equivalent_fixes, files_to_measure
+from wfm.findings.evidence import assess, equivalent_fixes
 from wfm.findings.plan import Fix, splices_of
 from wfm.git.repo import Repo
 from wfm.languages.base import Language
@@ -58,7 +58,6 @@ def test_each_fix_has_its_own_level(base):
         Assessment(Evidence.UNTESTED, untested_lines=(("a.py", 5),)),
         Assessment(None, frozenset({"data.json"})),
     ]
-    assert files_to_measure(base.with_splices(splices_of(fixes))) == ("a.py", "data.json")
 
 
 def test_an_untested_part_decides_before_an_unobserved_one(base):

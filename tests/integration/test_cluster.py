@@ -16,6 +16,7 @@ from wfm.extras.cluster import client
 
 from helpers.dask_cluster import Dask
 from helpers.projects import VERIFY, by_id, change, is_running, statuses, wait_until
+from helpers.pytest_projects import CALC, GOOD, UNTESTED, edit, evidence
 
 FINDINGS = [change(n, {1: "LEFT", 2: "BAD", 4: "RIGHT"}.get(n, "ok")) for n in range(5)]
 VERDICTS = {f"F{n}": "failed" if n in (2, 4) else "resolved" for n in range(5)}
@@ -53,6 +54,22 @@ def test_workers_get_the_trees_and_nothing_else(project, dask, tmp_path, monkeyp
     assert (set(runs), len(runs)) == ({"a", "b"}, report.verify_runs)
     assert sorted((tmp_path / "set-ups").read_text().split()) == ["a", "b"]
     wait_until(lambda: not dask.leftovers())
+
+
+def test_workers_record_tests_by_name_and_the_lines_that_they_run(project, dask):
+    test = """\
+import unittest, calc, more
+
+class Calc(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(calc.add(1, 2), more.SUM)
+"""
+    project.commit({"calc.py": CALC, "more.py": "SUM = 3\n", "test_calc.py": test})
+    findings = [GOOD, UNTESTED, edit("bug", "more.py", "SUM = 3", "SUM = 4")]
+    report = project.implement(findings, verify="python -m unittest", cluster=dask.address)
+    assert evidence(report) == {"good": "executed", "untested": "untested", "bug": None}
+    assert by_id(report, "bug").failing_tests == ["test_calc.py::Calc::test_add"]
+    assert project.show(report.branch, "calc.py").decode() == CALC.replace("a + b", "b + a")
 
 
 def test_a_worker_that_fails_the_base_is_left_out(project, dask):

@@ -35,7 +35,8 @@ class Baseline:
     def tries(self, command: str) -> int:
         """How often in a row a command must fail before that is not taken for a flake."""
         seconds = self._usual_time(command).seconds or 0
-        return _TRIES_IF_QUICK if seconds < _QUICK_SECONDS else _TRIES
+        is_worth_more = seconds < _QUICK_SECONDS or command in self._runner.flaky
+        return _TRIES_IF_QUICK if is_worth_more else _TRIES
 
     def start(
         self, task: WorkerTask, check: Check, on_retry: Callable[[], None], *, may_list: bool
@@ -94,12 +95,20 @@ class Baseline:
             return suite.command in self._loads
         if usual is None and suite.on_base.keys().isdisjoint(only) and not suite.unsettled(only):
             return True
-        result = self._run(task, suite, only)
+        # A test that passes after all is then known to be flaky.
+        for attempt in range(_TRIES_IF_QUICK if suite.needs_base else 1):
+            result = self._run(task, suite, only, attempt)
+            is_selected = result.recording.is_partial and result.has_ended
+            failed = result.recording.having("failed")
+            if not is_selected or failed.keys().isdisjoint(only):
+                break
         if usual:
             usual.add(result.seconds, is_complete=True)
-        failed = result.recording.having("failed")
-        if not (result.recording.is_partial and result.has_ended) or failed:
-            self.complete(task, suite)  # They may be flaky, or need the tests before them.
+        ran = {test.name for test in result.recording.tests if test.status != "listed"}
+        listed = (name for name in only if suite.on_base.get(name) == "listed")
+        # They may need the tests before them, or have other names in each run.
+        if failed or not (is_selected and ran.issuperset(listed)):
+            self.complete(task, suite)
             return False
         with self._lock:
             suite.settle(only, result.recording)

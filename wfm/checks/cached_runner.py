@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -43,7 +43,8 @@ class CachedRunner:
         self._is_shared = is_shared
         self._known: dict[str, Result] = {}
         self._cut_at: dict[str, float] = {}
-        self._verdicts: defaultdict[str, dict[bool, Result]] = defaultdict(dict)
+        self._repeats: defaultdict[str, list[tuple[bool, Result]]] = defaultdict(list)
+        """The runs of each check on each tree, with their verdicts."""
         self._unconfirmed: defaultdict[str, list[str]] = defaultdict(list)
         self._confirmed: defaultdict[str, list[str]] = defaultdict(list)
         self._lock = threading.Lock()
@@ -66,15 +67,13 @@ class CachedRunner:
             if result.outcome == "timed_out":
                 self._cut_at[key] = cut_at
             else:
-                self._compare(
-                    check,
-                    self._key(task, check, replace(request, measure=()), tree, 0),
-                    result,
-                    has_passed,
-                )
+                alike = self._key(task, check, replace(request, measure=()), tree, 0)
+                self._compare(check, alike, result, has_passed)
             if has_passed:
                 self._known[first] = result
                 self._cut_at.pop(first, None)
+                for failures in (self._unconfirmed, self._confirmed):
+                    failures[check.command] = [k for k in failures[check.command] if k != first]
                 self._store([key, first])
                 if not self._is_shared:
                     self.trust(check)
@@ -102,18 +101,18 @@ class CachedRunner:
             failures.clear()
         if even_confirmed:
             self._cache = None
-        self._verdicts.clear()
+        self._repeats.clear()
         self.flaky.clear()
 
     def _compare(self, check: Check, key: str, result: Result, has_passed: bool) -> None:
-        verdicts = self._verdicts[key]
-        verdicts[has_passed] = result
-        if len(verdicts) == 2:
-            failed = verdicts[False].recording.having("failed").keys()
-            names = failed & verdicts[True].recording.having("passed").keys()
-            self.flaky.setdefault(check.command, set()).update(names)
-            if self._cache:
-                self._cache.drop(self._confirmed[check.command])
+        for had_passed, earlier in self._repeats[key]:
+            names = _repaired(earlier, result) | _repaired(result, earlier)
+            # Equal results may be judged differently, as more becomes known of the base.
+            if names or (had_passed != has_passed and _summary(earlier) != _summary(result)):
+                self.flaky.setdefault(check.command, set()).update(names)
+                if self._cache:
+                    self._cache.drop(self._confirmed[check.command])
+        self._repeats[key].append((has_passed, result))
 
     def _find(self, key: str) -> Result | None:
         if key not in self._known and self._cache and (stored := self._cache.get(key)):
@@ -130,3 +129,12 @@ class CachedRunner:
     ) -> str:
         parts = (tree, check.kind, check.command, request, attempt, task.pinned_to)
         return hashlib.sha256(ascii((*parts, self._environment)).encode()).hexdigest()
+
+
+def _repaired(before: Result, after: Result) -> set[str]:
+    return before.recording.having("failed").keys() & after.recording.having("passed").keys()
+
+
+def _summary(result: Result) -> object:
+    statuses = Counter(test.status for test in result.recording.tests)
+    return result.outcome, result.exit_code, result.tally, statuses

@@ -1,21 +1,25 @@
 """Control runs, which show whether the tests depend on a file whose lines wfm cannot see.
 
 A file is corrupted, and the tests must then fail. Its text stays, so that a `grep` still passes.
-Files are corrupted in groups, and a failure that names one settles it.
+Files are corrupted in groups, and a failure that names one settles it. Any other failure counts
+only if it repeats, and if the same request passes on the intact files.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from posixpath import basename
 
 from wfm import languages
 from wfm.checks import test_files
 from wfm.checks.recording import Request
 from wfm.checks.verifier import Candidate, Checked, Failure, Verifier
+from wfm.git.modes import mode_of, with_mode
 from wfm.git.worktree import Overlay
 
 # A syntax error in every language that has one.
 _GARBAGE = b")]} wfm corrupted this file to see whether the checks notice {[( \"'`\n"
-_REQUEST = Request(on_failure="stop", skips_linters=True)
 
 
 def loaded_files(
@@ -28,8 +32,8 @@ def loaded_files(
     """Those of `paths` that the tests load. `passed` is the verdict on `overlay` as it is."""
     if not (verifier.suites and (group := sorted(paths))):
         return set()
-    echoed = {path for result in passed.results for path in result.mentions}
-    control = _Control(verifier, overlay, read, echoed, bool(passed.recording.tests))
+    echoed = {path: lines for result in passed.results for path, lines in result.mentions.items()}
+    control = _Control(verifier, overlay, read, echoed)
     control.search(group)
     return control.loaded - control.only_linted()
 
@@ -39,18 +43,18 @@ class _Control:
     verifier: Verifier
     overlay: Overlay
     read: Callable[[str], bytes | None]
-    echoed: Collection[str]
-    """The files that the output names even when the tests pass."""
-    has_named_tests: bool
+    echoed: Mapping[str, Sequence[int]]
+    """The files that the output names even when the tests pass, each with its lines."""
     loaded: set[str] = field(default_factory=set)
     _is_repeatable: bool = False
 
     def search(self, group: Sequence[str]) -> None:
         while group and (failure := self._failure(group)):
-            named = {p for p, lines in failure.mentions.items() if lines or p not in self.echoed}
-            if settled := named.intersection(group):
+            if settled := self._named(group, failure):
                 self.loaded.update(path for path in settled if self._counts(path, failure))
                 group = [path for path in group if path not in settled]
+            elif not self._passes_intact:
+                return
             elif len(group) > 1:
                 self.search(group[: len(group) // 2])
                 group = group[len(group) // 2 :]
@@ -65,10 +69,32 @@ class _Control:
         twins = {
             path: _with_tripwire(path, self.read(path) or b"", harmless=True) for path in wired
         }
-        candidate = Candidate(
-            {**self.overlay, **twins}, "control run (must pass)", request=_REQUEST
-        )
-        return set(wired) if wired and self.verifier.check_twice(candidate).failure else set()
+        return set(wired) if wired and not self._passes(twins) else set()
+
+    @cached_property
+    def _request(self) -> Request:
+        """A run that stopped at a test which is allowed to fail would show nothing."""
+        is_red = any(suite.failing_on_base for suite in self.verifier.suites)
+        return Request(on_failure="continue" if is_red else "stop", skips_linters=True)
+
+    @cached_property
+    def _passes_intact(self) -> bool:
+        """A test may need a linter that is turned off, and the base may never have passed."""
+        return self._passes({})
+
+    def _passes(self, files: Overlay) -> bool:
+        candidate = Candidate({**self.overlay, **files}, "control run (must pass)")
+        return not self.verifier.check_twice(candidate._replace(request=self._request)).failure
+
+    def _named(self, group: Sequence[str], failure: Failure) -> set[str]:
+        """Output may give a file's name without its folder, and that stands for no namesake."""
+        named = [
+            path
+            for path in failure.mentions.keys() & group
+            if path not in self.echoed or (failure.mentions[path] and not self.echoed[path])
+        ]
+        names = Counter(map(basename, named))
+        return {path for path in named if names[basename(path)] == 1}
 
     def _counts(self, path: str, failure: Failure) -> bool:
         """Where tests have names, a failure without one is another step's, such as a formatter's.
@@ -77,7 +103,8 @@ class _Control:
         """
         is_needed_first = languages.is_code(path) and not _tripwire(path)
         is_needed_first |= test_files.bears_on_tests(path)
-        return not self.has_named_tests or bool(failure.tests) or is_needed_first
+        has_names = any(s.on_base for s in self.verifier.suites if s.command == failure.command)
+        return not has_names or bool(failure.tests) or is_needed_first
 
     def _fails_again(self, group: Sequence[str], failure: Failure) -> bool:
         """A failure that names no file may be a flake."""
@@ -90,7 +117,8 @@ class _Control:
         """`None` if any worker passes."""
         corrupted = {path: _corrupt(path, self.read(path) or b"") for path in group}
         label = "control run on corrupted files (must fail)"
-        candidate = Candidate({**self.overlay, **corrupted}, label, (), attempt, request=_REQUEST)
+        files = {**self.overlay, **corrupted}
+        candidate = Candidate(files, label, attempt=attempt, request=self._request)
         failures = [checked.failure for checked in self.verifier.check_everywhere(candidate)]
         return failures[0] if all(failures) else None
 
@@ -101,7 +129,9 @@ def _tripwire(path: str) -> tuple[bytes, bytes] | None:
 
 
 def _corrupt(path: str, data: bytes) -> bytes:
-    return _with_tripwire(path, data) if _tripwire(path) else _GARBAGE + data
+    if _tripwire(path):
+        return _with_tripwire(path, data)
+    return with_mode(_GARBAGE + data, mode_of(data))
 
 
 def _with_tripwire(path: str, data: bytes, *, harmless: bool = False) -> bytes:
@@ -109,4 +139,5 @@ def _with_tripwire(path: str, data: bytes, *, harmless: bool = False) -> bytes:
     statements = _tripwire(path)
     assert statements
     end = b"\r\n" if b"\r\n" in data else b"\n"
-    return (data.rstrip() + 3 * end).lstrip(b"\r\n") + statements[harmless] + end
+    wired = (data.rstrip() + 3 * end).lstrip(b"\r\n") + statements[harmless] + end
+    return with_mode(wired, mode_of(data))

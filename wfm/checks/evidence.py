@@ -94,6 +94,7 @@ class _File:
 
     def __init__(self, coverage: FileCoverage) -> None:
         self.coverage = coverage
+        self._counted = None if coverage.counted_lines is None else set(coverage.counted_lines)
         self.seen = functools.cache(self._seen)  # Many changes may be in one long statement.
 
     @functools.cached_property
@@ -112,11 +113,13 @@ class _File:
                 return _Seen(tests)
             is_used = self._ran_anything or not source.has_functions
             return _Seen(self.loaded_by if is_used else 0, Evidence.LOADED)
+        is_guess = self._counted is not None and statement.position[0] not in self._counted
+        level = Evidence.LOADED if is_guess else Evidence.EXECUTED
         if site.need is Need.FINISHED:
-            return _Seen(self._after(statement))
+            return _Seen(self._after(statement), level)
         if site.need is Need.REACHED and statement.parent and not _has_code(statement):
-            return _Seen(self._by_neighbours(statement, statement.parent))
-        return _Seen(self._ran(statement))
+            return _Seen(self._by_neighbours(statement, statement.parent), level)
+        return _Seen(self._ran(statement), level)
 
     def _ran(self, statement: Statement) -> int:
         parent, node, syntax = statement.parent, statement.node, statement.source.syntax

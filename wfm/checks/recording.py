@@ -7,8 +7,8 @@ import bisect
 import functools
 import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, PlainSerializer
@@ -34,6 +34,7 @@ Mask = Annotated[
     PlainSerializer(hex),
 ]
 
+_PRECEDENCE = ("listed", "skipped", "passed", "failed")
 OUTSIDE_TESTS = 1
 """The mask of code that ran outside any named test, as on import."""
 
@@ -69,6 +70,10 @@ class RecordedTest(NamedTuple):
     is_doctest: bool = False
     """Whether it runs the examples in a docstring, a doc comment or a prose file at `path`."""
 
+    def unless_outranked_by(self, other: "RecordedTest") -> "RecordedTest":
+        """Of two runs of one test, the one that counts. A failure outranks a pass."""
+        return max(self, other, key=lambda test: _PRECEDENCE.index(test.status))
+
 
 class Span(NamedTuple):
     """Code that ran, from `start` up to but not including `end`."""
@@ -92,6 +97,8 @@ class FileCoverage:
     """Disjoint and in order. `None` where executed code cannot be seen."""
     has_columns: bool = False
     """Whether the spans tell the statements of one line apart."""
+    counted_lines: list[int] | None = None
+    """If set, the spans are exact only on these lines, and a guess between them."""
 
     def add(self, spans: Iterable[Span]) -> None:
         """Record executed code. The spans may overlap."""
@@ -135,10 +142,6 @@ class Recording:
         bits = reversed(f"{mask >> 1:b}")
         return [test for test, bit in zip(self.tests, bits, strict=False) if bit == "1"]
 
-    def with_messages(self, change: Callable[[str], str]) -> "Recording":
-        tests = [t._replace(message=change(t.message)) if t.message else t for t in self.tests]
-        return replace(self, tests=tests)
-
     def merge(self, other: "Recording") -> None:
         """Add what another command recorded on the same tree."""
         shift = len(self.tests)
@@ -153,6 +156,10 @@ class Recording:
             ours = self.file(path)
             ours.loaded_by |= moved(theirs.loaded_by)
             if theirs.spans is not None:
+                if theirs.counted_lines is not None:
+                    ours.counted_lines = sorted(
+                        {*(ours.counted_lines or ()), *theirs.counted_lines}
+                    )
                 ours.has_columns = theirs.has_columns and (ours.has_columns or not ours.spans)
                 ours.add(span._replace(tests=moved(span.tests)) for span in theirs.spans)
 

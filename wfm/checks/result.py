@@ -1,23 +1,28 @@
 """The result of one run of a check, and the cache that keeps results between runs."""
 
 import contextlib
+import re
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from wfm.base_models import Record
-from wfm.checks.recording import Recording
+from wfm.checks.recording import RecordedTest, Recording
 from wfm.errors import InputError
 from wfm.files import write_disposable
+from wfm.redaction.redact import Redactor
+from wfm.text import short_hash
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
 
 # No fingerprint covers the network or the date, so results expire.
 LIFETIME_SECONDS = 24 * 3600
+_NAME = re.compile(r"(?s)([\w./:-]*)(.*)")
 
 
 class Result(Record):
@@ -39,6 +44,12 @@ class Result(Record):
         """Whether the command ran to its own end, on the tree that it was given."""
         return self.outcome in ("passed", "failed", "no_tests")
 
+    def masked(self, redact: Redactor) -> Self:
+        tests = _with_masked_names(self.recording.tests, redact)
+        tests = [t._replace(message=redact(t.message)) if t.message else t for t in tests]
+        recording = replace(self.recording, tests=tests)
+        return self.model_copy(update={"output": redact(self.output), "recording": recording})
+
     def describe(self) -> str:
         return {
             "passed": "passed",
@@ -49,6 +60,18 @@ class Result(Record):
             "flooded": "printed without end, and was stopped past 128 MiB",
             "rewrote": "rewrote the changed files, so it tested another tree",
         }[self.outcome]
+
+
+def _with_masked_names(tests: list[RecordedTest], redact: Redactor) -> list[RecordedTest]:
+    """A parameter or a title may hold a secret. Such a test can then not be run by name."""
+    parts = [_NAME.findall(test.name)[0] for test in tests]
+    if redact.mask_known(labels := "\n".join(label for _, label in parts)) == labels:
+        return tests
+    return [
+        test if masked == label else test._replace(name=f"{start}{masked}[{short_hash(label, 8)}]")
+        for test, (start, label) in zip(tests, parts, strict=True)
+        for masked in [redact.mask_known(label)]
+    ]
 
 
 class ResultCache:

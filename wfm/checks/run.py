@@ -22,6 +22,7 @@ from wfm.command_words import words
 from wfm.files import temporary_directory
 from wfm.languages.base import ReportRequest, Runner
 from wfm.process import COULD_NOT_START, Completed
+from wfm.redaction.redact import Redactor
 from wfm.text import without_colour
 
 if TYPE_CHECKING:  # Gates that run in place do not need this.
@@ -33,7 +34,6 @@ LimitedShell = Callable[[str, dict[str, str], Callable[[], bool]], Completed]
 """A `Shell` that also stops the command once the function returns true."""
 KeepGoing = Literal["no", "past import errors"]
 
-_MESSAGE_LENGTH = 4000
 _ENDING = 2**22
 """A runner that has found no test says so near the end, however much it printed before."""
 
@@ -61,18 +61,18 @@ class CheckRun:
         is_void = rewrote and self.outcome in ("passed", "failed")
         return replace(self, rewrote=rewrote, outcome="rewrote" if is_void else self.outcome)
 
-    def result(self, redact: Callable[[str], str]) -> Result:
+    def result(self, redact: Redactor) -> Result:
         output = self.done.output
         for trim in filter(None, (runner.trim_output for runner in languages.runners())):
             output = trim(output)
         return Result(
-            recording=self.recording.with_messages(lambda text: redact(text[:_MESSAGE_LENGTH])),
+            recording=self.recording,
             outcome=self.outcome,
             exit_code=self.done.exit_code,
-            output=redact(output),
+            output=output,
             seconds=self.seconds,
             ended_at=time.time(),
-        )
+        ).masked(redact)
 
 
 def run_check(

@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
@@ -12,13 +12,23 @@ from wfm.checks.recorders import reports
 from wfm.checks.recording import RecordedTest, Recording, Request, Status
 from wfm.checks.result import Result
 from wfm.checks.run import Check, CheckRun, record_check, says_stopped_early
+from wfm.checks.test_edits import is_same_test
 from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import Workspace
 from wfm.command_words import words
 from wfm.files import temporary_directory
+from wfm.git.worktree import Overlay
 
 _CUT_SHORT = "cut short"
 _SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
+_LATER_NUMBER = re.compile(r"(?<=\W)\w*\d\w*")
+
+IsRenamed = Callable[[str, RecordedTest], bool]
+"""Whether the base's test of this name differs from a new test in nothing else."""
+
+
+def _never(name: str, test: RecordedTest) -> bool:
+    return False
 
 
 @dataclass(eq=False)
@@ -69,11 +79,10 @@ class Suite(Check):
         self.on_base = {test.name: test.status for test in result.recording.tests}
 
     def settle(self, asked: Iterable[str], recording: Recording) -> None:
-        """Take in a run of some tests on the base. One whose name varies by run is forgotten."""
+        """Take in a run of some tests on the base. What a complete run has shown stands."""
         ran = {test.name: test.status for test in recording.tests if test.status != "listed"}
-        unsettled = set(self.unsettled(asked))
-        self.on_base = {n: s for n, s in self.on_base.items() if n not in unsettled} | ran
-        self._absent |= unsettled - ran.keys()
+        self._absent |= set(self.unsettled(asked)) - ran.keys()
+        self.on_base = self.on_base | {name: ran[name] for name in self.unsettled(ran)}
 
     def unsettled(self, names: Iterable[str]) -> tuple[str, ...]:
         """Those of the tests that have not been run on the base yet."""
@@ -81,15 +90,23 @@ class Suite(Check):
 
     def failing(self, result: Result, only: Collection[str] | None = None) -> list[RecordedTest]:
         """The tests that fail, and are not known to fail on the base."""
-        failed = result.recording.having("failed").values()
-        return [
+        failed = [
             test
-            for test in failed
+            for test in result.recording.having("failed").values()
             if self.on_base.get(test.name) != "failed"
             if not only or test.name in only or test.cause == "load error"
         ]
+        if not failed or only is not None:
+            return failed
+        gone = set(self.failing_on_base).difference(test.name for test in result.recording.tests)
+        moved = Counter(map(_function, gone))
+        return [
+            t for t in failed if t.name in self.on_base or not _take_one(moved, _function(t.name))
+        ]
 
-    def missing(self, result: Result, only: Collection[str] | None = None) -> list[str]:
+    def missing(
+        self, result: Result, only: Collection[str] | None = None, is_renamed: IsRenamed = _never
+    ) -> list[str]:
         """The tests that the base has, and that neither passed nor failed.
 
         A test may move to another file or class, and its cases may get other labels.
@@ -99,17 +116,31 @@ class Suite(Check):
         gone = [n for n in wanted if n not in now and self.on_base.get(n) in ("passed", "listed")]
         if not gone:
             return []
-        present = (t.name for t in result.recording.tests if t.status in ("passed", "listed"))
-        new = Counter(_function(name) for name in present if name not in self.on_base)
-        return [name for name in gone if not _take_one(new, _function(name))]
+        new = [test for test in result.recording.tests if test.name not in self.on_base]
+        new = [test for test in new if test.status in ("passed", "listed")]
+        free = Counter(_function(test.name) for test in new)
+        gone = [name for name in gone if not _take_one(free, _function(name))]
+        in_file = defaultdict(list)
+        for test in (test for test in new if _take_one(free, _function(test.name))):
+            in_file[test.name.partition("::")[0]].append(test)
 
-    def failure_reason(self, result: Result, only: Collection[str] | None = None) -> str | None:
+        def take_renamed(name: str) -> bool:
+            others = in_file[name.partition("::")[0]]
+            if found := next((test for test in others if is_renamed(name, test)), None):
+                others.remove(found)
+            return found is not None
+
+        return [name for name in gone if not take_renamed(name)]
+
+    def failure_reason(
+        self, result: Result, only: Collection[str] | None = None, is_renamed: IsRenamed = _never
+    ) -> str | None:
         """With `only`, the verdict is on those tests alone."""
         if result.outcome not in ("passed", "failed"):
             return result.describe()
-        is_excused = self._excuses(result) or bool(only and result.recording.is_partial)
+        is_excused = self.excuses(result) or bool(only and result.recording.is_partial)
         if failing := self.failing(result, only):
-            is_new = self._excuses(result) or result.outcome == "passed"
+            is_new = self.excuses(result) or result.outcome == "passed"
             return (
                 f"newly fails {_first_of([t.name for t in failing])}"
                 if is_new
@@ -119,10 +150,10 @@ class Suite(Check):
             return result.describe()
         if self.can_select and only is None and not result.recording.having("passed"):
             return "collected no tests"
-        missing = self.missing(result, only)
+        missing = self.missing(result, only, is_renamed)
         return f"no longer runs {_first_of(missing)}" if missing else None
 
-    def _excuses(self, result: Result) -> bool:
+    def excuses(self, result: Result) -> bool:
         """Whether tests that are allowed to fail explain the exit code."""
         return False
 
@@ -139,7 +170,9 @@ class NoNewFailures(Suite):
     kind = "no new failures"
     may_fail = True
 
-    def failure_reason(self, result: Result, only: Collection[str] | None = None) -> str | None:
+    def failure_reason(
+        self, result: Result, only: Collection[str] | None = None, is_renamed: IsRenamed = _never
+    ) -> str | None:
         base = self.base
         if base and base.outcome == "failed":
             if not base.recording.having("failed"):
@@ -152,9 +185,9 @@ class NoNewFailures(Suite):
                 return "stops at its first failures"
             if not base.recording.having("passed"):
                 return "passes no test at all"
-        return super().failure_reason(result, only)
+        return super().failure_reason(result, only, is_renamed)
 
-    def _excuses(self, result: Result) -> bool:
+    def excuses(self, result: Result) -> bool:
         is_as_before = self.base is not None and result.exit_code == self.base.exit_code
         return is_as_before and bool(result.recording.having("failed"))
 
@@ -175,7 +208,9 @@ class ChangeSuite(Suite):
         new = (name for name in names if name not in self._absent)
         return tuple(name for name in new if self.on_base.get(name, unknown) == "listed")
 
-    def missing(self, result: Result, only: Collection[str] | None = None) -> list[str]:
+    def missing(
+        self, result: Result, only: Collection[str] | None = None, is_renamed: IsRenamed = _never
+    ) -> list[str]:
         return []
 
     def no_longer_run(self, result: Result) -> list[str]:
@@ -185,13 +220,24 @@ class ChangeSuite(Suite):
         """Whether accepted failures kept the command from its last step."""
         return _CUT_SHORT in result.tally
 
-    def _excuses(self, result: Result) -> bool:
+    def excuses(self, result: Result) -> bool:
         return bool(result.recording.having("failed")) and not self.failing(result)
 
 
+def renamed_in(overlay: Overlay, read_base: Callable[[str], bytes | None]) -> IsRenamed:
+    def is_renamed(old_name: str, test: RecordedTest) -> bool:
+        if not ((new := overlay.get(test.path)) and (old := read_base(test.path))):
+            return False
+        was, now = (name.partition("::")[2].partition("[")[0] for name in (old_name, test.name))
+        return is_same_test(test.path, old, new, was, now)
+
+    return is_renamed
+
+
 def _function(name: str) -> str:
-    """A test's own name, without its file, its class and its parameters."""
-    return name.partition("[")[0].rpartition("::")[2]
+    """A test's own name, without its file, its class, its parameters and a title's numbers."""
+    own = name.partition("[")[0].rpartition("::")[2]
+    return _LATER_NUMBER.sub("", own)
 
 
 def _take_one(counts: Counter[str], key: str) -> bool:

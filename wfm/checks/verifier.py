@@ -16,7 +16,7 @@ from wfm.checks.pool import Cluster, Job, LocalWorker, Pool, Worker, WorkerTask
 from wfm.checks.recording import Recording, Request
 from wfm.checks.result import Outcome, Result, ResultCache
 from wfm.checks.run import Check
-from wfm.checks.suite import Suite
+from wfm.checks.suite import Suite, renamed_in
 from wfm.checks.time_limit import NO_LIMIT, FixedLimit, TimeLimit, UsualTime
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
@@ -117,6 +117,8 @@ class Verifier:
         self._usual: defaultdict[Focus, UsualTime] = defaultdict(UsualTime)
         self._confirmers: set[Worker] = set()
         self._lock = threading.Lock()
+        repo, base = workspaces[0].repo, workspaces[0].worktree.base
+        self._read_base = functools.cache(lambda path: repo.read(base, [path]).get(path))
         workers = (LocalWorker(w, f"work tree {n}") for n, w in enumerate(workspaces, start=1))
         self._pool: Pool[Checked] = (
             cluster.make_pool(self._check_base, warn) if cluster else Pool(workers, warn)
@@ -342,12 +344,15 @@ class Verifier:
     ) -> Failure | None:
         only, tests = _request(candidate).only, []
         if isinstance(check, Suite):
+            is_renamed = renamed_in(candidate.overlay, self._read_base)
+            missing = functools.partial(check.missing, result, only, is_renamed)
             if only is None and (result.outcome == "passed" or not check.needs_base):
                 failing = (test.name for test in check.failing(result))
-                self._baseline.settle(task, check, [*failing, *check.missing(result)])
-            reason = check.failure_reason(result, only)
-            tests = [test.name for test in check.failing(result, only)]
-            tests = tests or (check.missing(result, only) if result.outcome != "failed" else [])
+                self._baseline.settle(task, check, [*failing, *missing()])
+            if reason := check.failure_reason(result, only, is_renamed):
+                tests = [test.name for test in check.failing(result, only)]
+                is_unexplained = result.outcome == "failed" and not check.excuses(result)
+                tests = tests or ([] if is_unexplained else missing())
         else:
             reason = check.failure_reason(result)
         return (

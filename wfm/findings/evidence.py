@@ -21,6 +21,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.plan import Fix, fixes_by_path, splices_of
+from wfm.git.modes import mode_of
 
 
 @dataclass
@@ -57,12 +58,6 @@ def equivalent_fixes(before: Contents, fixes: Sequence[Fix]) -> set[Fix]:
         (history := _History()).apply(before, compatible)
         found.update(fix for fix, change in history.changes.items() if change == _Change())
     return found
-
-
-def files_to_measure(contents: Contents) -> tuple[str, ...]:
-    """The changed files that exist, without prose that has no doctest."""
-    files = ((path, data) for path, data in contents.overlay.items() if data is not None)
-    return tuple(sorted(path for path, data in files if not is_prose(path) or prose_examples(data)))
 
 
 def _compatible_sets(fixes: Sequence[Fix]) -> Iterator[list[Fix]]:
@@ -111,7 +106,8 @@ class _History:
             elif new and path not in renames.values():
                 sites = [_as_new_file(_compare(Source(path, b""), new))] * len(editors[path])
             for fix, found in zip(editors[path], sites, strict=False):
-                changes[fix].sites += found
+                is_chmod = source and any(s.path == path and mode_of(s.new) for s in fix.splices)
+                changes[fix].sites += [*found, whole_file(new)] if new and is_chmod else found
         self._follow(comparisons)
         self.changes |= changes
 

@@ -7,10 +7,12 @@ from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.config import uses_wfm
 from wfm.findings import commit, records, untested_branch
+from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.arrangements import candidate_for, fixes_in
 from wfm.findings.commit import CommitGroup, CommitSeries, ScratchCommit, make_commit
 from wfm.findings.commit_hooks import HookBisector, undone_fixes
 from wfm.findings.contents import Contents
+from wfm.findings.evidence import equivalent_fixes
 from wfm.findings.passes import Pass, PassRunner
 from wfm.findings.plan import Fix, Step, findings_of
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, Report
@@ -149,9 +151,7 @@ class _Committer:
             return None
         first, last = made
         is_branch = first.commits and last.commits and not self._run.include_untested
-        if is_branch and not self._still_passes(
-            separation.first, first.passes[-1].after, first.commits[-1]
-        ):
+        if is_branch and not self._is_still_proved(separation, first):
             return None
         return Committed(first, last, self._separator)
 
@@ -162,6 +162,14 @@ class _Committer:
             entry.id: review_for(levels.get(entry.id), entry.finding.confidence, entry.written_by)
             for entry in self._run.tracker
         }
+
+    def _is_still_proved(self, separation: Separation, first: Series) -> bool:
+        """A hook that fixes what it finds may have made the untested fixes itself."""
+        passed, made = first.passes[-1].after, first.commits[-1]
+        files = {path for fix in fixes_in(separation.last) for path in fix.paths}
+        rewrite = Fix([], tuple(s for s in difference(passed, made.contents) if s.path in files))
+        is_harmless = not rewrite.splices or rewrite in equivalent_fixes(passed, [rewrite])
+        return is_harmless and self._still_passes(separation.first, passed, made)
 
     def _still_passes(self, steps: Sequence[Step], passed: Contents, made: ScratchCommit) -> bool:
         """A hook may have rewritten the tree that passed."""

@@ -21,10 +21,11 @@ from wfm.findings.reorder import hold_back
 
 @dataclass
 class EvidenceFinder:
-    """Completes what a recording shows with control runs, of which each file gets one at most."""
+    """Completes what a recording shows with control runs."""
 
     verifier: Verifier
-    _is_loaded: dict[str, bool] = field(default_factory=dict)
+    _unloaded: set[str] = field(default_factory=set)
+    """These are not tried again. A file that is loaded in one tree may not be in the next."""
 
     def find(
         self, steps: Sequence[Step], tested: Contents, passed: Checked
@@ -35,16 +36,20 @@ class EvidenceFinder:
         self, found: Mapping[Fix, Assessment], tested: Contents, passed: Checked
     ) -> dict[Fix, Assessment]:
         open_ = (each for each in found.values() if each.evidence is None)
-        paths = {path for each in open_ for path in each.unobserved} - self._is_loaded.keys()
+        paths = {path for each in open_ for path in each.unobserved} - self._unloaded
         # The tests depended on a deleted file if they notice its corruption on the base.
         present = {path for path in paths if path in tested}
         loaded = loaded_files(self.verifier, tested.overlay, tested.__getitem__, present, passed)
         loaded |= loaded_files(self.verifier, {}, tested.original, paths - present, passed)
-        self._is_loaded |= {path: path in loaded for path in paths}
+        self._unloaded |= paths - loaded
         return {fix: each if each.evidence else self._settled(each) for fix, each in found.items()}
 
+    def is_unused(self, found: Assessment) -> bool:
+        """Whether the tests are known to run and to load no part of a fix."""
+        return not found.tests and found.unobserved <= self._unloaded
+
     def _settled(self, found: Assessment) -> Assessment:
-        is_loaded = all(self._is_loaded[path] for path in found.unobserved)
+        is_loaded = self._unloaded.isdisjoint(found.unobserved)
         return replace(found, evidence=Evidence.LOADED if is_loaded else Evidence.UNTESTED)
 
 
@@ -92,7 +97,7 @@ class Separator:
             return False
         candidate = arrangement.candidate(kept)
         # If no test ran any part of the held fixes, the tests run the same code without them.
-        if is_alike := not any(self.evidence[fix].tests for fix in self.held):
+        if is_alike := all(self._finder.is_unused(self.evidence[fix]) for fix in self.held):
             candidate = candidate._replace(request=Request(on_failure="continue"))
         checked = self._verifier.check(candidate)
         if checked.failure and is_alike:

@@ -44,6 +44,7 @@ class _Linters(Language):
         *("shellcheck", "shfmt", "rubocop", "clang-format", "clang-tidy", "cppcheck", "phpcs"),
         *("ktlint", "swiftlint", "sqlfluff", "yamllint", "jsonlint", "hadolint", "actionlint"),
         *("codespell", "typos", "semgrep"),
+        *("sh -n", "bash -n", "zsh -n", "ruby -c", "perl -c", "php -l"),
     )
 
 

@@ -158,7 +158,7 @@ class Redactor:
         """Mask and trim a command's output or a message, for display on this machine."""
         # Cut generously first, so that the work is bounded and no secret is split before masking.
         text = _TERMINAL_CODE.sub("", _trim(text, 16 * _HEAD, 16 * _TAIL))
-        text = self.mask(self._environment.mask(text))
+        text = self.mask_known(text)
         if _LABEL.search(text.casefold()):
             text = _LABELLED_SECRET.sub(rf"\1{MASK}", text)
         return _trim(self.relative(text).strip(), _HEAD, _TAIL)
@@ -166,6 +166,10 @@ class Redactor:
     def mask(self, text: str) -> str:
         """Mask secrets in text that is kept whole, such as an agent's answer or a note."""
         return mask_tokens(self._secrets.mask(text))
+
+    def mask_known(self, text: str) -> str:
+        """`mask`, and the secrets of the environment too."""
+        return self.mask(self._environment.mask(text))
 
     def mask_every_value(self, text: str) -> str:
         """Mask plain settings too. This is for the few lines of output that go into a record."""

@@ -8,6 +8,7 @@ from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.git.repo import Repo
 
 from helpers.projects import TOOLS, require
+from helpers.pytest_projects import edit
 from helpers.recording import record, record_in, statuses_of, who_ran
 
 CALC = """package calc
@@ -282,3 +283,9 @@ def test_a_workspace_of_modules_through_make_with_tags_and_subprocesses(project)
     assert statuses_of(run) == dict.fromkeys(names, "passed"), run.done.output
     assert who_ran(run, "lib/lib.go", 4, 1) == set(names)
     assert "lib/lib_test.go" not in run.recording.files  # A test ran `go`, which may have used it.
+
+
+def test_go_vet_vouches_for_nothing(project):
+    project.commit({"go.mod": "module m\n", "m.go": "package m\n\nvar X = 1\n"})
+    report = project.implement([edit("F", "m.go", "X = 1", "X = 2")], verify="go vet ./...")
+    assert report.outcome == "blind"

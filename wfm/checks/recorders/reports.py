@@ -34,6 +34,8 @@ def add_coverage(
                     file = recording.file(path)
                     file.add(_spans(path, lines))
                     file.loaded_by |= OUTSIDE_TESTS * any(lines.values())
+                    if not languages.parsable_language(path):
+                        file.counted_lines = sorted({*(file.counted_lines or ()), *lines})
 
 
 def _spans(path: str, lines: dict[int, bool]) -> Iterator[Span]:

@@ -15,8 +15,6 @@ from wfm.checks.recording import RecordedTest, Recording, Span
 from wfm.languages.environment import write_script
 from wfm.process import Completed
 
-_PRECEDENCE = ("listed", "skipped", "passed", "failed")
-
 Event = dict[str, Any]
 
 
@@ -76,8 +74,8 @@ def _add_tests(events: Iterable[Event], recording: Recording) -> dict[str, int]:
     ended += [(binary, test) for (binary, _), test in running.items()]
     tests: dict[str, RecordedTest] = {}
     for _, test in ended:
-        both = (test, tests.get(test.name, test))  # Of two failures, the later has more detail.
-        tests[test.name] = max(both, key=lambda each: _PRECEDENCE.index(each.status))
+        # Of two failures, the later has more detail.
+        tests[test.name] = test.unless_outranked_by(tests.get(test.name, test))
     masks = {name: recording.add_test(test) for name, test in tests.items()}
     ran: defaultdict[str, int] = defaultdict(int)
     for binary, test in ended:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from wfm import languages
 from wfm.checks import test_files
@@ -267,14 +267,17 @@ def is_same_test(path: str, old: bytes, new: bytes, old_name: str, new_name: str
 
     The names are as in the file: `Class::test`, `suite > title`, `TestX` or `tests::name`.
     """
+    was = _tests_by_name(path, old).get(old_name)
+    return bool(was) and was == _tests_by_name(path, new).get(new_name)
 
-    def find(source: bytes, name: str) -> list[object]:
-        inventory = read_inventory(path, source)
-        named = (d for d in inventory.definitions if d.name == name) if inventory else ()
-        return [(each.unnamed, each.cases, each.skips) for each in named if each.is_test]
 
-    was = find(old, old_name)
-    return bool(was) and was == find(new, new_name)
+@lru_cache(maxsize=8)
+def _tests_by_name(path: str, source: bytes) -> dict[str, list[object]]:
+    inventory, tests = read_inventory(path, source), dict[str, list[object]]()
+    for each in inventory.definitions if inventory else ():
+        if each.is_test:
+            tests.setdefault(each.name, []).append((each.unnamed, each.cases, each.skips))
+    return tests
 
 
 def _runs_first(syntax: TestSyntax, item: Item) -> bool:

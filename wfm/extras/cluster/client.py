@@ -167,9 +167,7 @@ class DaskWorker:
             self._cluster.workers()  # If it is the scheduler that has gone, this says so.
             raise WorkerLostError(f"{self.name} failed: {error.message}", error.hint) from None
         # The worker has masked its own secrets, and does not know this machine's.
-        redact = self._cluster.trees.workspace.redact
-        recording = result.recording.with_messages(redact)
-        return result.model_copy(update={"output": redact(result.output), "recording": recording})
+        return result.masked(self._cluster.trees.workspace.redact)
 
     def stop(self) -> None:
         self._stop.set()

@@ -16,7 +16,6 @@ from wfm.git.repo import Repo
 Record = dict[str, Any]
 
 _CODE_FILE = re.compile(r"\.[cm]?[jt]sx?\Z")
-_PRECEDENCE = ("listed", "skipped", "passed", "failed")
 
 
 @dataclass
@@ -107,8 +106,7 @@ def _cause(failure: Record, test_file: str) -> Cause:
 def _distinct_tests(logs: Sequence[_Log]) -> list[RecordedTest]:
     tests: dict[str, RecordedTest] = {}
     for test in (test for log in logs for report in log.reports for test in report.values()):
-        both = (tests.get(test.name, test), test)
-        tests[test.name] = max(both, key=lambda each: _PRECEDENCE.index(each.status))
+        tests[test.name] = tests.get(test.name, test).unless_outranked_by(test)
     # Jest reports a worker that crashed in a test as it does a file that it could not load.
     crashed = {test.path for test in tests.values() if test.cause == "unfinished"}
     kept = (test for test in tests.values() if test.name not in crashed)

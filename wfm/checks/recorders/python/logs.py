@@ -11,6 +11,7 @@ A log has one JSON array on each line, with a measured file given by its place i
     ["lines", file, lines]
     ["imported", file]              By the runner, so its later tests have the file too.
     ["opened", file]                Or imported, by a process that a test started.
+    ["source read", file]           Its text may then have run unseen, by `exec`.
 """
 
 import json
@@ -29,8 +30,6 @@ from wfm.checks.recording import (
 )
 from wfm.checks.test_files import is_test
 
-_PRECEDENCE = ("listed", "skipped", "passed", "failed")
-
 
 def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Recording) -> None:
     reader = _Reader(recording)
@@ -42,7 +41,7 @@ def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Rec
             recording.file(path).add(Span.of_line(n, tests) for n, tests in lines.items() if n > 0)
         if tests := reader.loaded_by.get(number):
             recording.file(path).loaded_by |= tests
-        elif reader.saw_project and path.endswith(".py") and (root / path).is_file():
+        elif reader.would_have_seen(number) and path.endswith(".py") and (root / path).is_file():
             recording.file(path).add(())
 
 
@@ -52,7 +51,11 @@ class _Reader:
         self._places: dict[str, int] = {}
         self.saw_suite = self.saw_project = False
         self.lines: defaultdict[int, defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
+        self.sources_read: set[int] = set()
         self.loaded_by: defaultdict[int, int] = defaultdict(int)
+
+    def would_have_seen(self, file: int) -> bool:
+        return self.saw_project and file not in self.sources_read
 
     def read(self, records: Iterable[list[Any]]) -> None:
         running: RecordedTest | None = None
@@ -93,6 +96,8 @@ class _Reader:
                 self.saw_suite = self.saw_project = True
             case "project", []:
                 self.saw_project = True
+            case "source read", [file]:
+                self.sources_read.add(file)
 
     def _interrupt(self, running: RecordedTest | None) -> None:
         if running:
@@ -104,8 +109,8 @@ class _Reader:
         place = self._places.setdefault(test.name, len(tests))
         if place == len(tests):
             tests.append(test)
-        elif _PRECEDENCE.index(test.status) > _PRECEDENCE.index(tests[place].status):
-            tests[place] = test
+        else:
+            tests[place] = tests[place].unless_outranked_by(test)
         return 2 << place
 
 

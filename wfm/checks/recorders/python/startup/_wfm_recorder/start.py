@@ -27,7 +27,7 @@ _has_run_project = False
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event == "exec":
         guarded(_on_exec, args[0])
-    elif event == "open" and log.suite:
+    elif event == "open":
         guarded(_on_open, *args)
 
 
@@ -44,10 +44,11 @@ def _on_exec(code: Any) -> None:
 
 def _on_open(path: Any, mode: str | None, flags: int) -> None:
     name = path if isinstance(path, (str, bytes, int)) else os.fspath(path)
-    if not isinstance(name, str) or name.endswith(".py") or flags & (os.O_WRONLY | os.O_TRUNC):
+    if not isinstance(name, str) or flags & (os.O_WRONLY | os.O_TRUNC):
         return
-    if (found := request.measured_path(name)) and (log.in_test or _is_called_by_project()):
-        log.write(f'["opened", {request.MEASURED[found]}]\n')
+    kind = "source read" if name.endswith(".py") else "opened" if log.suite else None
+    if kind and (found := request.measured_path(name)) and (log.in_test or _is_called_by_project()):
+        log.write(f'["{kind}", {request.MEASURED[found]}]\n')
 
 
 def _is_called_by_project() -> bool:
