@@ -67,6 +67,7 @@ def test_a_c_file_that_no_test_is_built_from_is_untested(project):
         ("m.py", (), "grep -q x=2 m.py"),
         ("m.sh", "grep -q x= *", None),
         ("m.sh", "bash -n *", None),
+        ("m.sh", "/bin/sh -n * && /bin/sh -n *", None),
         ("m.sh", "true", "grep -q x=2 m.sh"),
     ],
 )
@@ -75,6 +76,11 @@ def test_a_check_that_only_reads_a_file_vouches_for_nothing(project, path, comma
     finding = edit("F", path, "x=1", "x=2", verify_command=own)
     report = project.implement([finding], verify=command)
     assert (report.outcome, evidence(report)) == ("blind", {"F": "untested"})
+
+
+def test_a_linter_that_no_stub_reaches_vouches_for_nothing(project):
+    project.commit({"a.json": '"x=1"\n'})
+    assert project.implement(raising("a.json"), verify="python -m json.tool *").outcome == "blind"
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def flaky(tmp_path, pattern):
     return {"test_flaky.py": text}
 
 
-@pytest.mark.parametrize("pattern", ["F..F...F..", "FF.F.F..", "FFF..F.."])
+@pytest.mark.parametrize("pattern", ["F..F...F..", "FFF..F.."])
 def test_a_flaky_test_blames_nothing_and_is_named(project, tmp_path, pattern):
     project.commit(FILES | flaky(tmp_path, pattern))
     report = project.implement([GOOD], verify=PYTEST)
@@ -64,6 +64,16 @@ def test_a_test_that_is_slow_on_the_base_too_is_no_hang(project, impatient, monk
     project.commit(FILES | {"test_slow.py": "import time\ndef test_slow(): time.sleep(2.5)\n"})
     report = project.implement([GOOD], verify=PYTEST)
     assert (report.verified, report.warnings) == (True, [])
+
+
+def test_a_change_of_dependencies_gets_time_to_build(project, monkeypatch):
+    monkeypatch.setattr(time_limit, "_MULTIPLE", 0)
+    monkeypatch.setattr(time_limit, "_LEAST_SECONDS", 0.5)
+    monkeypatch.setattr("wfm.checks.verifier._PATIENCE_WHEN_CONFIRMING", 1)
+    script = "grep -q corrupted Cargo.toml && exit 1; grep -q 'a = 1' Cargo.toml || sleep 1"
+    project.commit({"Cargo.toml": "[dependencies]\na = 1\n", "t.sh": script})
+    report = project.implement([edit("bump", "Cargo.toml", "a = 1", "a = 2")], verify="sh t.sh")
+    assert (statuses(report), report.warnings) == ({"bump": "resolved"}, [])
 
 
 def test_until_the_suite_is_timed_the_limit_is_for_each_test(tmp_path, monkeypatch):

@@ -109,6 +109,16 @@ def test_a_fix_that_fails_without_a_held_one_is_held_too(project):
     assert project.show(report.untested_branch, "b.py") == b"LIMIT = 2\n"
 
 
+def test_nothing_is_lost_when_only_an_untested_fix_repairs_a_red_base(project, monkeypatch):
+    monkeypatch.setattr("wfm.checks.baseline._TRIES_IF_QUICK", 1)
+    red = {"calc.py": CALC.replace("a + b", "0"), "conftest.py": "X = 1\n"}
+    project.commit(FILES | red)
+    repair = edit("repair", "calc.py", "return 0", "if a:\n        return a + b\n    return b")
+    report = project.implement([repair, edit("x", "conftest.py", "X = 1", "X = 2")], verify=PYTEST)
+    assert (report.outcome, held(report)) == ("nothing_landed", {"repair", "x"})
+    assert b"a + b" in project.show(report.untested_branch, "calc.py")
+
+
 def test_each_kind_of_file_change_gets_its_evidence(project):
     script = "./used.sh && cmp used.bin copy.bin && . ./lib*.sh && { test ! -e old || . ./old; }\n"
     shell = dict.fromkeys(("used.sh", "unused.sh", "lib.sh", "spare.sh", "old", "dead"), "")

@@ -48,7 +48,7 @@ def test_workers_get_the_trees_and_nothing_else(project, dask, tmp_path, monkeyp
         cluster=dask.address,
     )
     assert (report.verified, VERDICTS.items() <= statuses(report).items()) == (True, True)
-    assert project.show(report.branch, "new.txt") == b"text\n"
+    assert project.show(report.untested_branch, "new.txt") == b"text\n"
     assert "BAD" in by_id(report, "F2").output
     runs = (tmp_path / "runs").read_text().splitlines()
     assert (set(runs), len(runs)) == ({"a", "b"}, report.verify_runs)

@@ -5,6 +5,7 @@ Files are corrupted in groups, and a failure that names one settles it. Any othe
 only if it repeats, and if the same request passes on the intact files.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +16,14 @@ from wfm import languages
 from wfm.checks import test_files
 from wfm.checks.recording import Request
 from wfm.checks.verifier import Candidate, Checked, Failure, Verifier
+from wfm.command_words import words
 from wfm.git.modes import mode_of, with_mode
 from wfm.git.worktree import Overlay
 
 # A syntax error in every language that has one.
 _GARBAGE = b")]} wfm corrupted this file to see whether the checks notice {[( \"'`\n"
+_LAUNCHER_WORDS = 5
+"""Enough to reach the tool in `uv run python -m TOOL`."""
 
 
 def loaded_files(
@@ -104,7 +108,9 @@ class _Control:
         is_needed_first = languages.is_code(path) and not _tripwire(path)
         is_needed_first |= test_files.bears_on_tests(path)
         has_names = any(s.on_base for s in self.verifier.suites if s.command == failure.command)
-        return not has_names or bool(failure.tests) or is_needed_first
+        if not has_names:
+            return not _runs_no_code(failure.command)
+        return bool(failure.tests) or is_needed_first
 
     def _fails_again(self, group: Sequence[str], failure: Failure) -> bool:
         """A failure that names no file may be a flake."""
@@ -121,6 +127,14 @@ class _Control:
         candidate = Candidate(files, label, attempt=attempt, request=self._request)
         failures = [checked.failure for checked in self.verifier.check_everywhere(candidate)]
         return failures[0] if all(failures) else None
+
+
+def _runs_no_code(command: str) -> bool:
+    """Whether each step names a linter or a compiler. No stub reaches one that `npx` starts."""
+    tools = languages.collect(lambda language: (*language.linters, *language.compilers))
+    steps = (words(step)[:_LAUNCHER_WORDS] for step in re.split(r"[;&|\n]", command))
+    starts = (f" {' '.join(map(basename, step))} " for step in steps if step)
+    return all(any(f" {tool} " in start for tool in tools) for start in starts)
 
 
 def _tripwire(path: str) -> tuple[bytes, bytes] | None:

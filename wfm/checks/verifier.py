@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wfm import user_dirs
+from wfm import languages, user_dirs
 from wfm.checks.baseline import Baseline
 from wfm.checks.cached_runner import CachedRunner, Observer, Question
 from wfm.checks.output import mentions
@@ -25,6 +25,7 @@ from wfm.text import join_first
 
 _TRIES_WITHOUT_CULPRITS = 5
 _PATIENCE_WHEN_CONFIRMING = 3
+_PATIENCE_FOR_A_BUILD = 10
 
 
 class Focus(NamedTuple):
@@ -312,6 +313,7 @@ class Verifier:
         request, overall = _request(candidate), self._usual_time(check.command)
         usual = self._usual.get(Focus(check.command, request.only), overall)
         factor = 1 if candidate.attempt == 0 else _PATIENCE_WHEN_CONFIRMING
+        factor *= _PATIENCE_FOR_A_BUILD if _changes_dependencies(candidate.overlay) else 1
         limit = TimeLimit(usual, factor) if self._cuts_hangs else NO_LIMIT
         if candidate.seconds is not None:
             limit = FixedLimit(fixed=candidate.seconds)
@@ -395,6 +397,12 @@ class Verifier:
             with self._lock:
                 self.runs += 1
                 self._progress(f"run {self.runs}, {what}")
+
+
+def _changes_dependencies(overlay: Overlay) -> bool:
+    """They are then fetched and built again, while the base may have been timed on a warm cache."""
+    names = languages.collect(lambda each: (each.package_file, *each.untracked_companions))
+    return any(path.rpartition("/")[2] in names for path in overlay)
 
 
 def _request(candidate: Candidate) -> Request:

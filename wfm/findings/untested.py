@@ -103,9 +103,8 @@ class Separator:
         if checked.failure and is_alike:
             checked, is_alike = self._verifier.check(candidate._replace(request=None)), False
         if checked.failure:
-            (search := CulpritSearch(self._verifier, arrangement, kept)).run()
-            if removed := search.verdict.removed:
-                self._hold(arrangement, removed, "the checks fail on it without the untested fixes")
+            reason = "the checks fail on it without the untested fixes"
+            self._hold(arrangement, self._culprits(arrangement, kept), reason)
             return True
         if is_alike:
             return False
@@ -113,6 +112,15 @@ class Separator:
         for moved, found in self._finder.find(*arrangement.history(kept), checked).items():
             self.evidence[by_id[moved.ids[0]]] = found
         return self._hold(arrangement, self.untested, "")
+
+    def _culprits(self, arrangement: AcrossPasses, kept: list[Fix]) -> Iterable[Fix]:
+        """All of them, if none is to blame: an untested fix may have repaired a red base."""
+        search = CulpritSearch(self._verifier, arrangement, kept)
+        try:
+            search.run()
+        except UnverifiableError:
+            return kept
+        return search.verdict.removed
 
     def _hold(self, arrangement: AcrossPasses, fixes: Iterable[Fix], reason: str) -> bool:
         """Returns whether any was not held before."""

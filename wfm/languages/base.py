@@ -302,6 +302,8 @@ class Language:
     # Commands.
     linters: tuple[str, ...] = ()
     """Programs that only read its files, each with its subcommand if it has one."""
+    compilers: tuple[str, ...] = ()
+    """Like `linters`, but a later step may need what they build."""
     interpreter: str = NEVER
     """Matches the programs that run a script."""
     task_files: Mapping[str, str] = MappingProxyType({})

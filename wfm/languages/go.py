@@ -121,6 +121,7 @@ class Go(Language):
     tests = _Tests()
 
     linters = ("go vet", "gofmt", "goimports", "golangci-lint", "staticcheck")
+    compilers = ("go build",)
 
     package_file = "go.mod"
 

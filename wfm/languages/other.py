@@ -43,7 +43,7 @@ class _Linters(Language):
     linters = (
         *("shellcheck", "shfmt", "rubocop", "clang-format", "clang-tidy", "cppcheck", "phpcs"),
         *("ktlint", "swiftlint", "sqlfluff", "yamllint", "jsonlint", "hadolint", "actionlint"),
-        *("codespell", "typos", "semgrep"),
+        *("codespell", "typos", "semgrep", "xmllint", "json.tool"),
         *("sh -n", "bash -n", "zsh -n", "ruby -c", "perl -c", "php -l"),
     )
 

@@ -140,6 +140,7 @@ class Rust(Language):
     tests = _Tests()
 
     linters = ("cargo check", "cargo clippy", "cargo fmt", "rustfmt")
+    compilers = ("cargo build",)
 
     package_file = "Cargo.toml"
     metadata_keys = ("package",)

@@ -285,7 +285,8 @@ def test_a_workspace_of_modules_through_make_with_tags_and_subprocesses(project)
     assert "lib/lib_test.go" not in run.recording.files  # A test ran `go`, which may have used it.
 
 
-def test_go_vet_vouches_for_nothing(project):
+@pytest.mark.parametrize("command", ["go vet ./...", "go build ./..."])
+def test_a_check_that_runs_no_code_vouches_for_nothing(project, command):
     project.commit({"go.mod": "module m\n", "m.go": "package m\n\nvar X = 1\n"})
-    report = project.implement([edit("F", "m.go", "X = 1", "X = 2")], verify="go vet ./...")
+    report = project.implement([edit("F", "m.go", "X = 1", "X = 2")], verify=command)
     assert report.outcome == "blind"
