@@ -123,7 +123,7 @@ def test_implement_runs_nothing_until_yes(serve, project, tmp_path):
     assert not (tmp_path / "ran").exists()
 
     landed = host.call("implement", yes=True, branch="fixes", **given)
-    assert landed.keys() == {*wfm.Report.model_fields, "counts"}
+    assert landed.keys() == {*wfm.Report.model_fields, "counts", "evidence_counts"}
     assert [(f["id"], f["status"]) for f in landed["findings"]] == [
         ("F1", "failed"),
         ("F0", "resolved"),
