@@ -12,7 +12,7 @@ from wfm.mcp.calls import report_document
 from wfm.paths import CONFIG_PATH
 
 from helpers.half_tested import EXECUTED, FILES, PYTEST, UNTESTED, edit
-from helpers.projects import by_id
+from helpers.projects import by_id, columns, sarif, sarif_result
 
 BOTH = [EXECUTED, UNTESTED]
 SECOND = "wfm/fixes-untested"
@@ -64,6 +64,22 @@ def test_it_is_recorded_as_passing_and_can_be_reverted_before_and_after_its_merg
     undone = wfm.revert("sub", cwd=project.root)
     assert (undone.base, undone.outcome) == (head, "blind")
     assert project.show(undone.branch, "calc.py") == project.show("wfm/a", "calc.py")
+
+
+def test_a_revert_leaves_an_import_that_a_merged_held_back_fix_shares(project):
+    project.commit(FILES)
+    results = []
+    for line, name in ((2, "add"), (6, "sub")):
+        result = sarif_result("calc.py", columns(line, 12, 17), f"operator.{name}(a, b)", name)
+        result["fixes"][0]["artifactChanges"][0]["replacements"].append(
+            {"deletedRegion": columns(1, 1, 1), "insertedContent": {"text": "import operator\n"}}
+        )
+        results.append(result)
+    report = project.implement(sarif(*results), verify=PYTEST, found_at="HEAD")
+    project.git("merge", "-q", report.untested_branch)
+    undone = wfm.revert(report.having("resolved")[0].id, no_verify=True, cwd=project.root)
+    expected = "import operator\n" + FILES["calc.py"].replace("a - b", "operator.sub(a, b)")
+    assert project.show(undone.branch, "calc.py").decode() == expected
 
 
 def test_a_pull_request_pushes_links_keeps_and_at_last_deletes_the_second_branch(hosted):

@@ -228,7 +228,7 @@ class Verifier:
             try:
                 passes = self._baseline.passes(task, suite, focus.tests, usual)
             finally:
-                self._count(task, "the base")
+                self._count(task, "one test on the base" if focus.tests else "the base")
             return Checked(None if passes else Failure("", ""))
 
         return not self._pool.run(Job(("the base", focus), work)).failure

@@ -12,6 +12,7 @@ from wfm.findings.arrangements import candidate_for, fixes_in
 from wfm.findings.commit import CommitGroup, CommitSeries, ScratchCommit, make_commit
 from wfm.findings.commit_hooks import HookBisector, undone_fixes
 from wfm.findings.contents import Contents
+from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.evidence import equivalent_fixes
 from wfm.findings.passes import Pass, PassRunner
 from wfm.findings.plan import Fix, Step, findings_of
@@ -42,6 +43,8 @@ class Committed:
     last: Series
     """The untested fixes, on top of `first`."""
     separator: Separator | None
+    steps: Sequence[Step]
+    """The fixes as they landed, before any was moved."""
 
 
 def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
@@ -67,8 +70,7 @@ def publish(run: ImplementRun, workspace: Workspace, committed: Committed) -> Re
         _note_evidence(run, separator, untested.name if is_apart else None)
     report = _report(run, is_blind=is_blind, is_empty=is_apart and not first.commits)
     report.untested_branch = untested.name if is_apart else None
-    made = (records.recorded_edits(s.passes, s.commits[-1]) for s in (first, last) if s.commits)
-    report = run.record(report, {id: own for edits in made for id, own in edits.items()})
+    report = run.record(report, _recorded_edits(committed))
     main, rest = (
         (first.commits, last.commits) if is_apart else ([*first.commits, *last.commits], [])
     )
@@ -153,7 +155,7 @@ class _Committer:
         is_branch = first.commits and last.commits and not self._run.include_untested
         if is_branch and not self._is_still_proved(separation, first):
             return None
-        return Committed(first, last, self._separator)
+        return Committed(first, last, self._separator, runner.steps)
 
     def _reviews(self) -> dict[str, Review | None]:
         assessed = self._separator.evidence if self._separator else {}
@@ -200,6 +202,21 @@ def _report(run: ImplementRun, *, is_blind: bool, is_empty: bool) -> Report:
     if run.include_untested:
         blind.exit_code = report.exit_code
     return blind
+
+
+def _recorded_edits(committed: Committed) -> dict[str, list[RecordedEdit]]:
+    """An untested fix also lists what it shares with the others, so that a revert leaves that."""
+    first, last = (
+        records.recorded_edits(series.passes, series.commits[-1]) if series.commits else {}
+        for series in (committed.first, committed.last)
+    )
+    for _, fixes in committed.steps:
+        kept = (fix for fix in fixes if fix.ids[0] in first)
+        made = {s: e for fix in kept for s, e in zip(fix.splices, first[fix.ids[0]], strict=True)}
+        for fix in (fix for fix in fixes if fix.ids[0] in last):
+            shared = [made[splice] for splice in fix.splices if splice in made]
+            last.update({id: [*shared, *last[id]] for id in fix.ids})
+    return first | last
 
 
 def _note_evidence(run: ImplementRun, separator: Separator, held_on: str | None) -> None:

@@ -251,7 +251,7 @@ def _find(edit: RecordedEdit, data: bytes, published: bytes) -> Range | None:
     if at >= 0 and (published or not data):
         start = at + len(before)
         if place := follow(published, data, (start, start + len(new))):
-            more_unfixed = data.count(unfixed) > published.count(unfixed)
+            more_unfixed = bool(unfixed) and data.count(unfixed) > published.count(unfixed)
             is_gone = _trace(old, new, data, place[0]) != _trace(old, new, published, start)
             return None if more_unfixed or is_gone else place
     if edit.distinct and data.count(window) == 1 and (unfixed in window or unfixed not in data):
