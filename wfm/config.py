@@ -82,6 +82,7 @@ class Config(YamlModel):
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()
     default_branch: str | None = None
+    prove_before_stop: bool = False
     agent: str | None = None
     model: str | None = None
     roles: dict[str, Role] = Field(default_factory=dict)

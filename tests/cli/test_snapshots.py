@@ -16,6 +16,7 @@ import wfm
 
 from helpers.delivery import Delivery
 from helpers.projects import CHECKOUT, change
+from helpers.proofs import BROKEN, HOLLOW, SHOP
 
 WITHOUT_SNAPSHOT = {
     "mcp": "it is a server, which tests/mcp_server/ talks to",
@@ -122,6 +123,17 @@ def test_implement(project, cli, recorded):
     project.git("merge", "-q", "fixes")
     cli("revert F9 --yes")
     cli("revert F0 --yes --branch undone")
+    assert cli.text() == recorded
+
+
+def test_prove(project, cli, recorded):
+    project.commit(SHOP)
+    cli("prove")
+    project.write(HOLLOW)
+    cli("prove")
+    cli("prove --require pinned --pr")
+    project.write({"test_shop.py": SHOP["test_shop.py"], **BROKEN})
+    cli("prove")
     assert cli.text() == recorded
 
 

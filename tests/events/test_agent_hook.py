@@ -79,6 +79,12 @@ def test_after_a_tool_it_imports_neither_the_bank_nor_the_engine(project):
     assert not {"click", "pydantic", "subprocess", "wfm.engine", "wfm.memory", "yaml"} & imported
 
 
+def test_a_stop_imports_nothing_of_proofs_unless_the_settings_ask(project):
+    _, imported = answer_and_imports(project, event(project, "Stop"))
+    assert "wfm.runs.index" in imported
+    assert not {"pydantic", "wfm.checks", "wfm.git.snapshot", "wfm.proof", "yaml"} & imported
+
+
 def test_a_fault_or_a_delay_blocks_nothing(project, monkeypatch, capsys):
     def late(*_):
         signal.raise_signal(signal.SIGALRM)

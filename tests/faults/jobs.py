@@ -286,6 +286,11 @@ JOBS = {
         _propose,
     ),
     "proposals open": Job(("proposals", "open", "ID"), on_a_branch(PATH, "1.1.0"), _propose),
+    "prove": Job(
+        ("prove", "--verify", VERIFY, "--sarif", "proof.sarif"),
+        holds("proof.sarif", '"executionSuccessful": true'),
+        lambda project: project.write({"src/m0.py": "v0 = 7\n"}) and None,
+    ),
     "dashboard": Job(("dashboard", "--out", "page.html"), holds("page.html", "</html>")),
     "prune": Job(("prune", "--older-than", "0"), _is_pruned, _record_refusals),
 }

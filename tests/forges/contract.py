@@ -6,11 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
+import wfm
 from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import find_forge, find_issue, pull_requests
 from wfm.forges.base import ForgeError
+from wfm.forges.current_pull import find_current_pull
+from wfm.git.repo import Repo
 
 from helpers.projects import wait_until
+from helpers.proofs import SHOP, UNTESTED
 
 
 def proposed(hosted, branch="wfm/change", files=None, **words):
@@ -189,3 +193,49 @@ class Contract:
             origin.replace("//", f"//{MAINTAINER}:{hosted.tokens[MAINTAINER]}@") + "\n"
         )
         assert find_forge(hosted.project.root).me() == MAINTAINER
+
+    def test_the_pull_request_of_a_checkout_is_found_also_in_ci(self, hosted, monkeypatch):
+        def found():
+            return find_current_pull(hosted.forge, Repo.discover(project.root)).number
+
+        project, (pull, commit) = hosted.project, proposed(hosted)
+        proposed(hosted, "wfm/other")
+        with pytest.raises(InputError, match="no open pull request for the branch main"):
+            found()
+        project.git("checkout", "-q", "-b", pull.head, commit)
+        assert found() == pull.number
+        project.git("checkout", "-q", "--detach")
+        assert found() == pull.number
+
+        project.git("checkout", "-q", "--detach", "main")
+        project.git("merge", "-q", "--no-ff", "-m", "A trial merge", commit)
+        with pytest.raises(InputError, match="no open pull request for commit"):
+            found()
+        if hosted.forge.name == "GitLab":
+            monkeypatch.setenv("CI_MERGE_REQUEST_IID", str(pull.number))
+        else:
+            monkeypatch.setenv("GITHUB_REF", f"refs/pull/{pull.number}/merge")
+        assert found() == pull.number
+        project.git("checkout", "-q", "--detach", "main")
+        with pytest.raises(InputError, match="a tip that HEAD does not contain"):
+            found()
+
+    def test_a_proof_is_kept_in_one_comment_of_wfms_own(self, hosted):
+        project, issue = hosted.project, hosted.add_issue("One")
+        project.commit(SHOP)
+        hosted.push()
+        pull, commit = proposed(hosted, files=UNTESTED)
+        project.git("checkout", "-q", "-b", pull.head, commit)
+        hosted.say_on_pull(pull.number, "<!-- wfm:prove -->\n\nProved", by=OUTSIDER)
+        hosted.say_on_pull(pull.number, "Something else", by=BOT)
+        others = hosted.forge.comments(pull.number, on_pull=True)
+
+        assert wfm.prove(pr=True, cwd=project.root).commented_on == pull.url
+        first = hosted.forge.comments(pull.number, on_pull=True)[-1]
+        assert "Not proved: 1 untested" in first.body
+        project.commit({"shop.py": f"# Prices.\n{SHOP['shop.py']}"})
+        assert wfm.prove(pr=True, cwd=project.root).proved
+        *rest, second = hosted.forge.comments(pull.number, on_pull=True)
+        assert (rest, second.id, second.author) == (others, first.id, BOT)
+        assert "Proved: 1 equivalent" in second.body
+        assert hosted.forge.comments(issue) == []

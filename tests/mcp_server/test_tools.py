@@ -8,6 +8,7 @@ import wfm
 from wfm.mcp import calls
 
 from helpers.projects import CHECKOUT, VERIFY, change
+from helpers.proofs import HOLLOW, SHOP
 from helpers.runs import QUICK, configure, define
 
 FLOW = """
@@ -141,6 +142,25 @@ def test_implement_takes_the_uncommitted_work(serve, project):
         "add src/good.py": "resolved",
     }
     assert "names no commit" in host.error("implement", from_branch="nope")["message"]
+
+
+def test_prove_answers_with_the_summary_and_the_proof(serve, project):
+    project.commit(SHOP)
+    host, steps = serve(project.root), []
+    assert "nothing has changed" in host.error("prove")["message"]
+    project.write(HOLLOW)
+    result = host.begin("prove", steps.append, require="pinned").result(60)
+    proof, text = result.structured_content, result.content[0].text
+    assert (bool(result.is_error), proof["proved"], proof["summary"]) == (False, False, text)
+    assert proof.keys() == {*wfm.Proof.model_fields, "summary"}
+    assert [remark["kind"] for remark in proof["hollow"]] == ["asserts_nothing"]
+    assert "test_many  it asserts nothing" in text
+    assert "preparing a scratch work tree" in steps
+
+
+@pytest.mark.parametrize("name", ["verify", "setup", "copy", "cluster", "pr", "sarif"])
+def test_prove_takes_no_command_and_publishes_nothing(host, name):
+    assert "takes no argument" in host.error("prove", **{name: "x"})["message"]
 
 
 def test_the_caller_writes_a_fix_that_is_only_described(serve, project):

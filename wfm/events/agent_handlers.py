@@ -4,6 +4,7 @@ The event after a tool comes on every call, so each function imports the slow mo
 """
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from wfm.agents.hooks import Answer, ContextUsage, HookEvent
 from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
 from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
+from wfm.events import proof_reminder
 from wfm.events.agent_session import BriefingReason, SessionState, open_session
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
@@ -70,6 +72,8 @@ def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answ
             return Answer(block_reason=_stop_block_reason(event, session, root))
         if event.kind == "start":
             session.blocked_phases, session.was_blocked = [], False
+        if event.kind in ("start", "prompt") and not event.is_subagent:
+            proof_reminder.begin_turn(session, root)
         if session.is_duplicate(event):
             # It could also be a new context under the old id, which needs the rules.
             is_wanted = event.kind in ("start", "compacted") and not event.is_sent_twice
@@ -229,19 +233,41 @@ def _stop_block_reason(event: HookEvent, session: SessionState, root: Path) -> s
     """Why the agent may not stop yet, or an empty string."""
     from wfm.runs import index
 
-    if event.is_forced or event.is_subagent:
+    if event.is_subagent:
         return ""
-    running = (run for run in index.open_runs_in(root) if run.status == "running")
-    if not (run := next((run for run in running if _blocks_stop(run, session, root)), None)):
+    session.is_in_turn = False
+    if event.is_forced:
+        return ""
+    runs = index.open_runs_in(root)
+    if not (reason := _unfinished_run(runs, session, root) or _unproved_work(runs, session, root)):
         return ""
     session.was_blocked = True
+    # A block that is not recorded would repeat for ever.
+    return f"{_BLOCK_PREFIX} {reason}" if session.save() else ""
+
+
+def _unproved_work(runs: "Sequence[RunSummary]", session: SessionState, root: Path) -> str:
+    """An open run has its own gates, and may stop with failing tests to wait for a person."""
+    is_in_run = any(
+        run.run in session.runs or (run.status != "paused" and _is_unclaimed(run, session, root))
+        for run in runs
+    )
+    if is_in_run or session.was_blocked:
+        return ""
+    if not (missing := proof_reminder.what_is_missing(session, root)):
+        return ""
+    return f"{missing} If you cannot, tell the user what is not proved, and do not call it done."
+
+
+def _unfinished_run(runs: "Sequence[RunSummary]", session: SessionState, root: Path) -> str:
+    running = (run for run in runs if run.status == "running")
+    if not (run := next((run for run in running if _blocks_stop(run, session, root)), None)):
+        return ""
     session.blocked_phases.append(_phase_key(run))
     if run.run in session.runs:
         session.runs[run.run] = False
-    if not session.save():  # A block that is not recorded would repeat for ever.
-        return ""
     return (
-        f"{_BLOCK_PREFIX} In run {run.run} of {run.workflow}, the phase {run.phase} has not been "
+        f"In run {run.run} of {run.workflow}, the phase {run.phase} has not been "
         f"submitted and passed. `wfm next --run {run.run}` shows what it needs; then submit it "
         'with `wfm submit`. If you are stuck, use `wfm ask "QUESTION"` or tell the user what is '
         "left, and do not call it done."
@@ -266,8 +292,10 @@ def _blocks_stop(run: "RunSummary", session: SessionState, root: Path) -> bool:
     """A stop is blocked by the session's own runs, and by a run that no session has worked on."""
     if _phase_key(run) in session.blocked_phases:
         return session.runs.get(run.run, False) and not session.was_blocked
-    if run.run in session.runs:
-        return True
+    return run.run in session.runs or _is_unclaimed(run, session, root)
+
+
+def _is_unclaimed(run: "RunSummary", session: SessionState, root: Path) -> bool:
     # A run that came with a pull has no active rules here.
     is_here = any(
         Path(folder).name == run.run for folder, _ in protected_paths.active_rules(str(root))

@@ -42,6 +42,9 @@ class SessionState:
     """Each `RUN PHASE` at which its stop has been blocked."""
     was_blocked: bool = False
     """Whether a stop has been blocked since the user's last prompt."""
+    known_tree: str = ""
+    """With `prove_before_stop`: the tree when the turn began, or at the last stop."""
+    is_in_turn: bool = False
 
     def save(self) -> bool:
         """Returns whether the state could be written."""

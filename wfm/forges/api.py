@@ -274,12 +274,13 @@ class RestForge(Forge, ABC):
                 return existing
             raise
 
-    def _create_comment(self, path: str, issue: int, body: str) -> Comment:
+    def _create_comment(self, path: str, issue: int, body: str, on_pull: bool) -> Comment:
         self._api.require_token()
-        body, before = text.truncate(body), {comment.id for comment in self.comments(issue)}
+        body = text.truncate(body)
+        before = {comment.id for comment in self.comments(issue, on_pull=on_pull)}
 
         def find() -> Comment | None:
-            new = (comment for comment in self.comments(issue) if comment.id not in before)
+            new = (c for c in self.comments(issue, on_pull=on_pull) if c.id not in before)
             return next((c for c in new if c.body.split() == body.split()), None)
 
         return self._api.create(

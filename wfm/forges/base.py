@@ -110,9 +110,14 @@ class Forge(Protocol):
 
     def close_issue(self, number: int) -> None: ...
 
-    def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
-        """The comments on one issue or on all, oldest first. `since` refers to their creation."""
+    def comments(
+        self, issue: int | None = None, *, since: datetime | None = None, on_pull: bool = False
+    ) -> list[Comment]:
+        """The comments on one issue or on all, oldest first. `since` refers to their creation.
 
-    def comment(self, issue: int, body: str) -> Comment: ...
+        With `on_pull`, here and below, the number is that of a pull request.
+        """
 
-    def edit_comment(self, comment: Comment, body: str) -> Comment: ...
+    def comment(self, issue: int, body: str, *, on_pull: bool = False) -> Comment: ...
+
+    def edit_comment(self, comment: Comment, body: str, *, on_pull: bool = False) -> Comment: ...

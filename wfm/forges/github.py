@@ -108,7 +108,9 @@ class GitHubStyleForge(RestForge):
     def close_issue(self, number: int) -> None:
         self._api.change("PATCH", f"{self._project}/issues/{number}", ignore, state="closed")
 
-    def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
+    def comments(
+        self, issue: int | None = None, *, since: datetime | None = None, on_pull: bool = False
+    ) -> list[Comment]:
         def read(data: Json) -> Comment | None:
             if issue is not None:
                 return self._parse_comment(data, issue)
@@ -120,10 +122,12 @@ class GitHubStyleForge(RestForge):
             self._api.pages(path, read, since=format_timestamp(since), **self.full_page), since
         )
 
-    def comment(self, issue: int, body: str) -> Comment:
-        return self._create_comment(f"{self._project}/issues/{issue}/comments", issue, body)
+    def comment(self, issue: int, body: str, *, on_pull: bool = False) -> Comment:
+        return self._create_comment(
+            f"{self._project}/issues/{issue}/comments", issue, body, on_pull
+        )
 
-    def edit_comment(self, comment: Comment, body: str) -> Comment:
+    def edit_comment(self, comment: Comment, body: str, *, on_pull: bool = False) -> Comment:
         path = f"{self._project}/issues/comments/{comment.id}"
         return self._api.change(
             "PATCH",

@@ -92,7 +92,7 @@ class GitLab(RestForge):
             self._api.change("PUT", f"{self._requests}/{number}", ignore, state_event="close")
 
     def pull_comments(self, number: int) -> list[Comment]:
-        return oldest_first(self._notes(self._requests, number))
+        return self.comments(number, on_pull=True)
 
     def issue(self, number: int) -> Issue:
         def read(data: Json) -> Issue:
@@ -112,26 +112,33 @@ class GitLab(RestForge):
     def close_issue(self, number: int) -> None:
         self._api.change("PUT", f"{self._issues}/{number}", ignore, state_event="close")
 
-    def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
+    def comments(
+        self, issue: int | None = None, *, since: datetime | None = None, on_pull: bool = False
+    ) -> list[Comment]:
         def discussed(data: Json) -> int | None:
             return data["iid"] if data["user_notes_count"] else None
 
         # There is no listing of a project's notes, but a note counts as an update of its issue.
         query = {"updated_after": format_timestamp(since), "per_page": 100}
         numbers = self._api.pages(self._issues, discussed, **query) if issue is None else [issue]
-        return oldest_first((c for n in numbers for c in self._notes(self._issues, n)), since)
+        collection = self._collection(on_pull)
+        return oldest_first((c for n in numbers for c in self._notes(collection, n)), since)
 
-    def comment(self, issue: int, body: str) -> Comment:
-        return self._create_comment(f"{self._issues}/{issue}/notes", issue, body)
+    def comment(self, issue: int, body: str, *, on_pull: bool = False) -> Comment:
+        path = f"{self._collection(on_pull)}/{issue}/notes"
+        return self._create_comment(path, issue, body, on_pull)
 
-    def edit_comment(self, comment: Comment, body: str) -> Comment:
-        path = f"{self._issues}/{comment.number}/notes/{comment.id}"
+    def edit_comment(self, comment: Comment, body: str, *, on_pull: bool = False) -> Comment:
+        path = f"{self._collection(on_pull)}/{comment.number}/notes/{comment.id}"
         return self._api.change(
             "PUT",
             path,
             lambda made: self._parse_comment(made, comment.number),
             body=text.truncate(body),
         )
+
+    def _collection(self, of_pulls: bool) -> str:
+        return self._requests if of_pulls else self._issues
 
     def _fetch_user(self) -> str:
         return self._api.get("user", lambda user: str(user["username"]))

@@ -227,15 +227,17 @@ def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
     return None
 
 
-def upsert_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
-    """Create or update wfm's one comment under `key` on an issue."""
+def upsert_comment(
+    forge: Forge, issue: int, key: str, body: str, *, on_pull: bool = False
+) -> Comment:
+    """Create or update wfm's one comment under `key`, on an issue or else a pull request."""
     me, mark = forge.me(), f"<!-- wfm:{key} -->"
     body = f"{mark}\n\n{body}"
-    for comment in forge.comments(issue):
+    for comment in forge.comments(issue, on_pull=on_pull):
         if comment.author == me and comment.body.startswith(mark):
             is_current = comment.body.strip() == body.strip()
-            return comment if is_current else forge.edit_comment(comment, body)
-    return forge.comment(issue, body)
+            return comment if is_current else forge.edit_comment(comment, body, on_pull=on_pull)
+    return forge.comment(issue, body, on_pull=on_pull)
 
 
 def read_metadata(pull: PullRequest) -> dict[str, str]:

@@ -22,7 +22,7 @@ from wfm.paths import LOCAL, SESSIONS_PATH, STATUS_FILE, is_run_record
 from wfm.runs import locations
 
 _DAY = 24 * 3600
-_CACHES = ("results", "bytecode", TOOL_CACHES)
+_CACHES = ("results", "bytecode", "proofs", TOOL_CACHES)
 _TRASH = f"{PARTIAL}.pruning"
 
 

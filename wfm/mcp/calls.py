@@ -26,6 +26,8 @@ from wfm.findings.report import Report
 from wfm.findings.review import Review
 from wfm.learning.after_run import after_command
 from wfm.learning.suggestions import suggest
+from wfm.proof import summary
+from wfm.proof.report import Proof
 from wfm.runs.index import FINAL_STATUSES
 from wfm.text import replace_surrogates
 
@@ -43,6 +45,7 @@ _NEVER_TRUNCATED = {
     "context",
     "prompt",
     "message",
+    "summary",
     "phases",
     "open_phases",
     "commands",
@@ -64,6 +67,10 @@ class _PositionDocument(Document):
 
     position: Position
     is_read_only: bool
+
+
+class _SummarisedDocument(Document):
+    """A document whose `summary` is the result's text, in place of its JSON."""
 
 
 async def run_in_thread(context: Context, work: _Work) -> CallToolResult:
@@ -121,10 +128,26 @@ def _priority(finding: Document) -> tuple[int, int]:
     return (*_STATUS_PRIORITY, status).index(status), (*Review, None).index(finding["review"])
 
 
+def proof_document(proof: Proof) -> Document:
+    """The summary is in the JSON too, as some hosts show a model only that."""
+    lines = [f"warning: {warning}" for warning in proof.warnings]
+    if (error := proof.error) and not proof.culprits:
+        output = (error.detail or "")[-_MAX_CHARACTERS:]
+        lines += filter(None, [f"error: {error.message}", output, error.hint])
+    text = "\n".join([*lines, *summary.lines(proof)])
+    document = proof.model_dump()
+    # Those that need work go first, to survive truncation.
+    pairs = zip(proof.changes, document["changes"], strict=True)
+    ranked = sorted(pairs, key=lambda pair: (pair[0].meets("executed"), pair[0].meets("pinned")))
+    return _SummarisedDocument(summary=text, **document | {"changes": [c for _, c in ranked]})
+
+
 def success(document: Document) -> CallToolResult:
     left_out = collections.Counter[str]()
     truncated = {key: _truncate(value, key, left_out) for key, value in document.items()}
-    return _result(truncated | ({"left_out": dict(left_out)} if left_out else {}), is_error=False)
+    truncated |= {"left_out": dict(left_out)} if left_out else {}
+    shown = document["summary"] if isinstance(document, _SummarisedDocument) else ""
+    return _result(truncated, is_error=False, shown=shown)
 
 
 def failure(error: WfmError, exit_code: int | None = None) -> CallToolResult:
@@ -150,12 +173,12 @@ def _truncate(value: Any, place: str, left_out: collections.Counter[str]) -> Any
     return f"[...]{value[-limit:]}" if key in ("output", "detail") else f"{value[:limit]}[...]"
 
 
-def _result(document: Document, *, is_error: bool) -> CallToolResult:
+def _result(document: Document, *, is_error: bool, shown: str = "") -> CallToolResult:
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     # A path that is not UTF-8 would otherwise stop the SDK's writer, and the server with it.
     text = replace_surrogates(text)
     return CallToolResult(
-        content=[TextContent(type="text", text=text)],
+        content=[TextContent(type="text", text=replace_surrogates(shown) or text)],
         structured_content=json.loads(text),
         is_error=is_error,
     )

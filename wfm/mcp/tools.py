@@ -21,6 +21,7 @@ from wfm.mcp import calls
 from wfm.mcp.calls import Document, run_in_thread
 from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
+from wfm.proof.report import Requirement
 from wfm.routing.run import preview_plan, write_fixes
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -231,6 +232,27 @@ class Tools:
     async def resume(self, call: Context, run: RunId = "") -> CallToolResult:
         """Continue a `paused` run. Only the user can resume a run from another clone."""
         return await self._advance_run(call, wfm.resume, run=run or None)
+
+    @_tool("runs commands")
+    async def prove(
+        self,
+        call: Context,
+        base: Annotated[str, _doc("What the change began from, if not the default branch.")] = "",
+        require: Annotated[
+            Requirement, _doc("With pinned, a test must also fail when the code is mutated.")
+        ] = "executed",
+        budget: Annotated[float, _doc("Seconds for mutants. 0 is the default time.")] = 0,
+    ) -> CallToolResult:
+        """Run the project's tests on your change, and learn which parts of it they hold: untested
+        lines, edits that no test notices, hollow or weakened tests, and hunks that break tests.
+        Call it before you say that a change to code is done. It changes no file."""
+        options: Document = {"base": base or None, "require": require, "budget": budget or None}
+        return await run_in_thread(
+            call,
+            lambda progress: calls.proof_document(
+                wfm.prove(cwd=self.cwd, progress=progress, **options)
+            ),
+        )
 
     @_tool("runs commands")
     async def implement(

@@ -4,26 +4,32 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
 from wfm import cache
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.evidence import Evidence
 from wfm.checks.suite import ChangeSuite
-from wfm.checks.work import nested_warnings, read_work
+from wfm.checks.work import nested_warnings
 from wfm.checks.workspace import open_workspace
 from wfm.config import Config
-from wfm.errors import InputError, UnverifiableError
+from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings.report import Problem
 from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.git import changes
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
+from wfm.proof import sarif as sarif_report
 from wfm.proof import store
 from wfm.proof.change import ChangeSet
+from wfm.proof.outputs import read_change
 from wfm.proof.prover import Prover
 from wfm.proof.report import Change, Proof, Requirement
 from wfm.text import Strings, as_tuple
+
+if TYPE_CHECKING:
+    from wfm.proof.pull_request import ProofComment
 
 
 def prove(
@@ -38,6 +44,8 @@ def prove(
     no_cache: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
+    pr: bool = False,
+    sarif: str | os.PathLike[str] | None = None,
     cwd: str | os.PathLike[str] = ".",
     progress: Callable[[str], None] = lambda message: None,
 ) -> Proof:
@@ -51,8 +59,11 @@ def prove(
     repo = Repo.discover(cwd).require_commit()
     config = Config.for_repo(repo)
     repo = replace(repo, stated_default=config.default_branch)
-    start = find_base(repo, base)
-    work = read_work(repo, start)
+    report = None if sarif is None else sarif_report.check_target(Path(cwd, sarif))
+    warnings: list[str] = []
+    comment = _find_comment(repo, config, warnings) if pr else None
+    start = comment.base() if comment and base is None else find_base(repo, base)
+    work = read_change(repo, start)
     if not work.entries:
         hint = "for work that is committed already, pass --base REV, such as --base HEAD~1"
         detail = "\n".join(nested_warnings(work)) or None
@@ -78,7 +89,36 @@ def prove(
         proof = _make_or_reuse(proof, change, how, budget, progress).judged(require)
     if written := watch.error():
         proof.warnings.append(f"{written.message}; the proof is of the files as they were")
+    proof.warnings += warnings
+    if report:
+        sarif_report.write(proof, repo.root, report)
+    if comment:
+        progress(f"commenting on {comment.pull.url}")
+        _post(comment, proof)
     return proof
+
+
+def _find_comment(repo: Repo, config: Config, warnings: list[str]) -> "ProofComment | None":
+    """Trouble with the forge costs the comment, and never the proof."""
+    from wfm.proof.pull_request import ProofComment
+
+    try:
+        return ProofComment.find(repo, config)
+    except WfmError as error:
+        warnings.append(_no_comment(error))
+        return None
+
+
+def _post(comment: "ProofComment", proof: Proof) -> None:
+    try:
+        comment.post(proof)
+        proof.commented_on = comment.pull.url
+    except WfmError as error:
+        proof.warnings.append(_no_comment(error))
+
+
+def _no_comment(error: WfmError) -> str:
+    return f"no comment was posted: {error.describe()}"
 
 
 def find_base(repo: Repo, named: str | None) -> str:

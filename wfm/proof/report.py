@@ -98,6 +98,8 @@ class Proof(BaseModel):
     verify_runs: int = 0
     tests_run: int = 0
     cached: bool = False
+    commented_on: str | None = None
+    """With `pr`, the address of the pull request that has this proof in a comment."""
 
     def judged(self, require: Requirement) -> "Proof":
         proved = self.green and not self.weakened and all(c.meets(require) for c in self.changes)

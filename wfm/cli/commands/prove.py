@@ -6,7 +6,7 @@ import click
 
 import wfm
 from wfm.cli.help import examples
-from wfm.cli.options import cluster_option, json_option, scratch_options, verify_option
+from wfm.cli.options import cluster_option, flag, json_option, scratch_options, verify_option
 from wfm.cli.output import print_json
 
 
@@ -16,6 +16,7 @@ from wfm.cli.output import print_json
         "wfm prove",
         "wfm prove --require pinned",
         'wfm prove --base HEAD~1 --verify "make test"',
+        "wfm prove --pr --sarif proof.sarif",
     ),
 )
 @click.option(
@@ -37,9 +38,11 @@ from wfm.cli.output import print_json
 )
 @click.option("--jobs", type=int, metavar="N", help="How many checks run at once. Default: 1.")
 @cluster_option
+@flag("--pr", help="Keep the result in one comment on the pull request, and compare with its base.")
+@click.option("--sarif", metavar="FILE", help="Also write SARIF, for code scanning. - is stdout.")
 @scratch_options
 @json_option
-def prove(as_json: bool, **options: Any) -> int:
+def prove(as_json: bool, sarif: str | None, **options: Any) -> int:
     """Show which parts of your change the tests hold.
 
     The change is everything since the merge base with the default branch, with uncommitted and
@@ -47,12 +50,16 @@ def prove(as_json: bool, **options: Any) -> int:
     untested. Nothing is written to the repository.
     """
     from wfm.cli.output import Progress
-    from wfm.cli.prove_output import print_proof
+    from wfm.cli.prove_output import print_proof, print_sarif
 
+    if (is_piped := sarif == "-") and as_json:
+        raise click.UsageError("--json and `--sarif -` would both print to stdout")
     with Progress() as progress:
-        proof = wfm.prove(progress=progress, **options)
+        proof = wfm.prove(sarif=None if is_piped else sarif, progress=progress, **options)
     if as_json:
         print_json(proof.model_dump())
     else:
-        print_proof(proof)
+        print_proof(proof, err=is_piped)
+    if is_piped:
+        print_sarif(proof)
     return proof.exit_code

@@ -3,17 +3,13 @@
 import difflib
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import quote
 
+from wfm import sarif_log
 from wfm.workflows.contract.fixes import ContractFix
 from wfm.workflows.contract.model import built_in_contract
 from wfm.workflows.contract.violations import ContractViolation
-
-_SCHEMA = (
-    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-)
 
 
 def as_findings(
@@ -45,37 +41,22 @@ def as_sarif(
     """`others` are the file, line and message of each problem outside the contract."""
     sarif_fixes = {violation.id: _sarif_fix(fix) for fix in fixes for violation in fix.resolves}
     results = [_violation_result(each, sarif_fixes.get(each.id)) for each in violations]
-    results += [_result("violation", *other) | {"level": "error"} for other in others]
+    results += [sarif_log.result("violation", *other) | {"level": "error"} for other in others]
     about = {name: rule.about for name, rule in built_in_contract().rules.items()}
     about["violation"] = "wfm's files are intact, and hold no secret."
     rules = [{"id": name, "shortDescription": {"text": text}} for name, text in about.items()]
-    driver = {"name": "wfm", "version": version, "rules": rules}
-    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
-    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return sarif_log.log({"name": "wfm", "version": version, "rules": rules}, results)
 
 
 def _violation_result(violation: ContractViolation, fix: dict[str, Any] | None) -> dict[str, Any]:
     message = f"{violation.id}: {violation.message}; {violation.hint}"
     return {
-        **_result(violation.rule, violation.file, violation.line, message),
+        **sarif_log.result(violation.rule, violation.file, violation.line, message),
         "level": "error" if violation.fatal else "warning",
         "properties": {"id": violation.id},
         "partialFingerprints": {"wfmGap/v1": _fingerprint(violation)},
         **({"fixes": [fix]} if fix else {}),
     }
-
-
-def _result(rule: str, file: str, line: int, message: str) -> dict[str, Any]:
-    place = {"artifactLocation": _artifact(file), "region": {"startLine": line}}
-    return {
-        "ruleId": rule,
-        "message": {"text": message},
-        "locations": [{"physicalLocation": place}],
-    }
-
-
-def _artifact(file: str) -> Mapping[str, str]:
-    return {"uri": quote(os.fsencode(file))}
 
 
 def _fingerprint(violation: ContractViolation) -> str:
@@ -95,6 +76,6 @@ def _sarif_fix(fix: ContractFix) -> dict[str, Any]:
         }
         inserted = {"text": "\n".join(new[first:last])}
         replacements.append({"deletedRegion": region | quoted, "insertedContent": inserted})
-    change = {"artifactLocation": _artifact(fix.file), "replacements": replacements}
+    change = {"artifactLocation": sarif_log.artifact(fix.file), "replacements": replacements}
     ids = ", ".join(violation.id for violation in fix.resolves)
     return {"description": {"text": f"Fix {ids}"}, "artifactChanges": [change]}
