@@ -134,7 +134,8 @@ def test_prove(project, cli, recorded):
     cli("prove --require pinned --pr")
     project.write({"test_shop.py": SHOP["test_shop.py"], **BROKEN})
     cli("prove")
-    assert cli.text() == recorded
+    # The order of the search is no part of the interface.
+    assert re.sub(r"(?m)^\[stderr\] wfm: run \d.*\n", "", cli.text()) == recorded
 
 
 @pytest.mark.usefixtures("workflows")

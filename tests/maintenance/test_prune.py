@@ -16,8 +16,9 @@ from wfm.learning.suggestions import suggest
 from wfm.locks import claim_slot
 from wfm.maintenance.prune import prune
 from wfm.paths import SESSIONS_PATH
+from wfm.proof import store
 
-from helpers.projects import CHECKOUT, change
+from helpers.projects import CHECKOUT, change, tick
 from helpers.runs import RunDriver, define
 
 
@@ -142,3 +143,11 @@ def test_format_1_opens_and_a_newer_one_is_named(project):
     found = past(project)
     assert [(run.workflow, run.outcome) for run in found.runs] == [("flow", "completed")]
     assert "upgrade wfm" in found.warnings[0]
+
+
+def test_old_proofs_are_deleted(project):
+    project.commit({"a.py": ""})
+    store.save(repo := Repo.discover(project.root), "tree", "", {"proved": True})
+    assert (prune(1, cwd=project.root).cache_files, bool(store.load(repo, "tree"))) == (0, True)
+    tick()
+    assert (prune(0, cwd=project.root).cache_files, store.load(repo, "tree")) == (1, None)
