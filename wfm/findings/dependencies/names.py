@@ -39,10 +39,17 @@ _MAY_DEFINE = re.compile(
     )"""
 )
 _TYPE_ARGUMENT = re.compile(rb"(?::|->) ?[\w.]+|\w+\[[^\]\n]*")
-_KEYWORDS = {word.encode() for word in keyword.kwlist} | set(
-    b"case const default do export fn func function let loop match mut new pub self switch this "
-    b"throw use var".split()
-)
+_KEYWORDS = {
+    suffix: set(listed.encode().split())
+    for suffixes, listed in {
+        ".py .pyi": " ".join([*keyword.kwlist, "self"]),
+        ".js .jsx .mjs .cjs .ts .tsx .mts .cts": "const else export function if let this var",
+        ".go": "case const else for func if import return switch var",
+        ".rs": "as const else fn for if in let loop match mut pub return self use",
+    }.items()
+    for suffix in suffixes.split()
+}
+"""Words that no definition in such a file has as its name. Leaving them out only saves parsing."""
 _INDEX_FILES = ("__init__", "index", "lib", "mod", "main")
 _STANDARD_MEMBERS = {
     name.encode() for type in (str, bytes, list, dict, set) for name in dir(type)
@@ -129,16 +136,17 @@ class _Changes:
     def _contested(self) -> Iterator[tuple[Edit, set[bytes]]]:
         """The edits that may define a name that another fix changes, with those names."""
         by_word = self.history.by_word
-        shared = {word for word, edits in by_word.items() if _has_several_fixes(edits)} - _KEYWORDS
+        shared = {word for word, edits in by_word.items() if _has_several_fixes(edits)}
         in_file: defaultdict[str, defaultdict[bytes, set[Fix]]] = defaultdict(
             lambda: defaultdict(set)
         )
-        for word in by_word.keys() - _KEYWORDS:
-            for edit in by_word[word]:
+        for word, edits in by_word.items():
+            for edit in edits:
                 in_file[edit.splice.path][word].add(edit.fix)
         for edit in self.history.edits:
-            path, names = edit.splice.path, edit.changed & shared
-            near = in_file[path]
+            path = edit.splice.path
+            keywords = _KEYWORDS.get(posixpath.splitext(path)[1], set())
+            names, near = (edit.changed & shared) - keywords, in_file[path]
             if edit.changed & _EXPORT_WORDS:
                 names = (words(edit.old) | words(edit.new)) & by_word.keys()
             elif edit.is_import and not _DECLARES.search(edit.old + edit.new):
@@ -149,6 +157,7 @@ class _Changes:
                     names |= {n for n in words(edit.old) & near.keys() if near[n] - {edit.fix}}
                 if names and not edit.is_import:
                     names &= _may_define(edit.old) | _may_define(edit.new)
+            names -= keywords
             if names and languages.parsable_language(path, edit.old or edit.new):
                 yield edit, names
 
