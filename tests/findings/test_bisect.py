@@ -7,7 +7,7 @@ from bench.culprits import HINTS, one_at_a_time, placements, wfm_runs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, search, search_ahead
+from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, isolate, search, search_ahead
 
 
 class Oracle:
@@ -163,3 +163,34 @@ def test_of_two_conflicting_changes_the_second_is_tried_only_if_the_first_fails(
             change for change in (first, first + 1) if change in [*verdict.kept, *verdict.blamed]
         ]
         assert tried == ([first] if first in verdict.kept else [first, first + 1])
+
+
+def isolated(chances, bad):
+    """What `isolate` finds where any of `bad` fails the check, and what each probe left out."""
+    probes, announced = [], []
+
+    def passes_without(out, following):
+        assert not probes or out in announced
+        probes.append(out)
+        announced[:] = following
+        return bad <= set(out)
+
+    return isolate(chances, passes_without), probes
+
+
+@given(st.lists(st.floats(0.001, 1), min_size=1, max_size=40), st.data())
+def test_one_culprit_is_isolated_and_its_last_probe_lacks_only_it(chances, data):
+    culprit = data.draw(st.integers(0, len(chances) - 1))
+    found, probes = isolated(dict(enumerate(chances)), {culprit})
+    assert (found, probes[-1]) == (culprit, [culprit])
+
+
+def test_a_change_that_stands_out_is_isolated_by_one_run_and_any_other_by_halving():
+    chances = dict.fromkeys(range(64), 0.01)
+    assert isolated(chances | {40: 0.9}, {40}) == (40, [[40]])
+    assert max(len(isolated(chances, {culprit})[1]) for culprit in chances) == 7
+
+
+@pytest.mark.parametrize("bad", [{0, 1}, {0, 7}, {2, 5, 6}, {"none of them"}])
+def test_nothing_is_isolated_unless_leaving_out_one_change_is_enough(bad):
+    assert isolated(dict.fromkeys(range(8), 1), bad)[0] is None

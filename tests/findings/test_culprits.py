@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers.projects import by_id, statuses
+from helpers.projects import statuses
 
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 OPAQUE = "python check.py"
@@ -268,3 +268,28 @@ def test_a_hunk_that_needs_a_later_one_does_not_make_the_check_look_flaky(projec
     assert blamed(report) == bugs
     assert sum("confirming" in line for line in said) == 2 * len(bugs)
     assert not any("flak" in warning for warning in report.warnings)
+
+
+def test_a_new_test_stays_with_the_change_that_it_needs_when_it_catches_another(project):
+    before = {f"{name}.py": returning(f=1) for name in "abcd"}
+    before["test_old.py"] = asserting("a", loads="a.f")
+    change = {f"{name}.py": returning(f=n) for name, n in zip("abcd", (2, 0, 3, 3), strict=True)}
+    change["test_new.py"] = asserting("a, b, c, d", all="c.f() * d.f() and a.f() * b.f() == 2")
+    report = implement_change(project, before, change)
+    assert landed(project, report) == without(change, "b.py")
+    assert blamed(report) == ["b.py"]
+
+
+def test_of_a_new_feature_the_hunk_that_only_the_failing_test_executes_is_blamed(project):
+    before = {"shop.py": function("price", "return 10", "n"), "rates.py": ""}
+    before["test_old.py"] = asserting("shop, rates", small="shop.price(1) == 10")
+    change = {
+        "rates.py": function("rate", "if n > 9:\n        return 6\n    return 1", "n"),
+        "shop.py": "import rates\n" + function("price", "return 10 * rates.rate(n)", "n"),
+        "test_new.py": asserting("shop", big="shop.price(10) == 50"),
+        "notes.md": "Prices\n",
+    }
+    report = implement_change(project, before, change)
+    assert landed(project, report).keys() <= {"notes.md", "rates.py"}
+    assert "6" not in project.show(report.branch, "rates.py").decode()
+    assert blamed(report) == ["rates.py"]

@@ -41,6 +41,7 @@ NEW_FUNCTION = (CORE, "¦class Box", "def fresh():\n    pass\n")
         (NEW_FUNCTION, ("app.py", "import Box¦", ", fresh"), "A>B"),
         (NEW_FUNCTION, ("app.py", "end", "util.fresh"), ""),
         (NEW_FUNCTION, ("app.py", "end", "fresh"), ""),
+        ((CORE, "LIMIT", "default"), ("app.py", "LIMIT", "default"), "A>B B>A"),
         (NEW_FUNCTION, (CORE, "second()", "second('fresh')  # fresh"), ""),
         ((CORE, "first(os)", "n = first(os)"), (CORE, "return text", "return n"), "A>B"),
         ((CORE, "first(os)", "n = first(os)"), (CORE, "return items", "return n"), ""),
@@ -308,3 +309,14 @@ def test_a_result_type_and_the_returns_of_its_function():
     text = "package p\nfunc f() bool {\n\treturn true\n}\nfunc g() int {\n\treturn 1\n}\n"
     edits = {"A": ("bool", "string"), "B": ("true", '"yes"'), "C": ("1", "2")}
     assert links({"a.go": text}, {id: ("a.go", *edit) for id, edit in edits.items()}) == "A>B B>A"
+
+
+def test_a_group_is_all_that_a_fix_needs_and_all_that_need_it_follow_it():
+    needed = {"caller": {"name"}, "name": {"caller", "import"}, "test": {"caller"}, "x": {"y"}}
+    assert dependencies.closure(needed, ["name"]) == {"name", "caller", "import"}
+    assert dependencies.closure(needed, ["import"]) == {"import"}
+    assert dependencies.followers(needed, ["test"]) == {}
+    assert dependencies.followers(needed, ["import", "y"]) == {
+        **dict.fromkeys(["name", "caller", "test"], "import"),
+        "x": "y",
+    }

@@ -23,9 +23,10 @@ from wfm.languages.names import words
 _STANDS_OUT = 0.3
 """A fix with this chance of being the culprit is left out before anything else is tried."""
 _POINTED_AT = 0.5
+_AS_LIKELY = 0.75
 _CONFIRMATIONS_IN_ALL = 5
 """Of failures that point at no fix. Several such culprits share these."""
-_MOST_CAUGHT = 20
+_MOST_TRIED_ALONE = 20
 _VARIES = re.compile(r"0x[0-9a-fA-F]+|\d+\.\d+ ?m?s\b|(?:line |:)\d+")
 
 _Unit = tuple[Fix, ...]
@@ -62,7 +63,7 @@ class Arrangement(Protocol):
 class Verdict:
     blamed: dict[Fix, Failure] = field(default_factory=dict)
     followers: dict[Fix, Fix] = field(default_factory=dict)
-    """The fixes that did not fail, each with the removed fix that it needs or tests."""
+    """The fixes that did not fail, each with the removed fix that it goes with."""
 
     @property
     def removed(self) -> dict[Fix, object]:
@@ -96,13 +97,14 @@ class Blame:
             times = self._confirmations(culprit, min(2, len(self.failing.failure.tests)))
             failure = self._confirm(self.fixes, culprit, range(1, times + 1), self.failure)
             blamed = {culprit: failure} if failure else {}
-        else:
-            blamed = self._search(suspects)
+        else:  # No probe has passed yet, so the base must show that one can.
+            self.verifier.stop_speculating()
+            blamed = self._search(suspects) if self.verifier.prepare(self.focus) else {}
         verdict = Verdict()
         for fix, failure in blamed.items():
-            caught = self._caught_by(fix) if fix in self._tests else []
-            verdict.blamed |= dict.fromkeys(caught or [fix], failure)
-            verdict.followers |= {fix: caught[0]} if caught else {}
+            verdict.add(
+                self._of_test(fix, failure) if fix in self._tests else Verdict({fix: failure})
+            )
         self.verifier.stop_speculating()
         followers = dependencies.followers(self._needs, verdict.removed) | verdict.followers
         verdict.followers = {f: to for f, to in followers.items() if f not in verdict.blamed}
@@ -119,7 +121,11 @@ class Blame:
         code = [fix for fix in suspects if fix not in needed]
         if self.focus.tests:
             ran = [fix for fix in code if self.failing.may_have_run(fix, self._test)]
-            groups = [ran, [fix for fix in code if fix not in set(ran)] if tests else [], tests]
+            groups = [ran]
+            if tests:  # A new test may need one change and catch another. Halves would hide that.
+                alone = [[fix] for fix in self._likeliest(self._run_by_test(ran))]
+                others = [fix for fix in code if not self.failing.may_have_run(fix, self._test)]
+                groups += [*alone, others, tests]
         elif tests:
             groups = [code, tests]
         else:  # Each probe is a whole run, and there may be many culprits.
@@ -212,21 +218,34 @@ class Blame:
             last = self.verifier.check_ahead(candidates.pop(0), list(candidates)).failure
         return last
 
+    def _of_test(self, test: Fix, failure: Failure) -> Verdict:
+        """All the code that it may have caught goes with it, and the likeliest is blamed."""
+        if not (caught := self._caught_by(test)):
+            return Verdict({test: failure})
+        leader = max(caught, key=self._chances.__getitem__)
+        blamed = [fix for fix in caught if self._chances[fix] >= _AS_LIKELY * self._chances[leader]]
+        return Verdict(dict.fromkeys(blamed, failure), dict.fromkeys([test, *caught], leader))
+
     def _caught_by(self, test: Fix) -> list[Fix]:
         """The code that a failing test was written for, or that decides how it fails."""
         code = [fix for fix in self.fixes if fix not in self._tests]
-        ran = [fix for fix in code if self.failing.is_run_by(fix, self._test)]
+        ran = self._run_by_test(code)
         needed = dependencies.closure(self._needs, self._tests)
         own = dependencies.closure(self._needs, [test]).intersection(ran or code)
         caught = [fix for fix in code if fix in own and not self.failing.has_passing_test(fix)]
-        others = sorted(set(ran) - needed, key=lambda fix: (-self._chances[fix], fix.ids))
+        others = self._likeliest(set(ran) - needed)
         usual = self._symptom(self.fixes)
         if others and usual == self._symptom(self.fixes, attempt=1):
-            caught += [
-                f for f in others[:_MOST_CAUGHT] if self._symptom(self._without([f])) != usual
-            ]
+            caught += [fix for fix in others if self._symptom(self._without([fix])) != usual]
         named = dependencies.tested_by(self.arrangement.before, test, ran) if test.is_hunk else []
         return caught or [fix for fix in code if fix in own] or named
+
+    def _run_by_test(self, fixes: Iterable[Fix]) -> list[Fix]:
+        return [fix for fix in fixes if self.failing.is_run_by(fix, self._test)]
+
+    def _likeliest(self, fixes: Iterable[Fix]) -> list[Fix]:
+        """As many as are worth a run each."""
+        return sorted(fixes, key=lambda fix: (-self._chances[fix], fix.ids))[:_MOST_TRIED_ALONE]
 
     def _symptom(self, fixes: Sequence[Fix], attempt: int = 0) -> str | None:
         """How the probe fails with these fixes, less what varies between runs."""

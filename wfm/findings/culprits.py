@@ -84,22 +84,20 @@ class CulpritSearch:
         """Explain the failing tests one by one. Returns whether any fix was blamed."""
         command, names, has_blamed = failing.failure.command, failing.probes, False
         while names and (kept := self.kept):
-            if failing.failure.has_hung and not has_blamed:
-                failure: Failure | None = failing.failure
-            else:
-                candidate = self.arrangement.candidate(kept)
-                focused = candidate._replace(
-                    focus=Focus(command, tuple(names)),
-                    label=f"the failing tests with {candidate.label}",
-                )
-                failure = self.verifier.check(focused).failure
+            whole = self.arrangement.candidate(kept)
+            label = f"the failing tests with {whole.label}"
+            focused = whole._replace(focus=Focus(command, tuple(names)), label=label)
+            is_known_to_hang = failing.failure.has_hung and not has_blamed
+            failure = failing.failure if is_known_to_hang else self.verifier.check(focused).failure
             if not (failure and failure.tests):
                 break
             test, passed = failure.tests[0], failure.recording.having("passed")
-            is_explained = self._explain(Focus(command, (test,)), failure, failing)
-            has_blamed |= is_explained
-            if not is_explained and (test not in names or failure.has_hung):
+            if self._explain(Focus(command, (test,)), failure, failing):
+                has_blamed = True
+            elif test not in names or failure.has_hung:
                 break
+            else:  # If the same run now passes it, the verifier knows it to be flaky.
+                self.verifier.check(focused._replace(attempt=1))
             names = [name for name in names if name != test and name not in passed]
         return has_blamed
 
@@ -115,7 +113,9 @@ class CulpritSearch:
         return self._explain(Focus(failure.command), failure, failing)
 
     def _explain(self, focus: Focus, failure: Failure, failing: FailingTests) -> bool:
-        if not self.verifier.prepare(focus, is_hang=failure.has_hung and bool(focus.tests)):
+        # One test is cheap to probe with, and a probe that passes saves its run on the base.
+        can_wait = focus.tests and not failure.has_hung
+        if not (can_wait or self.verifier.prepare(focus, is_hang=bool(focus.tests))):
             return False
         kept, was_flaky = self.kept, self._is_flaky(focus)
         blame = Blame(self.verifier, self.arrangement, kept, focus, failure, failing, was_flaky)

@@ -1,6 +1,7 @@
 """What a failing complete run says about the culprits: the tests to probe with, and whom they ran.
 
-A fix is suspect by the share of the tests that execute it which fail.
+A fix is suspect by the share of the tests that execute it which fail, and most of all if it has a
+line that only failing tests execute.
 """
 
 import functools
@@ -10,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wfm.checks.evidence import Assessment, Evidence
-from wfm.checks.recording import OUTSIDE_TESTS
+from wfm.checks.recording import OUTSIDE_TESTS, FileCoverage
 from wfm.checks.verifier import Failure
 from wfm.findings.contents import Contents
 from wfm.findings.evidence import assess
@@ -44,8 +45,10 @@ class FailingTests:
             return _UNSEEN
         if found.evidence is Evidence.EQUIVALENT:
             return _NOT_RUN
-        if not found.tests & self._masks.get(test or "", self._failed):
+        if not found.tests & (mask := self._mask(test)):
             return _ON_IMPORT if found.tests & OUTSIDE_TESTS else _NOT_RUN
+        if any(self._tests_on(*place) & mask for place in found.untested_lines):
+            return 1
         share = (found.tests & self._failed).bit_count() / found.tests.bit_count()
         return max(_ON_IMPORT, share)
 
@@ -57,7 +60,7 @@ class FailingTests:
         found = self._assessments.get(fix.ids[0])
         if found is None or found.unobserved or not self._failed:
             return self.may_have_run(fix, test)
-        return bool(found.tests & self._masks.get(test or "", self._failed))
+        return bool(found.tests & self._mask(test))
 
     def has_passing_test(self, fix: Fix) -> bool:
         found = self._assessments.get(fix.ids[0])
@@ -70,6 +73,15 @@ class FailingTests:
             for before, fixes in self.steps
         ]
         return replace(self, steps=steps)
+
+    def _tests_on(self, path: str, line: int) -> int:
+        """The tests that executed the start of a line."""
+        coverage = self.failure.recording.files.get(path, FileCoverage())
+        text = b"".join((self.tested[path] or b"").split(b"\n", line)[line - 1 : line])
+        return coverage.tests_at((line, len(text) - len(text.lstrip())))
+
+    def _mask(self, test: str | None) -> int:
+        return self._masks.get(test or "", self._failed)
 
     @functools.cached_property
     def _assessments(self) -> dict[str, Assessment]:
