@@ -4,11 +4,10 @@ import random
 import statistics
 
 from bench.measuring import against
+from bench.scripted_search import ScriptedChecks
 
 from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, search
 
-SAFEGUARDS = 2
-"""The base run and the control run, which every way of searching needs."""
 HINTS = ("none", "good", "misleading")
 
 
@@ -66,29 +65,41 @@ def halving(size, culprits):
     return runs(range(size)) + CONFIRMATIONS * len(culprits)
 
 
+def scattered(size, count, seeds):
+    return [set(random.Random(seed).sample(range(size), count)) for seed in range(seeds)]
+
+
+def costs(size, culprits):
+    """With an opaque command, every way of searching also needs the base and the control run."""
+    named, opaque = (ScriptedChecks(size, culprits, has_names=n).search() for n in (True, False))
+    return {
+        "named tests, in suites": named.suites,
+        "named tests, in runs": named.runs + 1,  # The tests are listed on the base.
+        "an opaque command": opaque.runs + 2,
+        "halving, as bors does": halving(size, culprits) + 2 + bool(culprits),
+        "one at a time": one_at_a_time(size, culprits) + 2,
+    }
+
+
 def culprits(_directory):
+    counts = (0, 1, 3, 10, 30)
+    table = [[costs(200, placed) for placed in scattered(200, n, seeds=10)] for n in counts]
+    print("the cost of settling 200 fixes: mean of 10 scatterings")
+    print(f"  {'culprits':24}" + "".join(f"{count:7}" for count in counts))
+    for name in table[0][0]:
+        means = (statistics.mean(case[name] for case in column) for column in table)
+        print(f"  {name:24}" + "".join(f"{mean:7.1f}" for mean in means))
     ways = {f"wfm, hints: {h}": lambda *case, h=h: wfm_runs(*case, h) for h in HINTS}
-    ways |= {"halving, as bors does": halving, "one at a time": one_at_a_time}
-    counts = (0, 1, 3, 10, 50, 100)
-    print("check runs among 200 fixes, with the safeguards: mean of 20 scatterings")
-    print(f"  {'culprits':24}" + "".join(f"{count:6}" for count in counts))
-    for name, runs in ways.items():
-        means = [
-            statistics.mean(
-                runs(200, set(random.Random(seed).sample(range(200), count))) for seed in range(20)
-            )
-            + SAFEGUARDS
-            + bool(count)  # Once more without the culprits.
-            for count in counts
-        ]
-        print(f"  {name:24}" + "".join(f"{mean:6.0f}" for mean in means))
+    ways["halving, as bors does"] = halving
     cases = [
         (size, placed)
         for size in (20, 21, 25, 32, 50, 100)
         for count in sorted({size * share // 20 for share in range(11)})
         for placed in placements(size, count, seeds=5)
     ]
-    print(f"worst of {len(cases):,} cases of 20 to 100 fixes, against one at a time")
+    print(
+        f"bisection alone: worst of {len(cases):,} cases of 20 to 100 fixes, against one at a time"
+    )
     for name, runs in ways.items():
         worst = max(runs(*case) / one_at_a_time(*case) for case in cases)
         target = f"  {against(worst, at_most=1.25)}" if name.startswith("wfm") else ""

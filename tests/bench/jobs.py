@@ -6,9 +6,9 @@ import statistics
 import time
 from contextlib import ExitStack
 
+from bench.culprits import scattered
 from bench.measuring import against
-
-from wfm.findings.bisect import search_ahead
+from bench.scripted_search import ScriptedChecks
 
 from helpers.dask_cluster import Dask
 from helpers.projects import VERIFY, Project, change, statuses
@@ -40,33 +40,19 @@ def compare(directory, ways, cases):
         print(f"    {figures[1][0]}, {against(serial / figures[1][2], at_least=1.4)}")
 
 
-def rounds(culprits, trees):
-    """How many runs of the checks follow one another, if all take the same time."""
-    answered, waits = set(), []
-
-    def ask(probe, likely):
-        if (asked := _key(probe)) not in answered:
-            answered.add(asked)
-            guesses = (guess for guess in map(_key, likely) if guess not in answered)
-            answered.update(itertools.islice(guesses, trees - 1 if waits else 0))
-            waits.append(asked)
-        return None if culprits.isdisjoint(probe[0]) else "failed"
-
-    search_ahead(range(FIXES), ask, lambda _, candidates: list(candidates))
-    # The run without the culprits, the control run, and the base unless it runs in parallel.
-    return len(waits) + 2 + (trees == 1)
-
-
-def _key(probe):
-    return tuple(probe[0]), probe[1]
+def waits(culprits, trees, has_names):
+    """With the base, unless that runs beside the first check, and any control run."""
+    search = ScriptedChecks(FIXES, culprits, has_names=has_names, trees=trees).search()
+    return search.waits + (trees == 1) + (not has_names)
 
 
 def jobs(directory):
-    print("2 trees against 1, in runs that follow one another: 50 scatterings, scripted check")
-    for count in (1, 3, 8):
-        placed = [set(random.Random(seed).sample(range(FIXES), count)) for seed in range(50)]
-        gains = [rounds(culprits, 1) / rounds(culprits, 2) for culprits in placed]
-        print(f"  {count} culprits: mean {statistics.mean(gains):.2f} x, worst {min(gains):.2f} x")
+    print("2 trees against 1, in runs that follow one another: 20 scatterings, scripted check")
+    for has_names, count in itertools.product((False, True), (1, 3, 8)):
+        cases = scattered(FIXES, count, seeds=20)
+        gains = [waits(each, 1, has_names) / waits(each, 2, has_names) for each in cases]
+        figures = f"mean {statistics.mean(gains):.2f} x, worst {min(gains):.2f} x"
+        print(f"  {'named tests' if has_names else 'opaque'}, {count} culprits: {figures}")
     compare(directory, {f"--jobs {n}": {"jobs": n} for n in (1, 2)}, cases=(0, 1, 3, 8))
 
 

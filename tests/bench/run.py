@@ -10,12 +10,12 @@ from bench.agent_hook import agent_hook
 from bench.culprits import culprits
 from bench.hooks import hooks
 from bench.jobs import cluster, jobs
-from bench.projects import boltons, semver
+from bench.projects import boltons, marshmallow, semver
 from bench.prompts import prompts
 from bench.scale import dimensions, scale
 from bench.speed import speed
 
-USUAL = (speed, scale, culprits, semver, jobs, cluster, hooks, agent_hook, prompts)
+USUAL = (speed, scale, culprits, semver, marshmallow, jobs, cluster, hooks, agent_hook, prompts)
 ON_REQUEST = (dimensions, boltons)
 
 
