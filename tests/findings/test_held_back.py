@@ -156,8 +156,8 @@ def test_no_record_or_pull_request_has_a_tests_secret_parameter(hosted):
     test = (
         "import os, pathlib, pytest, calc\n"
         "VALUES = [row.split('=')[1] for row in pathlib.Path('.env').read_text().split()]\n"
-        "@pytest.mark.parametrize('value', ['-and-'.join(VALUES)])\n"
-        "def test_login(value):\n    assert calc.neg(1) == -1, value\n"
+        "@pytest.mark.parametrize('value', VALUES)\n"
+        "def test_login(value):\n    assert calc.neg(1) == -1, VALUES\n"
         "def test_known():\n    assert False\n"
     )
     project = hosted.project

@@ -16,6 +16,7 @@ from wfm.checks.verifier import Failure
 from wfm.findings.contents import Contents
 from wfm.findings.evidence import assess
 from wfm.findings.plan import Fix, Step
+from wfm.redaction.redact import MASK
 
 _LEAST_PROBES, _SHARE_OF_PROBES = 20, 1 / 8
 _UNSEEN, _ON_IMPORT, _NOT_RUN = 0.03, 0.02, 0.0005
@@ -29,10 +30,14 @@ class FailingTests:
 
     @functools.cached_property
     def probes(self) -> list[str]:
-        """The failing tests, quick ones first, or a varied sample if there are many."""
+        """The failing tests, quick ones first, or a varied sample if there are many.
+
+        No runner knows a test by a name in which a secret is masked.
+        """
         tests = self.failure.recording.having("failed")
         alike = defaultdict(list)
-        for name in sorted(self.failure.tests, key=lambda n: n in tests and tests[n].seconds > 0.5):
+        runnable = (name for name in self.failure.tests if MASK not in name)
+        for name in sorted(runnable, key=lambda n: n in tests and tests[n].seconds > 0.5):
             alike[name.partition("[")[0]].append(name)
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(*alike.values()))
         most = max(_LEAST_PROBES, int(_SHARE_OF_PROBES * len(self.failure.recording.tests)))
