@@ -76,6 +76,16 @@ CASES = {
             "«def f():\n if a:\n  return»\n",
             [2],
         ),
+        "a body that moves to a helper": (
+            "def f():\n a\n b\n c\n",
+            "«def f():\n return g()\ndef g():\n a\n b\n c»\n",
+            [],
+        ),
+        "a return in place of the end": (
+            "def f():\n a\n x\n b\n",
+            "«def f():\n return\ndef g():\n x»\n",
+            [],
+        ),
         "deletion at the top": ("import a\n", "", []),
         "directive": ("def f():\n a  # noqa\n", "«def f():»\n a\n", [2]),
         "directive on a header": ("def f():  # noqa\n a\n", "«def f():»\n a\n", []),
@@ -91,6 +101,12 @@ CASES = {
         "interface": ("interface A { a: 1 }\n", "interface A { a: 2 }\n", []),
         "method": ("class A { f() { a } }\n", "«class A {» f(b) { a } «}»\n", [1]),
         "new arrow": ("f(function () { a })\n", "«f(»() => { a }«)»\n", [1]),
+        "a helper taken out of a function that is renamed": (
+            "const f = () => {\n first()\n second()\n third()\n let b = c\n return b\n}\n",
+            "«const g = () => {\n let b = c\n return b\n}\n"
+            "const h = () => {\n first()\n» second()\n third()\n« return a\n}»\n",
+            [],
+        ),
         "after a return": (
             "{ return; a; function f() {} }\n",
             "«{ return;» function f() {} }\n",
@@ -112,6 +128,11 @@ CASES = {
             "package a\nfunc f() «{ if a {}» else { c() } }\n",
             [2],
         ),
+        "a case that becomes an if": (
+            "package a\nfunc f() {\nswitch a {\ncase 1:\nreturn\ncase 2:\nb()\n}\n}\n",
+            "package a\nfunc f() «{\nif c {\nreturn\n}\nswitch a {\ncase 2:\nb()\n}\n}»\n",
+            [],
+        ),
         "signature": ("package a\nfunc f() { a() }\n", "package a\nfunc f(b B) «{ a() }»\n", []),
         "signature, not called": (
             "package a\nfunc f() { a() }\nfunc g() {}\n",
@@ -132,6 +153,16 @@ CASES = {
         ),
         "closure": ("fn f() { g(|| a) }\n", "«fn f() { g(||» b«) }»\n", [1]),
         "method": ("impl A { fn f() { a } }\n", "impl A { «fn f() { b }» }\n", []),
+        "a macro on what is not called": (
+            "fn f() { a }\nfn g() {}\n",
+            "#[cached]\nfn f() { a }\n«fn g() {}»\n",
+            [2],
+        ),
+        "a type in a file that does not parse": (
+            "enum A {\n B,\n}\nfn f() {\n let a = try!(b);\n c\n}\n",
+            "enum A {\n B(u8),\n}\n«fn f() {\n let a = try!(b);»\n d\n}\n",
+            [6],
+        ),
         "attribute": ("fn f() { a }\n", "#[inline]\n«fn f() { a }»\n", []),
     },
     "a.rb": {
@@ -196,3 +227,9 @@ def test_a_doctest_needs_a_passing_doctest_of_its_file(path, source):
     assert judge(path, old, source, tests=[test]).evidence is Evidence.UNTESTED
     found = judge(path, old, source, tests=[test._replace(is_doctest=True)])
     assert found.evidence is Evidence.EXECUTED
+
+
+def test_a_rust_attribute_that_only_warns_needs_no_call():
+    old = "fn f() { a }\nfn g() {}\n"
+    found = judge("a.rs", old, "#[deprecated]\nfn f() { a }\n«fn g() {}»\n")
+    assert found.evidence is Evidence.LOADED

@@ -270,7 +270,12 @@ class _Matching:
         if len(olds) == len(news) == 1 and olds[0].type == news[0].type:
             self._compare(olds[0], news[0])
             return
-        for gone, added, is_pair in _align(olds, news, (_text, _key, _name, _kind)):
+        renamed = {old: new for old in olds if (new := self._under_new_header(old, news))}
+
+        def body(statement: Statement) -> Hashable:
+            return _kind(statement), renamed.get(statement, statement)
+
+        for gone, added, is_pair in _align(olds, news, (_text, _key, _name, body, _kind)):
             at += len(added)
             if is_pair:
                 self._compare(gone[0], added[0])
@@ -278,9 +283,30 @@ class _Matching:
             sites = [site for new in added for site in self._add(new)]
             replacing = {self._edits_of(new, self._new) for new in added}
             for old in gone:
-                self._removed[old] = sites or [_place(parent, at)]
+                self._removed[old] = sites or [self._place_of_removal(parent, at)]
                 if self._edits_of(old, self._old) not in replacing:
-                    self._blame_for(old, self._old, [_place(parent, at - len(added))])
+                    self._blame_for(
+                        old, self._old, [self._place_of_removal(parent, at - len(added))]
+                    )
+
+    def _under_new_header(self, old: Statement, news: Sequence[Statement]) -> Statement | None:
+        """If the first line of `old` is edited, the one that has its longest untouched part."""
+        edits = self._old.overlapping(old.start, old.end)
+        starts = [old.start, *(self._old.ends[n] for n in edits)]
+        ends = [*(self._old.starts[n] for n in edits), old.end]
+        kept = max(range(len(starts)), key=lambda n: ends[n] - starts[n])
+        if ends[kept] <= starts[kept] or b"\n" in old.source.data[old.start : ends[0]]:
+            return None
+        middle = (starts[kept] + ends[kept]) // 2 + self._shifts[edits.start + kept]
+        at = bisect.bisect_right(news, middle, key=lambda new: new.start)
+        return news[at - 1] if at and middle < news[at - 1].end else None
+
+    def _place_of_removal(self, parent: Statement, at: int) -> Site:
+        """No test can get past a jump. One that an edit wrote takes the place of what followed."""
+        statement, need = place = _place(parent, at)
+        is_written = self._new.overlapping(statement.start, statement.start + 1)
+        is_replaced = need is Need.FINISHED and statement.is_jump and is_written
+        return Site(statement) if is_replaced else place
 
     def _add(self, new: Statement) -> list[Site]:
         sites = []
@@ -304,7 +330,11 @@ class _Matching:
         self._blame(causes, sites)
         for edit in ranges.overlapping(statement.start, statement.end):
             if edit not in causes:
-                self.sites[edit] += self.around(edit)
+                # Such an edit wrote or took a header or a bracket, and removed no code after it.
+                self.sites[edit] += (
+                    Site(each, Need.RAN if need is Need.FINISHED else need)
+                    for each, need in self.around(edit)
+                )
         for edit in () if causes else ranges.near(statement):
             self.sites[edit] += sites
 

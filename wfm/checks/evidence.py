@@ -175,7 +175,7 @@ class _File:
         if node is None:
             is_jump = re.match(rb"\s*(?:return|raise|throw|break|continue)\b", statement.text)
             return 0 if is_jump else self._ran(statement)
-        if _is_jump(statement):
+        if statement.is_jump:
             return 0
         if statement.is_block:
             children = statement.children
@@ -222,13 +222,6 @@ def _first_with_code(statements: Sequence[Statement], order: range) -> Statement
     return next((statements[n] for n in order if _has_code(statements[n])), None)
 
 
-def _is_jump(statement: Statement) -> bool:
-    node = statement.node
-    if node and node.type == "expression_statement":
-        node = node.children[0]
-    return node is not None and node.type in statement.source.syntax.jumps
-
-
 def _is_function_body(block: Statement) -> bool:
     owner = block.node and block.node.parent
     return block.is_block and owner is not None and owner.type in block.source.syntax.functions
@@ -243,7 +236,7 @@ def _function_body(statement: Statement) -> Statement | None:
 def _is_declarative(statement: Statement) -> bool:
     """Whether it is outside every function."""
     if statement.node is None:
-        return statement.parent is None
+        return statement.parent is None or statement.source.is_outside_functions(statement)
     return not any(map(_is_function_body, (statement, *statement.ancestors())))
 
 

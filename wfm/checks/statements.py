@@ -16,6 +16,7 @@ from wfm import languages
 from wfm.checks.recording import Position
 from wfm.languages.base import Language
 from wfm.languages.code import CodeSyntax
+from wfm.languages.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -51,10 +52,20 @@ class Source:
     @cached_property
     def tree(self) -> Statement | None:
         """`None` if the file has no grammar, or does not fit it."""
+        root = self._root
+        return None if root is None or root.has_error else Block(self, None, root, root.children)
+
+    @cached_property
+    def _root(self) -> Node | None:
         if self.language is None or _ODD_BYTES.search(self.data):
             return None
-        root = self.language.parse(self.data)
-        return None if root.has_error else Block(self, None, root, root.children)
+        return self.language.parse(self.data)
+
+    def is_outside_functions(self, line: Statement) -> bool:
+        """For a file that does not fit its grammar. The parts that do fit still tell."""
+        parts = self._root.children if self._root else ()
+        own = [part for part in parts if part.start_byte < line.end and line.start < part.end_byte]
+        return bool(own) and not any(part.has_error or self._has_function(part) for part in own)
 
     @cached_property
     def lines(self) -> Statement:
@@ -74,7 +85,10 @@ class Source:
 
     @cached_property
     def has_functions(self) -> bool:
-        pending = [self.tree.node] if self.tree and self.tree.node else []
+        return self._root is not None and self._has_function(self._root)
+
+    def _has_function(self, root: Node) -> bool:
+        pending = [root]
         while pending:
             if (node := pending.pop()).type in self.syntax.functions:
                 return True
@@ -124,6 +138,13 @@ class Statement:
         node = self.node
         field = node and self.source.syntax.wrappers.get(node.type)
         return (node and field and node.child_by_field_name(field)) or node
+
+    @property
+    def is_jump(self) -> bool:
+        node = self.node
+        if node and node.type == "expression_statement":
+            node = node.children[0]
+        return node is not None and node.type in self.source.syntax.jumps
 
     def ancestors(self) -> Iterator[Statement]:
         current = self.parent
@@ -202,7 +223,9 @@ class Block(Statement):
             if comments:
                 waiting += _notes(syntax, comments)
                 comments = []
-            if type in syntax.prefixes:
+            if type in syntax.prefixes and syntax.is_hint(node):
+                waiting += _note(DIRECTIVE, ["".join(text_of(node).split())], [node])
+            elif type in syntax.prefixes:
                 waiting += _Reader(self).forms(node)
             elif (examples := syntax.docstring_examples(node, self.source.data)) is not None:
                 own += _note(DOCTEST, examples, [node])

@@ -101,6 +101,10 @@ class CodeSyntax:
         """The examples in a prose file that this language's tools may run."""
         return []
 
+    def is_hint(self, prefix: tree_sitter.Node) -> bool:
+        """Whether an attribute bears only on warnings, documentation or optimisation."""
+        return False
+
     def is_silent(self, node: tree_sitter.Node) -> bool:
         """Whether a statement may compile to nothing."""
         return False

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RUSTDOC_FLAG = r"rust|should_panic|no_run|compile_fail|test_harness|edition\d+|E\d+"
 # Without brackets, these would end a statement or a condition, or group in another way.
 _BRACED = r"[{|]|\bas\b|\.\.|\b(?:return|break)\b"
+_HINT = r"#\[(?:allow|expect|warn|deny|forbid|deprecated|must_use|inline|cold|doc\(hidden)\b"
 
 
 class RustCode(CodeSyntax):
@@ -46,6 +47,9 @@ class RustCode(CodeSyntax):
     optional_tokens = MappingProxyType({"match_arm": (",",)})
     has_optional_semicolons = False
     directive = rf"{DIRECTIVE}|^//[@~]"
+
+    def is_hint(self, prefix: tree_sitter.Node) -> bool:
+        return bool(re.match(_HINT, text_of(prefix)))
 
     def is_transparent(self, node: tree_sitter.Node) -> bool:
         if node.type != "parenthesized_expression":
