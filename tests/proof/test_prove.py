@@ -246,3 +246,15 @@ def test_a_shallow_clone_without_the_merge_base_is_told_to_fetch(calc, tmp_path)
     with pytest.raises(wfm.InputError, match="shallow") as raised:
         wfm.prove(cwd=tmp_path / "shallow")
     assert "--unshallow" in raised.value.hint
+
+
+def test_a_test_that_fails_whenever_it_runs_alone_pins_nothing(calc):
+    append(calc, "test_calc.py", "def test_first():\n    calc.ready = 1\n    assert calc.ready\n")
+    calc.commit()
+    append(calc, "calc.py", "def half(x):\n    return x // 2\n")
+    append(calc, "test_calc.py", "def test_half():\n    assert calc.ready and calc.half(4)\n")
+    proof = prove(calc)
+    assert ([(c.evidence, c.unchecked) for c in proof.changes], proof.fail_to_pass) == (
+        [("executed", True)],
+        [],
+    )

@@ -35,12 +35,17 @@ class Pins:
 
     tests: list[RecordedTest]
     """Those that execute it."""
-    held_by: dict[str, None] = field(default_factory=dict)
+    noticed_by: list[list[str]] = field(default_factory=list)
+    """For each edit that named tests noticed, those tests."""
     is_noticed: bool = False
     survivors: list[Survivor] = field(default_factory=list)
     has_trials: bool = False
     unchecked: bool = False
     matters: bool = True
+
+    @property
+    def held_by(self) -> list[str]:
+        return list(dict.fromkeys(itertools.chain(*self.noticed_by)))
 
     @property
     def is_pinned(self) -> bool:
@@ -94,6 +99,13 @@ class Pinner:
                 if outcome.noticed is not Noticed.NO:
                     break
             self._note(trial, outcome)
+
+    def conclude(self, unreliable: Collection[str]) -> None:
+        """What only `unreliable` tests noticed has not been checked."""
+        for pins in self._pins.values():
+            pins.unchecked |= any(
+                all(name in unreliable for name in own) for own in pins.noticed_by
+            )
         self._pin_declarations()
 
     def _trials(self) -> list[_Trial]:
@@ -172,7 +184,7 @@ class Pinner:
             pins.unchecked |= noticed is Noticed.OUT_OF_TIME
             if noticed is Noticed.YES and (names or not outcome.failed):
                 pins.is_noticed = True
-                pins.held_by |= dict.fromkeys(name for name in names if "::" in name)
+                pins.noticed_by += filter(None, [[name for name in names if "::" in name]])
         self._likeliest.update(names)
 
     def _survivors(self, trial: _Trial) -> list[Survivor]:

@@ -1,6 +1,7 @@
 """Runs chosen tests on a variant of the change, and tells why they fail there."""
 
 import enum
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -74,6 +75,12 @@ class Prober:
         if failure.has_hung and is_cut:
             return Outcome(Noticed.OUT_OF_TIME)
         return _outcome(failure, is_opaque=candidate.focus is None or not candidate.focus.tests)
+
+    def failing_alone(self, unchanged: Contents, tests: Iterable[RecordedTest]) -> set[str]:
+        """Those of the tests that fail on the change itself unless the others run too."""
+        candidates = self.candidates(unchanged, tests, "the tests that noticed", stops=False)
+        named = (each for each in candidates if each.focus and each.focus.tests)
+        return {test.name for c in named for test in self.run(c, math.inf, iter(())).failed}
 
 
 def _outcome(failure: Failure, *, is_opaque: bool) -> Outcome:

@@ -28,7 +28,7 @@ from wfm.proof.old_code import run_on_old_code
 from wfm.proof.pinning import Pinner, Pins
 from wfm.proof.probes import Prober
 from wfm.proof.report import Change, Culprit, Proof, Remark
-from wfm.text import count, one_line
+from wfm.text import count, join_first, one_line
 
 _LEAST_BUDGET, _BUDGET_SHARE = 30, 0.7
 _LISTED_TESTS = 20
@@ -160,7 +160,6 @@ class Prover:
             run_code=_union(self._tests_mask(found[fix], recording) for fix in change.code_fixes),
             are_changed=_union([*new_tests, *(found[fix].tests for fix in change.test_fixes)]),
         )
-        proof.fail_to_pass, proof.need_new_names = old.fail_to_pass, old.need_new_names
         proof.hollow = old.hollow
         pins = {
             piece: Pins(self._tests_of(piece, found[piece.fix], recording))
@@ -173,7 +172,16 @@ class Prover:
             change, prober, recording, pins, likeliest=old.fail_to_pass, hollow=old.assert_nothing
         )
         pinner.run(budget, old.outcome)
+        # A test may fail whenever it runs alone, and then it has noticed nothing.
+        noticed = {*old.fail_to_pass, *(name for each in pins.values() for name in each.held_by)}
+        tests = (test for test in recording.tests if test.name in noticed)
+        pinner.conclude(unreliable := prober.failing_alone(change.after, tests))
         self._verifier.stop_speculating()
+        proof.fail_to_pass = [name for name in old.fail_to_pass if name not in unreliable]
+        proof.need_new_names = [name for name in old.need_new_names if name not in unreliable]
+        if unreliable:
+            names = join_first(sorted(unreliable), 3)
+            proof.warnings.append(f"{names} cannot run without the other tests, and pin nothing")
         return [self._with_pins(each, pins.get(piece)) for piece, each in pieces.items()]
 
     def _tests_mask(self, found: Assessment, recording: Recording) -> int:
@@ -193,7 +201,7 @@ class Prover:
     def _with_pins(self, change: Change, pins: Pins | None) -> Change:
         if pins is None:
             return change
-        names = list(pins.held_by if pins.is_pinned else ()) or [test.name for test in pins.tests]
+        names = (pins.held_by if pins.is_pinned else []) or [test.name for test in pins.tests]
         for survivor in pins.survivors:
             for field in ("before", "after", "diff"):
                 setattr(survivor, field, self._redact(getattr(survivor, field)))

@@ -123,7 +123,7 @@ def _detail(change: Change) -> str:
     if change.tests:
         more = f" and {change.test_count - 1:,} more" if change.test_count > 1 else ""
         tests = f"by {_name(change.tests[0].partition('::')[2] or change.tests[0])}{more}"
-    return " ".join(filter(None, [tests, "(unchecked: out of time)" * change.unchecked]))
+    return " ".join(filter(None, [tests, "(unchecked)" * change.unchecked]))
 
 
 def _culprit(culprit: Culprit) -> str:
