@@ -24,6 +24,7 @@ _BUG, _INTERRUPTED = 70, 130
 @click.group(
     cls=RootGroup,
     epilog=examples(
+        "wfm prove",
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
         "wfm init && wfm connect claude",
         'wfm run "Let tokens expire" --agent claude',
