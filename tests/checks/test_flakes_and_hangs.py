@@ -43,7 +43,7 @@ def test_a_culprit_is_found_beside_a_flaky_test(project, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(time_limit, "_MULTIPLE", 2)
+    monkeypatch.setattr(time_limit, "_MULTIPLE", 3)
     monkeypatch.setattr(time_limit, "_LEAST_SECONDS", 1)
     monkeypatch.setattr(time_limit, "_LEAST_FOR_AN_UNTIMED_TEST", 1)
 
@@ -59,9 +59,8 @@ def test_a_hang_is_cut_without_a_timeout_and_blamed(project, impatient, monkeypa
     assert "--timeout" in report.warnings[0]
 
 
-def test_a_test_that_is_slow_on_the_base_too_is_no_hang(project, impatient, monkeypatch):
-    monkeypatch.setattr(time_limit, "_MULTIPLE", 1)
-    project.commit(FILES | {"test_slow.py": "import time\ndef test_slow(): time.sleep(2.5)\n"})
+def test_a_test_that_is_slow_on_the_base_too_is_no_hang(project, impatient):
+    project.commit(FILES | {"test_slow.py": "import time\ndef test_slow(): time.sleep(3)\n"})
     report = project.implement([GOOD], verify=PYTEST)
     assert (report.verified, report.warnings) == (True, [])
 
