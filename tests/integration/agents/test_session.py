@@ -10,7 +10,9 @@ from pathlib import Path
 from integration.model import Call, Mcp, Shell, Tokens, Write
 
 import wfm
+from wfm.paths import CONFIG_PATH
 
+from helpers.proofs import SHOP, UNTESTED
 from helpers.runs import QUICK, RunDriver, configure, define
 
 RULES = "Always say zebra.\n"
@@ -111,6 +113,19 @@ def test_a_session_from_a_persons_approval_to_its_record(agent, programs, model,
     assert (now.status, now.phase) == ("running", "work")
     (record,) = (root / ".cline/sessions").glob("session_*.md")
     assert "Still open" in record.read_text()
+
+
+def test_a_stop_without_a_proof_is_refused_once(agent, programs, model, project):
+    project.commit(SHOP | {CONFIG_PATH: f"{SHOP[CONFIG_PATH]}prove_before_stop: true\n"})
+    wfm.connect(agent, cwd=project.root)
+    project.commit()
+    model.script = [Write("refunds.py", UNTESTED["shop.py"]), "Done.", Mcp("prove"), "Untested."]
+
+    session(programs, agent, project, "Add refunds", "-c", "mcp_servers.wfm.required=true")
+
+    refusals = ["have no proof" in request.text for request in model.requests]
+    assert refusals == [False, False, True, True]
+    assert "Not proved: " in model.requests[-1].results[-1]
 
 
 def test_a_prompt_brings_its_memories(agent, programs, model, project):
