@@ -86,6 +86,16 @@ CASES = {
             "«def f():\n return\ndef g():\n x»\n",
             [],
         ),
+        "a function that only moves": (
+            "def f():\n a\ndef g():\n b\n c\n d\n",
+            "«def g():»\n b\n c\n d\n«def f():»\n a\n",
+            [],
+        ),
+        "a function that moves and changes": (
+            "def f():\n a\ndef g():\n b\n c\n d\n",
+            "«def g():»\n b\n c\n d\n«def f():»\n e\n",
+            [6],
+        ),
         "deletion at the top": ("import a\n", "", []),
         "directive": ("def f():\n a  # noqa\n", "«def f():»\n a\n", [2]),
         "directive on a header": ("def f():  # noqa\n a\n", "«def f():»\n a\n", []),

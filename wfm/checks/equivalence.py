@@ -179,6 +179,7 @@ class _Matching:
         )
         self._roots = old, new
         self._pairs: dict[Statement, Statement] = {}
+        self._former: dict[Statement | None, Statement] = {}
         self._removed: dict[Statement, list[Site]] = {}
         self._added: defaultdict[Hashable, list[Statement]] = defaultdict(list)
         self._compare(old, new)
@@ -217,7 +218,7 @@ class _Matching:
         return [new for new in self._added[old.form.key] if new.end >= start and new.start <= end]
 
     def _compare(self, old: Statement, new: Statement) -> None:
-        self._pairs[old] = new
+        self._pairs[old], self._former[new] = new, old
         has_notes = old.notes or new.notes or old.parent is None
         if not has_notes and old.text == new.text and old.type == new.type:
             return
@@ -314,9 +315,16 @@ class _Matching:
             self._added[each.form.key].append(each)
             sites += [Site(each)] if not each.is_block else []
             sites += [Site(each, Need.DOCTEST)] if _has_doctest(each.form.children) else []
-        sites = sites or [Site(new)]
+        sites = [Site(new)] if not sites or self._has_only_moved(new) else sites
         self._blame_for(new, self._new, sites)
         return sites
+
+    def _has_only_moved(self, new: Statement) -> bool:
+        """Whether it is a function that stood elsewhere in the same block. Its body is not new."""
+        if new.type not in new.source.syntax.functions:
+            return False
+        siblings = self._former[new.parent].children
+        return any(old.text == new.text and old.form.key == new.form.key for old in siblings)
 
     def _edits_of(self, statement: Statement, ranges: _Ranges) -> range:
         """The edits that wrote a statement's first token, or failing that, moved it."""
