@@ -109,9 +109,9 @@ def candidates(project, entry):
         "log", "--min-parents=1", "--no-merges", "--format=%h %s", entry["head"]
     ).splitlines():
         id, _, subject = line.partition(" ")
-        if _FIX.search(subject) and not _NO_BUG.search(subject):
-            if (commit := Commit(project, id)).changes_source_and_adds_tests():
-                yield commit
+        is_fix = _FIX.search(subject) and not _NO_BUG.search(subject)
+        if is_fix and (commit := Commit(project, id)).changes_source_and_adds_tests():
+            yield commit
 
 
 def chosen(project, entry):

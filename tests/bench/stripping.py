@@ -3,6 +3,7 @@
 What an assertion looked at is still computed, so a test still crashes where the old code did.
 """
 
+import itertools
 import re
 from pathlib import PurePosixPath
 
@@ -61,7 +62,7 @@ def _rust(node, text):
         return None
     ends = [each for each in tokens.children if each.type == ","] + [tokens.children[-1]]
     cuts = [0, *(each.start_byte - tokens.start_byte for each in ends)]
-    values = [b"(%s)" % tokens.text[a + 1 : b] for a, b in zip(cuts, cuts[1:], strict=False)]
+    values = [b"(%s)" % tokens.text[a + 1 : b] for a, b in itertools.pairwise(cuts)]
     return b"{ let _ = %s; }" % b" == ".join(values[: 1 if name == b"assert" else 2])
 
 
