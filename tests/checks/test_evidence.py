@@ -169,8 +169,8 @@ CASES = {
             [2],
         ),
         "a type in a file that does not parse": (
-            "enum A {\n B,\n}\nfn f() {\n let a = try!(b);\n c\n}\n",
-            "enum A {\n B(u8),\n}\n«fn f() {\n let a = try!(b);»\n d\n}\n",
+            "enum A {\n B,\n}\nfn f() {\n let a = b b;\n c\n}\n",
+            "enum A {\n B(u8),\n}\n«fn f() {\n let a = b b;»\n d\n}\n",
             [6],
         ),
         "attribute": ("fn f() { a }\n", "#[inline]\n«fn f() { a }»\n", []),
@@ -237,6 +237,11 @@ def test_a_doctest_needs_a_passing_doctest_of_its_file(path, source):
     assert judge(path, old, source, tests=[test]).evidence is Evidence.UNTESTED
     found = judge(path, old, source, tests=[test._replace(is_doctest=True)])
     assert found.evidence is Evidence.EXECUTED
+
+
+def test_rust_of_the_2015_edition_is_parsed():
+    found = judge("a.rs", "fn f() {\n try!(a);\n}\n", "// Text.\nfn f() {\n try!(a);\n}\n")
+    assert found.evidence is Evidence.EQUIVALENT
 
 
 def test_a_rust_attribute_that_only_warns_needs_no_call():

@@ -162,6 +162,13 @@ class Rust(Language):
     has_unlisted_types = True
     wildcard_import = rb"(?:pub )?use [^;]*\*"
 
+    def parse(self, source: bytes) -> tree_sitter.Node:
+        """The grammar takes `try` for a keyword, but in the 2015 edition it names a macro."""
+        root = super().parse(source)
+        if root.has_error and b"try!" in source:
+            return super().parse(re.sub(rb"\btry!", b"tr_!", source))
+        return root
+
     def detect_test_command(self, project: ProjectFiles) -> str | None:
         return "cargo test" if "Cargo.toml" in project.files else None
 
