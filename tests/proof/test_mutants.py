@@ -186,6 +186,8 @@ def test_type_checking_is_turned_off_below_a_shebang():
         ("rs", "fn f() { assert!(a > 1); }", "fn f() { assert!(a > 2); }", False),
         ("rs", "fn f() { g(); }", 'fn f() { if a { warn!("a"); } g(); }', True),
         ("js", "", "if (a) throw b; else console.log(a)", False),
+        ("rs", "#[must_use]\nfn f() {}", "#[inline]\nfn f() {}", True),
+        ("rs", "struct A;", "#[derive(Clone)]\nstruct A;", False),
         ("rb", "a", "b", False),
     ],
 )

@@ -199,7 +199,7 @@ def _essence(mutator: Mutator, directive: str) -> Iterator[object]:
         elif not node.is_named:
             is_slice = node.type == ":" and node.parent and "slice" in node.parent.type
             yield from [text(node)] if is_slice or node.type not in _PUNCTUATION else ()
-        elif mutator.is_incidental(node):
+        elif mutator.is_incidental(node) or (node.type in syntax.prefixes and syntax.is_hint(node)):
             continue
         elif mutator.is_message(node):
             yield "<message>"
