@@ -125,6 +125,7 @@ def test_tests_that_assert_nothing_or_pass_either_way_show_nothing(calc):
         ("test_runs", "asserts_nothing"),
         ("test_again", "passes_either_way"),
     ]
+    assert proof.hollow[0].detail == "it asserts nothing, and only shows that a crash is gone"
     assert (proof.fail_to_pass, levels(proof), proof.proved) == ([], {"share": "executed"}, False)
 
 

@@ -83,7 +83,14 @@ def _note_named(
             found.need_new_names.append(name)
         if (by_name and name in own) or (cause and not by_name):
             found.fail_to_pass.append(name)
+    crashed = {name for name, test in failed.items() if test.cause in ("raised", "unfinished")}
     for each, some in cases.items():
+        if (plain := _remark(each, "asserts_nothing")) in found.hollow and any(
+            test.name in crashed for test in some
+        ):
+            found.hollow[
+                found.hollow.index(plain)
+            ].detail += ", and only shows that a crash is gone"
         if each.is_new and each.asserts and some and all(test.name in passed for test in some):
             found.hollow.append(_remark(each, "passes_either_way"))
 

@@ -138,7 +138,8 @@ def _remark(remark: Remark) -> str:
 
 
 def _name(name: str) -> str:
-    return one_line(name, _NAME_WIDTH)
+    """The path of Go's root package is a dot."""
+    return one_line(name.removeprefix(".::"), _NAME_WIDTH)
 
 
 def _more(number: int) -> list[str]:
