@@ -1,7 +1,7 @@
 """Runs the change's tests on the old code, to see which of them the change makes pass."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from wfm.checks.recording import RecordedTest, Recording
@@ -29,11 +29,11 @@ def run_on_old_code(
     recording: Recording,
     written: Sequence[WrittenTest],
     *,
-    run_code: int,
-    are_changed: int,
+    relevant: Sequence[RecordedTest],
+    changed: Collection[str],
 ) -> OnOldCode:
-    """The masks are of the tests that run the changed code, and of those that the change adds
-    or alters in any way, say through their data.
+    """`relevant` are the tests that run the changed code. `changed` names those that the change
+    adds or alters in any way, say through their data.
     """
     passing = recording.having("passed").values()
     cases = {each: [test for test in passing if match(each, test)] for each in written}
@@ -47,12 +47,11 @@ def run_on_old_code(
     }
     if (old := change.before.with_files(kept)).overlay == change.after.overlay:
         return found  # Only tests have changed.
-    relevant = recording.tests_in(run_code & recording.mask_of("passed"))
     whole = sum(test.seconds for test in passing)
     if sum(test.seconds for test in relevant) > max(_CHEAP_SECONDS, _CHEAP_SHARE * whole):
         own = {test.name for some in cases.values() for test in some}
-        changed = recording.tests_in(are_changed)
-        relevant = [t for t in relevant if t.name in own] or [t for t in relevant if t in changed]
+        chosen = own if any(test.name in own for test in relevant) else changed
+        relevant = [test for test in relevant if test.name in chosen]
     for candidate in prober.candidates(old, relevant, "on the old code", stops=False):
         outcome = prober.run(candidate, math.inf, iter(()))
         found.outcome = outcome if outcome.noticed is Noticed.YES else found.outcome

@@ -7,10 +7,11 @@ piece gets its first trial before any gets its second, so a short budget is spre
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from wfm import languages
+from wfm.checks.evidence import Evidence
 from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording
 from wfm.checks.verifier import Candidate
 from wfm.findings import dependencies
@@ -21,9 +22,9 @@ from wfm.proof import survivors
 from wfm.proof.change import ChangeSet, Piece
 from wfm.proof.mutants import Mutant, cannot_matter, mutants
 from wfm.proof.probes import Noticed, Outcome, Prober
-from wfm.proof.report import Survivor
+from wfm.proof.report import Change, Survivor
 
-_MOST_SURVIVORS = 2
+_MOST_SURVIVORS, _LISTED_TESTS = 2, 20
 _QUICK_SECONDS = 1
 """Tests that take longer in all are tried in two runs, the likeliest to fail first."""
 _FIRST_TESTS = 8
@@ -50,6 +51,13 @@ class Pins:
     @property
     def is_pinned(self) -> bool:
         return self.is_noticed and not (self.survivors or self.unchecked)
+
+    def add_to(self, change: Change, redact: Callable[[str], str]) -> None:
+        names = (self.held_by if self.is_pinned else []) or [test.name for test in self.tests]
+        change.evidence = Evidence.PINNED if self.is_pinned else change.evidence
+        change.tests, change.test_count = names[:_LISTED_TESTS], len(names)
+        change.survivors = [survivors.masked(each, redact) for each in self.survivors]
+        change.unchecked, change.can_be_pinned = self.unchecked, self.matters
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Describes an edit that no test notices, as a diff of one line."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
 from wfm.git.diff import changed_lines, is_binary
@@ -33,6 +34,10 @@ def of_undoing(now: bytes | None, undone: bytes | None, *, has_mutants: bool) ->
             line = next((n for n in here if ours[n]), here.start) + 1
             return [_survivor("undo", line, "".join(new[:1]), "".join(old[:1]))]
     return []
+
+
+def masked(survivor: Survivor, redact: Callable[[str], str]) -> Survivor:
+    return _survivor(survivor.kind, survivor.line, redact(survivor.before), redact(survivor.after))
 
 
 def _differ_in_one_value(new: list[str], old: list[str]) -> bool:
