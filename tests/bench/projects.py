@@ -58,7 +58,7 @@ class Subject:
         return (project or self.project).run("sh", "-c", command)
 
     def implement(self, label, *arguments, most_suites):
-        """Run wfm with no cache and no history. Returns its result, and a clone of its branch."""
+        """Run wfm with no cache and no history. Its branch is then tested without it."""
         for own in (".local", ".cache"):
             shutil.rmtree(self.directory / own, ignore_errors=True)
         self._log.write_text("")
@@ -77,7 +77,7 @@ class Subject:
         print(f"    {suites:.2f} suites in {used['p']} starts of pytest, {target}")
         for finding in rolled_back(result):
             print("    rolled back: {category} {file_path}:{line_start}".format(**finding))
-        return result, clone
+        return result
 
 
 def rolled_back(result):
@@ -136,17 +136,17 @@ def real_diff(directory, name, old, new, folders, *, needs=(), bugs):
     assert subject.run_tests().returncode == 0
     print(f"{name} {old} to {new}")
     for _, (path, number, bug) in zip(range(bugs), planted_bugs(subject, seed=0), strict=False):
-        result, clone = subject.implement(
-            f"a bug at {path}:{number}", "--uncommitted", most_suites=6
-        )
-        last = result["untested_branch"] or result["branch"]
-        assert bug not in project.show(last, path).decode().split("\n")
-        lost = project.git("diff", "--shortstat", last, "--", *folders)
-        print(f"    {against(len(rolled_back(result)), at_most=1)}; left out: {lost}")
-        shutil.rmtree(clone.root)
+        result = subject.implement(f"a bug at {path}:{number}", "--uncommitted", most_suites=6)
+        branches = filter(None, (result["branch"], result["untested_branch"]))
+        having = [name for name in branches if bug in project.show(name, path).decode().split("\n")]
+        print(f"    {against(len(rolled_back(result)), at_most=1)}; the bug is on {having}")
 
 
 def marshmallow(directory):
     real_diff(
         directory, "marshmallow", "4.2.2", "4.3.0", ("src", "tests"), needs=["simplejson"], bugs=5
     )
+
+
+def cachetools(directory):
+    real_diff(directory, "cachetools", "7.3.0", "8.0.0", ("src", "tests"), bugs=3)

@@ -11,13 +11,25 @@ from bench.culprits import culprits
 from bench.fix_commits import fix_commits
 from bench.hooks import hooks
 from bench.jobs import cluster, jobs
-from bench.projects import boltons, marshmallow, semver
+from bench.projects import boltons, cachetools, marshmallow, semver
 from bench.prompts import prompts
 from bench.prove_peers import planted_faults, prove_cost
 from bench.scale import dimensions, scale
 from bench.speed import speed
 
-USUAL = (speed, scale, culprits, semver, marshmallow, jobs, cluster, hooks, agent_hook, prompts)
+USUAL = (
+    speed,
+    scale,
+    culprits,
+    semver,
+    marshmallow,
+    cachetools,
+    jobs,
+    cluster,
+    hooks,
+    agent_hook,
+    prompts,
+)
 ON_REQUEST = (dimensions, boltons)
 PROVE = (planted_faults, fix_commits, prove_cost)
 

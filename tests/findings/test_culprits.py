@@ -1,5 +1,7 @@
 """The culprit search from end to end, with real pytest."""
 
+import re
+
 import pytest
 
 from helpers.projects import statuses
@@ -293,3 +295,20 @@ def test_of_a_new_feature_the_hunk_that_only_the_failing_test_executes_is_blamed
     assert landed(project, report).keys() <= {"notes.md", "rates.py"}
     assert "6" not in project.show(report.branch, "rates.py").decode()
     assert blamed(report) == ["rates.py"]
+
+
+def test_a_new_helper_is_blamed_before_its_only_caller_and_their_other_test_follows(project):
+    shop = function("price", "return 10", "n")
+    tests = asserting("shop", small="shop.price(1) == 10", big="shop.price(10) >= 10")
+    change = {
+        "rates.py": function("rate", "if n > 9:\n        return 0\n    return min(n, 2)", "n"),
+        "shop.py": "import rates\n" + shop.replace("10", "10 * rates.rate(n)"),
+        "test_new.py": asserting("shop", two="shop.price(2) == 20"),
+        "notes.md": "Prices\n",
+    }
+    said = []
+    before = {"shop.py": shop, "test_old.py": tests}
+    report = implement_change(project, before, change, progress=said.append)
+    assert landed(project, report).keys() == {"notes.md"}
+    assert blamed(report) == ["rates.py"]
+    assert sum(bool(re.search(r"run \d+, \d+ fix(es)?:", line)) for line in said) == 2

@@ -88,12 +88,15 @@ class Blame:
     focus: Focus
     failure: Failure
     failing: FailingTests
+    earlier: Sequence[Verdict] = ()
+    """Those on other failures. What they removed is not among `fixes`."""
     is_flaky: bool = False
     is_confirmed: bool = False
 
     def find(self, suspects: Sequence[Fix]) -> Verdict:
         """No fix is blamed if the failure was a flake."""
         if culprit := self._isolate(suspects):
+            culprit = self._or_its_helper(culprit, suspects)
             times = self._confirmations(culprit, min(2, len(self.failing.failure.tests)))
             failure = self._confirm(self.fixes, culprit, range(1, times + 1), self.failure)
             blamed = {culprit: failure} if failure else {}
@@ -115,23 +118,8 @@ class Blame:
         return replace(self, fixes=fixes, failing=self.failing.with_parts(parts), is_confirmed=True)
 
     def _isolate(self, suspects: Sequence[Fix]) -> Fix | None:
-        """The one fix without which the probe passes. Code is suspected before its tests."""
-        tests = [fix for fix in suspects if fix in self._tests]
-        needed = dependencies.closure(self._needs, tests)
-        code = [fix for fix in suspects if fix not in needed]
-        if self.focus.tests:
-            ran = [fix for fix in code if self.failing.may_have_run(fix, self._test)]
-            groups = [ran]
-            if tests:  # A new test may need one change and catch another. Halves would hide that.
-                alone = [[fix] for fix in self._likeliest(self._run_by_test(ran))]
-                others = [fix for fix in code if not self.failing.may_have_run(fix, self._test)]
-                groups += [*alone, others, tests]
-        elif tests:
-            groups = [code, tests]
-        else:  # Each probe is a whole run, and there may be many culprits.
-            likeliest = max(code, key=self._chances.__getitem__)
-            groups = [[likeliest] if self._prior(likeliest).suspicion >= _STANDS_OUT else []]
-        culprit = next(filter(None, map(self._isolate_among, groups)), None)
+        """The one fix without which the probe passes."""
+        culprit = next(filter(None, map(self._isolate_among, self._in_turn(suspects))), None)
         # Leaving a fix out takes its followers too, and one of those may be the real cause.
         while culprit and (gone := dependencies.followers(self._needs, [culprit])):
             mutual = dependencies.closure(self._needs, [culprit])
@@ -142,6 +130,36 @@ class Blame:
                 return max(group, key=self._chances.__getitem__, default=culprit)
             culprit = fewer
         return culprit
+
+    def _in_turn(self, suspects: Sequence[Fix]) -> Iterator[Sequence[Fix]]:
+        """The sets of suspects to look among. Code is suspected before its tests."""
+        tests = [fix for fix in suspects if fix in self._tests]
+        needed = dependencies.closure(self._needs, tests)
+        code = [fix for fix in suspects if fix not in needed]
+        if self.focus.tests:
+            yield (ran := [fix for fix in code if self.failing.may_have_run(fix, self._test)])
+            if tests:  # A new test may need one change and catch another. Halves would hide that.
+                yield from ([fix] for fix in self._likeliest(self._run_by_test(ran)))
+                unseen = [fix for fix in code if not self.failing.may_have_run(fix, self._test)]
+                if unseen and self._symptom(self._without(unseen)) != self._symptom(self.fixes):
+                    yield unseen
+                yield tests
+        elif tests:
+            yield from (code, tests)
+        else:  # Each probe is a whole run, and there may be many culprits.
+            likeliest = max(code, key=self._chances.__getitem__)
+            if self._prior(likeliest).suspicion >= _STANDS_OUT:
+                yield [likeliest]
+
+    def _or_its_helper(self, culprit: Fix, suspects: Sequence[Fix]) -> Fix:
+        """The probe also passes without the only caller of new code that is at fault."""
+        if culprit in self._tests:
+            return culprit
+        own = dependencies.closure(self._needs, [culprit])
+        others = (fix for fix in self._without([culprit]) if fix not in own)
+        helpers = own.intersection(suspects) - dependencies.closure(self._needs, others)
+        helper = next(iter(self._likeliest(helpers)), culprit)
+        return culprit if self._is_as_likely(culprit, helper) else helper
 
     def _isolate_among(self, suspects: Sequence[Fix]) -> Fix | None:
         def candidate(out: Sequence[Fix]) -> Candidate:
@@ -220,11 +238,25 @@ class Blame:
 
     def _of_test(self, test: Fix, failure: Failure) -> Verdict:
         """All the code that it may have caught goes with it, and the likeliest is blamed."""
-        if not (caught := self._caught_by(test)):
+        caught = self._caught_by(test)
+        if lost := self._lost_by_test():
+            return Verdict({}, dict.fromkeys([test, *caught], lost))
+        if not caught:
             return Verdict({test: failure})
-        leader = max(caught, key=self._chances.__getitem__)
-        blamed = [fix for fix in caught if self._chances[fix] >= _AS_LIKELY * self._chances[leader]]
+        leader = self._likeliest(caught)[0]
+        blamed = [fix for fix in caught if self._is_as_likely(fix, leader)]
         return Verdict(dict.fromkeys(blamed, failure), dict.fromkeys([test, *caught], leader))
+
+    def _lost_by_test(self) -> Fix | None:
+        """A culprit of an earlier failure, with which this test would end differently."""
+        if not self.focus.tests:
+            return None
+        for verdict in self.earlier:
+            if verdict.blamed and self._run_by_test(verdict.removed):
+                restored = self.arrangement.fit([*self.fixes, *verdict.removed])
+                if self._symptom(restored) != self._symptom(self.fixes):
+                    return next(iter(verdict.blamed))
+        return None
 
     def _caught_by(self, test: Fix) -> list[Fix]:
         """The code that a failing test was written for, or that decides how it fails."""
@@ -238,7 +270,8 @@ class Blame:
         if others and usual == self._symptom(self.fixes, attempt=1):
             caught += [fix for fix in others if self._symptom(self._without([fix])) != usual]
         named = dependencies.tested_by(self.arrangement.before, test, ran) if test.is_hunk else []
-        return caught or [fix for fix in code if fix in own] or named
+        called = [fix for fix in named if not self.failing.is_run_on_import(fix)]
+        return caught or [fix for fix in code if fix in own] or called or named
 
     def _run_by_test(self, fixes: Iterable[Fix]) -> list[Fix]:
         return [fix for fix in fixes if self.failing.is_run_by(fix, self._test)]
@@ -246,6 +279,9 @@ class Blame:
     def _likeliest(self, fixes: Iterable[Fix]) -> list[Fix]:
         """As many as are worth a run each."""
         return sorted(fixes, key=lambda fix: (-self._chances[fix], fix.ids))[:_MOST_TRIED_ALONE]
+
+    def _is_as_likely(self, fix: Fix, other: Fix) -> bool:
+        return self._chances[fix] >= _AS_LIKELY * self._chances[other]
 
     def _symptom(self, fixes: Sequence[Fix], attempt: int = 0) -> str | None:
         """How the probe fails with these fixes, less what varies between runs."""

@@ -6,6 +6,7 @@ failure at a time. A failure that no test reproduces alone is probed with its wh
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from wfm.checks.verifier import Failure, Focus, Verifier
 from wfm.errors import UnverifiableError
@@ -22,6 +23,15 @@ Divide = Callable[[Fix, Sequence[Splice], Sequence[Splice]], tuple[Fix, Fix]]
 """Makes two fixes of one: the part that goes, and the part that stays."""
 
 
+class _Round(NamedTuple):
+    """One explained failure."""
+
+    focus: Focus
+    verdict: Verdict
+    was_flaky: bool
+    """Whether the probe was known to be flaky at the time."""
+
+
 @dataclass
 class CulpritSearch:
     verifier: Verifier
@@ -32,8 +42,7 @@ class CulpritSearch:
     divide: Divide | None = None
     """Without it, no hunk is split."""
     verdict: Verdict = field(default_factory=Verdict, init=False)
-    _rounds: list[tuple[Focus, Verdict, bool]] = field(default_factory=list, init=False)
-    """Each explained failure, and whether its probe was known to be flaky at the time."""
+    _rounds: list[_Round] = field(default_factory=list, init=False)
 
     @property
     def kept(self) -> list[Fix]:
@@ -44,18 +53,19 @@ class CulpritSearch:
         """Unless `is_complete`, only the `known` tests are run, and the kept fixes may yet fail."""
         while True:
             self._search(is_complete=is_complete)
-            foci = [focus for focus, _, _ in self._rounds]
+            foci = [each.focus for each in self._rounds]
+            doubtful = (r for r in self._rounds if self._is_flaky(r.focus) and not r.was_flaky)
             if foci and not self.verifier.confirm_blame(
                 self.arrangement.candidate(self.kept), foci
             ):
                 self._rounds = []
-            elif doubtful := [r for r in self._rounds if self._is_flaky(r[0]) and not r[2]]:
-                self._rounds = self._rounds[: self._rounds.index(doubtful[0])]
+            elif first := next(doubtful, None):
+                del self._rounds[self._rounds.index(first) :]
             else:
                 return
             self.verdict = Verdict()
-            for _, verdict, _ in self._rounds:
-                self.verdict.add(verdict)
+            for each in self._rounds:
+                self.verdict.add(each.verdict)
 
     def _search(self, *, is_complete: bool) -> None:
         for failing in self.known:
@@ -92,13 +102,16 @@ class CulpritSearch:
             if not (failure and failure.tests):
                 break
             test, passed = failure.tests[0], failure.recording.having("passed")
-            if self._explain(Focus(command, (test,)), failure, failing):
-                has_blamed = True
+            rest = [name for name in names if name != test and name not in passed]
+            if verdict := self._explain(Focus(command, (test,)), failure, failing):
+                # Finding now that a test needs what has gone saves a complete run.
+                gone = (fix for fix in verdict.removed if not fix.is_standalone)
+                has_blamed, rest = True, list(dict.fromkeys([*rest, *failing.relying_on(gone)]))
             elif test not in names or failure.has_hung:
                 break
             else:  # If the same run now passes it, the verifier knows it to be flaky.
                 self.verifier.check(focused._replace(attempt=1))
-            names = [name for name in names if name != test and name not in passed]
+            names = rest
         return has_blamed
 
     def _probe_command(self, failing: FailingTests) -> bool:
@@ -109,23 +122,26 @@ class CulpritSearch:
                 focus=build, label="the build alone"
             )
             if again := self.verifier.check(candidate).failure:
-                return self._explain(build, again, failing)
-        return self._explain(Focus(failure.command), failure, failing)
+                return bool(self._explain(build, again, failing))
+        return bool(self._explain(Focus(failure.command), failure, failing))
 
-    def _explain(self, focus: Focus, failure: Failure, failing: FailingTests) -> bool:
+    def _explain(self, focus: Focus, failure: Failure, failing: FailingTests) -> Verdict | None:
         # One test is cheap to probe with, and a probe that passes saves its run on the base.
         can_wait = focus.tests and not failure.has_hung
         if not (can_wait or self.verifier.prepare(focus, is_hang=bool(focus.tests))):
-            return False
+            return None
         kept, was_flaky = self.kept, self._is_flaky(focus)
-        blame = Blame(self.verifier, self.arrangement, kept, focus, failure, failing, was_flaky)
-        if not (verdict := blame.find(kept)).blamed:
-            return False
+        earlier = [each.verdict for each in self._rounds]
+        blame = Blame(
+            self.verifier, self.arrangement, kept, focus, failure, failing, earlier, was_flaky
+        )
+        if not (verdict := blame.find(kept)).removed:
+            return None
         if self.divide and (parts := self._parts(verdict.removed)):
             verdict = self._save_good_parts(blame, verdict, parts, self.divide)
         self.verdict.add(verdict)
-        self._rounds.append((focus, verdict, was_flaky))
-        return True
+        self._rounds.append(_Round(focus, verdict, was_flaky))
+        return verdict
 
     def _parts(self, fixes: Iterable[Fix]) -> dict[Fix, list[Fix]]:
         before, parts = self.arrangement.before, {}
@@ -146,7 +162,7 @@ class CulpritSearch:
     ) -> Verdict:
         """Explain the same failure again, with the removed hunks in parts."""
         suspects = [part for fix in whole.removed for part in parts.get(fix, [fix])]
-        if not (finer := blame.with_parts(parts).find(suspects)).blamed:
+        if not (finer := blame.with_parts(parts).find(suspects)).removed:
             return whole
         gone, merged = set(finer.removed), dict[Fix, Fix]()
         for fix, own in parts.items():

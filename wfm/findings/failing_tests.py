@@ -7,7 +7,7 @@ line that only failing tests execute.
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wfm.checks.evidence import Assessment, Evidence
@@ -40,8 +40,15 @@ class FailingTests:
         for name in sorted(runnable, key=lambda n: n in tests and tests[n].seconds > 0.5):
             alike[name.partition("[")[0]].append(name)
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(*alike.values()))
-        most = max(_LEAST_PROBES, int(_SHARE_OF_PROBES * len(self.failure.recording.tests)))
-        return list(itertools.islice(filter(None, in_turn), most))
+        return list(itertools.islice(filter(None, in_turn), self._most_probes))
+
+    def relying_on(self, fixes: Iterable[Fix]) -> list[str]:
+        """The passing tests that executed one of these fixes, unless that one has very many."""
+        recording, mask = self.failure.recording, 0
+        for found in filter(None, (self._assessments.get(fix.ids[0]) for fix in fixes)):
+            mask |= found.tests if found.tests.bit_count() <= self._most_probes else 0
+        passed = recording.tests_in(mask & recording.mask_of("passed"))
+        return [test.name for test in passed[: self._most_probes]]
 
     def chance(self, fix: Fix, test: str | None) -> float:
         """How likely the fix is to have failed `test`, or any test, relative to the other fixes."""
@@ -71,6 +78,10 @@ class FailingTests:
         found = self._assessments.get(fix.ids[0])
         return bool(found and found.tests & self.failure.recording.mask_of("passed"))
 
+    def is_run_on_import(self, fix: Fix) -> bool:
+        found = self._assessments.get(fix.ids[0])
+        return bool(found and found.tests & OUTSIDE_TESTS)
+
     def with_parts(self, parts: Mapping[Fix, Sequence[Fix]]) -> "FailingTests":
         by_id = {fix.ids[0]: own for fix, own in parts.items()}
         steps = [
@@ -86,7 +97,11 @@ class FailingTests:
         return coverage.tests_at((line, len(text) - len(text.lstrip())))
 
     def _mask(self, test: str | None) -> int:
-        return self._masks.get(test or "", self._failed)
+        return 1 << self._bits[test] if test in self._bits else self._failed
+
+    @property
+    def _most_probes(self) -> int:
+        return max(_LEAST_PROBES, int(_SHARE_OF_PROBES * len(self.failure.recording.tests)))
 
     @functools.cached_property
     def _assessments(self) -> dict[str, Assessment]:
@@ -99,6 +114,5 @@ class FailingTests:
         return self.failure.recording.mask_of("failed")
 
     @functools.cached_property
-    def _masks(self) -> dict[str, int]:
-        tests = enumerate(self.failure.recording.tests, start=1)
-        return {test.name: 1 << bit for bit, test in tests if test.status == "failed"}
+    def _bits(self) -> dict[str | None, int]:
+        return {test.name: bit for bit, test in enumerate(self.failure.recording.tests, start=1)}
