@@ -90,3 +90,14 @@ def test_an_earlier_run_shortens_the_search(project, tmp_path, monkeypatch, reco
 def test_a_repeated_run_still_finds_every_answer_in_the_cache(project, stable_path):
     project.with_values(64).implement(findings(), verify=QUIET)
     assert project.implement(findings(), verify=QUIET).verify_runs == 0
+
+
+def test_the_fix_that_wrote_an_error_message_is_likelier_than_one_that_uses_a_name_in_it():
+    raising = fix("a.py", 9, b'raise ValueError(f"{name} must be a list")\n')
+    fixes = [
+        fix("a.py", 1, b"def f(items):\n"),
+        raising,
+        fix("a.py", 20, b"# this is only shown\n"),
+    ]
+    output = "    # this is only shown\nE   Actual message: \"'items' must be a list\""
+    assert likeliest(fixes, output) == 1

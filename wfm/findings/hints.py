@@ -1,7 +1,7 @@
 """Estimates from a check's output which fixes made it fail. It does no I/O.
 
-Each line, file or name in the output is one hint, shared among the fixes that it fits. So a line
-that one fix wrote says much, and a file with a hundred fixes says little about each.
+Each line, file, name or message in the output is one hint, shared among the fixes that it fits. So
+a line that one fix wrote says much, and a file with a hundred fixes says little about each.
 """
 
 import bisect
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from wfm.checks.test_files import is_test
 from wfm.findings.bisect import Prior
 from wfm.findings.edits import splices
 from wfm.findings.model import Confidence
@@ -27,6 +28,8 @@ _LINES_ABOVE, _LINES_BELOW = 10, 2
 
 _NAME = re.compile(r"[^\W\d]\w{2,}")
 _QUOTED_NAME = re.compile(r"""['"`]([^\W\d]\w{2,})['"`]|\b(\w{3,}) is not (?:defined|a \w+)""")
+_ERROR_LINE = re.compile(r"(?m)^(?:E .*|[\w.]*(?:Error|Exception): .*)")
+_PHRASE = re.compile(rb"\b\w{1,30}(?: \w{1,30}){3,}")
 _TEST_FILE = re.compile(r"\btest_([\w-]{1,200})\.\w|(?<![\w-])([\w-]+)[._](?:test|spec)\.\w")
 
 
@@ -46,6 +49,7 @@ def from_failure(
         for path in fix.paths:
             in_file[path].append(fix)
     hints = [*_by_test(in_file, output), *_by_name(fixes, before, output)]
+    hints += _by_message(fixes, before, output)
     for path in sorted(mentions.keys() & in_file.keys()):
         hints.append((IN_THE_FILE, in_file[path]))
         hints += _by_line(in_file[path], path, before(path), mentions[path])
@@ -104,6 +108,18 @@ def _by_name(fixes: Sequence[Fix], before: _Read, output: str) -> Iterator[_Hint
         for name in quoted & (old ^ _names([splice.new or b"" for splice in fix.splices])):
             changing[name].append(fix)
     return ((_IN_THE_ERROR, changing[name]) for name in sorted(changing))
+
+
+def _by_message(fixes: Sequence[Fix], before: _Read, output: str) -> Iterator[_Hint]:
+    """An error that a test has caught has no traceback, but a fix may have written its words."""
+    errors = "\n".join(_ERROR_LINE.findall(output)).encode(errors="replace")
+
+    def wrote_it(splice: splices.Splice) -> bool:
+        shown = (phrase for phrase in _PHRASE.findall(splice.new or b"") if phrase in errors)
+        return any(phrase not in (before(splice.path) or b"") for phrase in shown)
+
+    code = (fix for fix in fixes if errors and not any(map(is_test, fix.paths)))
+    yield _ON_THE_LINE, [fix for fix in code if any(map(wrote_it, fix.splices))]
 
 
 def _names(pieces: Sequence[bytes]) -> set[str]:
