@@ -139,7 +139,12 @@ def real_diff(directory, name, old, new, folders, *, needs=(), bugs):
         result = subject.implement(f"a bug at {path}:{number}", "--uncommitted", most_suites=6)
         branches = filter(None, (result["branch"], result["untested_branch"]))
         having = [name for name in branches if bug in project.show(name, path).decode().split("\n")]
-        print(f"    {against(len(rolled_back(result)), at_most=1)}; the bug is on {having}")
+        assert result["branch"] not in having
+        is_met = len(rolled_back(result)) == 1 and not having
+        where = "held back as untested" if having else "on neither branch"
+        print(
+            f"    the bug is {where}; target, 1 rolled back: {'met' if is_met else 'MISSED'}"
+        )
 
 
 def marshmallow(directory):

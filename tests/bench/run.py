@@ -22,15 +22,15 @@ USUAL = (
     scale,
     culprits,
     semver,
+    boltons,
     marshmallow,
-    cachetools,
     jobs,
     cluster,
     hooks,
     agent_hook,
     prompts,
 )
-ON_REQUEST = (dimensions, boltons)
+ON_REQUEST = (dimensions, cachetools)
 PROVE = (planted_faults, fix_commits, prove_cost)
 
 
