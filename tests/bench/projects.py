@@ -142,9 +142,7 @@ def real_diff(directory, name, old, new, folders, *, needs=(), bugs):
         assert result["branch"] not in having
         is_met = len(rolled_back(result)) == 1 and not having
         where = "held back as untested" if having else "on neither branch"
-        print(
-            f"    the bug is {where}; target, 1 rolled back: {'met' if is_met else 'MISSED'}"
-        )
+        print(f"    the bug is {where}; target, 1 rolled back: {'met' if is_met else 'MISSED'}")
 
 
 def marshmallow(directory):

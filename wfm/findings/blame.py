@@ -159,7 +159,8 @@ class Blame:
         others = (fix for fix in self._without([culprit]) if fix not in own)
         helpers = own.intersection(suspects) - dependencies.closure(self._needs, others)
         helper = next(iter(self._likeliest(helpers)), culprit)
-        return culprit if self._is_as_likely(culprit, helper) else helper
+        is_pointed_at = self._hints.get(helper, 0) >= _POINTED_AT
+        return helper if is_pointed_at or not self._is_as_likely(culprit, helper) else culprit
 
     def _isolate_among(self, suspects: Sequence[Fix]) -> Fix | None:
         def candidate(out: Sequence[Fix]) -> Candidate:
