@@ -147,7 +147,7 @@ def real_diff(directory, name, old, new, folders, *, needs=(), bugs):
 
 def marshmallow(directory):
     real_diff(
-        directory, "marshmallow", "4.2.2", "4.3.0", ("src", "tests"), needs=["simplejson"], bugs=5
+        directory, "marshmallow", "4.2.2", "4.3.0", ("src", "tests"), needs=["simplejson"], bugs=4
     )
 
 
