@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections import Counter
 
 from bench.fix_commits import chosen, installed, listed_projects
 from bench.measuring import against, cost
@@ -107,11 +108,19 @@ def prove_cost(directory):
         _install_peers(project.root / ".venv")
         for commit in chosen(project, entry):
             commit.check_out()
-            base = ("--base", f"{commit.id}~")
+            report = directory / "report.json"
+            options = f"--base {commit.id}~ --json > {report}"
             plain = cost(project, "python3", "-m", "pytest")
-            ours = cost(project, sys.executable, "-m", "wfm", "prove", "--no-cache", *base)
-            theirs = cost(project, "catchscore", *base)
-            print(f"{project.root.name} {commit.id}")
+            command = f"{sys.executable} -m wfm prove --no-cache {options}"
+            ours = cost(project, "sh", "-c", command, exits=(0, 1))
+            proof = json.loads(report.read_text())
+            assert proof["green"], proof["error"]
+            theirs = cost(project, "sh", "-c", f"catchscore {options}")
+            levels = Counter(
+                "unchecked" if c["unchecked"] else c["evidence"] for c in proof["changes"]
+            )
+            print(f"{project.root.name} {commit.id}: {dict(levels)} in {proof['verify_runs']} runs")
+            print(f"  catchscore tried {json.loads(report.read_text())['injected']} mutants")
             for field in ("seconds", "cpu"):
                 once, wfm, peer = (getattr(each, field) for each in (plain, ours, theirs))
                 print(f"  {field}: the tests {once:.1f}, wfm {wfm:.1f}, catchscore {peer:.1f}")

@@ -20,7 +20,7 @@ def _python(node, text):
     if node.type != "call":
         return None
     function, arguments = map(node.child_by_field_name, ("function", "arguments"))
-    if re.fullmatch(rb"pytest\.(raises|warns)|self\.assert(Raises|Warns)\w*", function.text):
+    if re.fullmatch(rb"(pytest\.)?(raises|warns)|self\.assert(Raises|Warns)\w*", function.text):
         is_context = node.parent.type in ("with_item", "as_pattern")
         return b"__import__('contextlib').suppress(Exception)" if is_context else b"None"
     if re.fullmatch(rb"self\.(assert\w*|fail)|pytest\.fail", function.text):
