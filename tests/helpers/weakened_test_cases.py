@@ -313,6 +313,13 @@ CASES = [
         "from tests.base import central\ndef test_a():\n    central.use()\n    assert f() == 1\n",
         ("changed", "    central.use()\n", ""),
     ),
+    *_cases(
+        "rank_test.go",
+        "package a\nfunc TestA(t *testing.T) {\n"
+        'rows{{Rank(1), "1st"}, {Rank(11), "11th"}}.check(t)\n}\n',
+        ("cut_short", ', {Rank(11), "11th"}', ""),
+        ("changed", '"11th"}', '"11th"}, {Rank(2), "2nd"}'),
+    ),
     *_cases("Cargo.toml", "[lib]\n", ("switched_off", "", "doctest = false\n")),
     *_cases("test/__snapshots__/a.snap", "exports[`a`] = `1`;\n", ("expected_changed", "1", "2")),
 ]

@@ -108,7 +108,8 @@ class Definition:
             id(table): table
             for node in nodes
             for child in node.children
-            if child.field and holds_cases(syntax, node, child, False)
+            if child.field
+            and (holds_cases(syntax, node, child, False) or _runs_itself(syntax, child))
             for table in _tables(syntax, child, bound)
         }
         rows = [row.words() for table in tables.values() for row in _rows(table)]
@@ -324,6 +325,17 @@ def _tables(syntax: TestSyntax, node: Node, bound: dict[str, list[Node]]) -> Ite
             parts = [each for each in parts if each.type != "keyword_argument"][-1:]
         for part in parts:
             yield from _tables(syntax, part, bound)
+
+
+def _runs_itself(syntax: TestSyntax, node: Node) -> bool:
+    """Whether it is a list of rows whose method is called, as in `cases{{1, 2}}.check(t)`."""
+    if node.field not in ("operand", "object") or node.type not in (
+        *syntax.list_types,
+        "composite_literal",
+    ):
+        return False
+    rows = [row for table in _tables(syntax, node, {}) for row in _rows(table)]
+    return bool(rows) and all(any(_tables(syntax, row, {})) for row in rows)
 
 
 def _rows(table: Node) -> list[Node]:
