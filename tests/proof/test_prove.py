@@ -3,6 +3,12 @@ import json
 import pytest
 
 import wfm
+from wfm.git.changes import work_files
+from wfm.git.repo import Repo
+from wfm.proof import summary
+from wfm.proof.change import ChangeSet
+from wfm.proof.outputs import read_change
+from wfm.proof.prove import find_base
 
 CALC = """\
 import logging
@@ -259,3 +265,122 @@ def test_a_test_that_fails_whenever_it_runs_alone_pins_nothing(calc):
         [("executed", True)],
         [],
     )
+
+
+def test_code_that_is_placed_like_settings_is_judged_if_the_tests_run_it(calc):
+    rule = "def rule(x):\n    return x\n"
+    test = "from docs import rules\ndef test_rule(): assert rules.rule(1)\n"
+    calc.commit({"docs/rules.py": rule, "test_rules.py": test})
+    calc.write({"docs/conf.py": "x = 1\n", "file-lock.py": "x = 1\n", "pnpm-lock.yaml": ""})
+    (calc.root / "AGENTS.md").symlink_to("README.md")
+    append(calc, "docs/rules.py", "def unused():\n    return 1\n")
+    proof = prove(calc, budget=0)
+    assert levels(proof) == {"unused": "untested", "file-lock.py": "untested"}
+    assert proof.not_code == ["AGENTS.md", "docs/conf.py", "pnpm-lock.yaml"]
+
+
+def test_an_import_of_another_thing_under_the_same_name_needs_a_pin(calc):
+    source = "from math import floor as fit\n\n\ndef whole(x):\n    return fit(x)\n"
+    test = "import fit\ndef test_whole(): assert fit.whole(2.0) == 2\n"
+    calc.commit({"fit.py": source, "test_fit.py": test})
+    edit(calc, "fit.py", "floor", "ceil")
+    proof = prove(calc, require="pinned")
+    assert [each.after for each in proof.changes[0].survivors] == ["from math import floor as fit"]
+    assert not proof.proved
+
+
+def test_a_new_data_file_is_not_pinned_by_being_there(calc):
+    test = "def test_words():\n    assert open('words.txt').read() is not None\n"
+    calc.write({"words.txt": "one\n", "test_words.py": test})
+    (change,) = prove(calc).changes
+    assert (change.evidence, change.can_be_pinned) == ("loaded", False)
+
+
+def test_a_typo_in_a_new_test_blames_that_test(calc):
+    edit(calc, "calc.py", "amount // people", "amount // people if people else 0")
+    append(calc, "calc.py", "def unused():\n    return 1\n")
+    append(calc, "test_calc.py", "def test_nobody():\n    assert calc.share(6, 0) == zero\n")
+    proof = prove(calc)
+    assert [(each.path, each.line_start) for each in proof.culprits] == [("test_calc.py", 17)]
+    assert levels(proof) == {"share": "executed", "unused": "untested"}
+
+
+def test_a_new_test_that_trips_over_a_wrong_result_blames_the_code(calc):
+    append(calc, "calc.py", "def shout(x):\n    x + '!'\n")
+    append(calc, "test_calc.py", "def test_shout():\n    assert calc.shout('a').islower()\n")
+    assert [each.path for each in prove(calc).culprits] == ["calc.py"]
+
+
+def test_deleting_every_test_is_a_weakening_and_no_bad_input(calc):
+    (calc.root / "test_calc.py").unlink()
+    proof = prove(calc)
+    assert (proof.exit_code, {each.path for each in proof.weakened}) == (1, {"test_calc.py"})
+    assert "restore the weakened tests" in summary.next_step(proof)
+
+
+def test_an_old_failure_that_the_change_edits_and_does_not_repair_is_listed(calc):
+    calc.commit({"test_old.py": "def test_old():\n    assert 1 == 2\n"})
+    edit(calc, "test_old.py", "    assert", "    assert 3 == 4\n    assert")
+    assert ("test_old", "still_failing") in [(each.test, each.kind) for each in prove(calc).review]
+
+
+def test_a_second_command_lends_no_failure_to_the_tests_of_the_first(calc):
+    append(calc, "calc.py", "def half(x):\n    return x // 2\n")
+    append(calc, "test_calc.py", "def test_again():\n    assert calc.total([1]) == 1\n")
+    proof = prove(calc, verify=["python -m pytest", "grep -q half calc.py"], budget=0)
+    assert (levels(proof), proof.fail_to_pass) == ({"half": "untested"}, [])
+
+
+def test_a_second_command_pins_what_only_it_checks(calc):
+    calc.commit({"hello.sh": "echo hi\n"})
+    calc.write({"hello.sh": "echo hello\n"})
+    edit(calc, "calc.py", "    name = name.strip()\n", "")
+    script = "import calc; assert calc.tidy(' a') == ' a'"
+    commands = ["python -m pytest", f'python -c "{script}"', '[ "$(sh hello.sh)" = hello ]']
+    assert levels(prove(calc, verify=commands)) == {"tidy": "pinned", "hello.sh": "pinned"}
+
+
+def test_a_merge_under_way_is_not_part_of_the_change(calc):
+    calc.git("checkout", "-qb", "work")
+    calc.commit({"ours.py": "x = 1\n"})
+    calc.git("checkout", "-q", "main")
+    calc.commit({"theirs.py": "x = 1\n"})
+    calc.git("checkout", "-q", "--detach", "work")
+    calc.git("merge", "-q", "--no-commit", "main")
+    repo, tip = Repo.discover(calc.root), calc.git("rev-parse", "main")
+    assert (find_base(repo, None), find_base(repo, "main")) == (tip, tip)
+
+
+def pieces(project):
+    repo = Repo.discover(project.root)
+    change = ChangeSet(repo, repo.head, work_files(repo, repo.head, read_change(repo, repo.head)))
+    return [(piece.symbol, piece.lines[0], piece.lines[-1]) for piece in change.pieces()]
+
+
+def test_line_ends_that_git_converts_are_no_change(calc):
+    calc.commit({".gitattributes": "* text=auto\n"})
+    calc.git("config", "core.safecrlf", "true")
+    (calc.root / "calc.py").write_bytes(CALC.replace("//", "/").replace("\n", "\r\n").encode())
+    assert pieces(calc) == [("share", 18, 18)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "a.js",
+            "export const a = (x) => x;\nexports.b = function () {};\n"
+            "(() => {\n  function c() {}\n})();\n",
+            [("a", 1, 1), ("exports.b", 2, 2), ("c", 3, 5)],
+        ),
+        (
+            "a.py",
+            "class A:\n    def a(self): ...\n\n    @property\n    def b(self): ...\n",
+            [("a", 1, 2), ("b", 4, 5)],
+        ),
+        ("a.rs", "const A: u8 = 1;\n\n#[test]\nfn t() {}\n", [("", 1, 1)]),
+        ("a.rs", "fn a() {}\nconst A: u8 = 1;\n#[test]\nfn t() {}\n", [("a", 1, 2)]),
+    ],
+)
+def test_a_new_file_is_cut_into_its_functions(calc, path, text, expected):
+    assert pieces(calc.write({path: text})) == expected

@@ -109,7 +109,7 @@ class _Control:
         is_needed_first |= test_files.bears_on_tests(path)
         has_names = any(s.on_base for s in self.verifier.suites if s.command == failure.command)
         if not has_names:
-            return not _runs_no_code(failure.command)
+            return not runs_no_code(failure.command)
         return bool(failure.tests) or is_needed_first
 
     def _fails_again(self, group: Sequence[str], failure: Failure) -> bool:
@@ -129,7 +129,7 @@ class _Control:
         return failures[0] if all(failures) else None
 
 
-def _runs_no_code(command: str) -> bool:
+def runs_no_code(command: str) -> bool:
     """Whether each step names a linter or a compiler. No stub reaches one that `npx` starts."""
     tools = languages.collect(lambda language: (*language.linters, *language.compilers))
     steps = (words(step)[:_LAUNCHER_WORDS] for step in re.split(r"[;&|\n]", command))

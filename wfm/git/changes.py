@@ -85,6 +85,9 @@ def work_files(repo: Repo, base: str, work: Work) -> list[FileChange]:
     """The files in which the work differs from `base`. Nothing is written to the repository."""
     before = read_versions(repo, base, work.entries)
     after = {path: _on_disk(repo, path, entry) for path, entry in work.entries.items() if entry}
+    if converted := [p for p, new in after.items() if _has_other_line_ends(before.get(p), new)]:
+        for path, data in _as_checked_out(repo, base, converted).items():
+            after[path] = after[path]._replace(data=data)
     gone, created = before.keys() - after.keys(), after.keys() - before.keys()
     readable = [path for path in created if after[path].data is not None]
     renamed = _renamed_in_work(repo, base, gone, readable) if gone and readable else {}
@@ -101,6 +104,24 @@ def _on_disk(repo: Repo, path: str, entry: str) -> FileVersion:
         return FileVersion(path, mode, file.read_bytes() if is_read else None)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}", "make it readable, or restore it") from None
+
+
+def _has_other_line_ends(old: FileVersion | None, new: FileVersion) -> bool:
+    return bool(old and old.data and new.data and (b"\r\n" in old.data) != (b"\r\n" in new.data))
+
+
+def _as_checked_out(repo: Repo, base: str, paths: Collection[str]) -> dict[str, bytes]:
+    """The files after git has stored them and written them again, which may convert line ends."""
+    with (
+        temporary_directory() as objects_folder,
+        temporary_directory() as folder,
+        scratch_index(repo.root, base) as index,
+    ):
+        env, names = index | snapshot.objects_aside(repo, objects_folder), join_paths(paths)
+        add = ("-c", "core.safecrlf=false", "update-index", "--add")
+        for command in (add, ("checkout-index", f"--prefix={folder}/")):
+            git(repo.root, *command, "-z", "--stdin", stdin=names, env=env)
+        return {path: (folder / path).read_bytes() for path in paths}
 
 
 def _renamed_in_work(

@@ -41,8 +41,9 @@ class Levels:
     def _of_hunk(self, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Change]]:
         """A hunk's untested lines make only the pieces that hold them untested."""
         found, untested = self._found[pieces[0].fix], defaultdict(list)
-        assert found.evidence
-        for _, line in found.untested_lines:
+        if found.evidence is None:
+            return  # Only a control run could tell, and that needs green tests.
+        for line in (n for _, n in found.untested_lines if n not in pieces[0].test_lines):
             at = bisect.bisect_right(pieces, line, key=lambda piece: piece.lines.stop)
             untested[pieces[min(at, len(pieces) - 1)]].append(line)
         file = self._recording.files.get(pieces[0].path)

@@ -3,7 +3,7 @@
 import bisect
 import pkgutil
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from wfm.checks import test_files
 from wfm.checks.equivalence import edits_between
 from wfm.checks.statements import Source
 from wfm.languages.mutators.base import WRONG_TEXT, Kind, Mutation, Mutator, ancestors, field, text
+from wfm.languages.symbols import Project
 
 _MOST_PER_LINE = 2
 _PUNCTUATION = frozenset({",", ";", ":", "->", "\n"})
@@ -72,11 +73,23 @@ def mutants(
                 found.setdefault(mutant, _candidate(mutator, mutation, mutant, written))
     except RecursionError:  # The code is nested too deeply for Python's stack.
         return [[] for _ in changed]
-    return [_choose([c for c in found.values() if c.mutant.line in own], most) for own in lines]
+    on_line = defaultdict(list)
+    for number, mutant in enumerate(found):
+        on_line[mutant.line].append(number)
+    candidates = list(found.values())
+    numbers = (sorted(number for line in own for number in on_line[line]) for own in lines)
+    return [_choose([candidates[number] for number in own], most) for own in numbers]
+
+
+def can_mutate(path: str, data: bytes) -> bool:
+    return _mutator(Source(path, data)) is not None
 
 
 def cannot_matter(path: str, old: bytes | None, new: bytes | None) -> bool:
-    """Whether two versions differ only in logging, messages, type hints, comments and imports."""
+    """Whether two versions differ only in logging, messages, type hints, comments and imports.
+
+    An import does matter if it gives another meaning to a name that the code uses.
+    """
     versions = []
     for data in (old, new):
         source = Source(path, data or b"")
@@ -86,7 +99,18 @@ def cannot_matter(path: str, old: bytes | None, new: bytes | None) -> bool:
             versions.append(list(_essence(mutator, source.language.directive)))
         except RecursionError:
             return False
-    return versions[0] == versions[1]
+    if versions[0] != versions[1]:
+        return False
+    was, now = _imports(path, old), _imports(path, new)
+    return all(was[name] == now[name] for name in was.keys() & now.keys() if name in versions[1])
+
+
+def _imports(path: str, data: bytes | None) -> dict[str, set[tuple[str, tuple[bytes, ...]]]]:
+    """What each imported name stands for."""
+    source, meanings = Project({path: data}, [path]).source(path), defaultdict(set)
+    for _, each in source.imports if source else ():
+        meanings[each.bound.decode(errors="replace")].add((each.module, each.names))
+    return meanings
 
 
 def _mutator(source: Source) -> Mutator | None:

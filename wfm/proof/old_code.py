@@ -1,6 +1,5 @@
 """Runs the change's tests on the old code, to see which of them the change makes pass."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -52,17 +51,27 @@ def run_on_old_code(
         own = {test.name for some in cases.values() for test in some}
         chosen = own if any(test.name in own for test in relevant) else changed
         relevant = [test for test in relevant if test.name in chosen]
-    for candidate in prober.candidates(old, relevant, "on the old code", stops=False):
-        outcome = prober.run(candidate, math.inf, iter(()))
-        found.outcome = outcome if outcome.noticed is Noticed.YES else found.outcome
-        if candidate.focus and (names := candidate.focus.tests):
-            _note_named(found, outcome, [t for t in relevant if t.name in set(names)], cases)
-        elif outcome.noticed is Noticed.YES:
+    label, paths = "on the old code", {path for fix in change.code_fixes for path in fix.paths}
+    outcomes = []
+    for candidate in prober.candidates(old, relevant, label, stops=False):
+        assert candidate.focus
+        outcomes.append(outcome := prober.run(candidate))
+        asked = set(candidate.focus.tests or ())
+        _note_named(found, outcome, [test for test in relevant if test.name in asked], cases)
+    for candidate in prober.opaque_candidates(old, paths, label, stops=False):
+        outcomes.append(outcome := prober.run(candidate))
+        if outcome.noticed is Noticed.YES:
             named = [t.name for t in outcome.failed if t.name not in found.assert_nothing]
-            files = [each.path for each in written if each.asserts]
-            files = files if written else [path for fix in change.test_fixes for path in fix.paths]
-            found.fail_to_pass += named if outcome.failed else sorted(set(files))
+            found.fail_to_pass += named if outcome.failed else _unnamed(change, recording, written)
+    found.outcome = next((o for o in outcomes if o.noticed is Noticed.YES), found.outcome)
     return found
+
+
+def _unnamed(change: ChangeSet, recording: Recording, written: Sequence[WrittenTest]) -> list[str]:
+    """The changed test files that stand for a command whose tests have no names."""
+    files = {path for fix in change.test_fixes for path in fix.paths}
+    files -= {each.path for each in written} - {each.path for each in written if each.asserts}
+    return sorted(files - {test.path for test in recording.tests})
 
 
 def _note_named(

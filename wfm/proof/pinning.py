@@ -4,10 +4,11 @@ A piece is pinned if the tests notice at least one of these edits, and none goes
 piece gets its first trial before any gets its second, so a short budget is spread evenly.
 """
 
+import functools
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from wfm import languages
@@ -20,7 +21,7 @@ from wfm.findings.plan import Fix
 from wfm.git.modes import mode_of, with_mode
 from wfm.proof import survivors
 from wfm.proof.change import ChangeSet, Piece
-from wfm.proof.mutants import Mutant, cannot_matter, mutants
+from wfm.proof.mutants import Mutant, can_mutate, cannot_matter, mutants
 from wfm.proof.probes import Noticed, Outcome, Prober
 from wfm.proof.report import Change, Survivor
 
@@ -40,7 +41,8 @@ class Pins:
     """For each edit that named tests noticed, those tests."""
     is_noticed: bool = False
     survivors: list[Survivor] = field(default_factory=list)
-    has_trials: bool = False
+    is_tried: bool = False
+    """Whether it has an edit that a test could notice, other than by a missing name."""
     unchecked: bool = False
     matters: bool = True
 
@@ -88,25 +90,27 @@ class Pinner:
         for piece in pins:
             self._by_fix[piece.fix].append(piece)
         self._needed = set[Fix]().union(*change.needs.values())
+        self._is_worth_undoing = functools.cache(self._consider_undoing)
 
     def run(self, seconds: float, undoing_all: Outcome) -> None:
         """`undoing_all` is how the tests did on the old code, which may settle a lone hunk."""
         deadline, trials = time.monotonic() + seconds, self._trials()
+        is_settled = len(self._change.code_fixes) == 1 and undoing_all.noticed is Noticed.YES
         for at, trial in enumerate(trials):
-            pins = [self._pins[piece] for piece in trial.pieces]
-            if all(len(each.survivors) >= _MOST_SURVIVORS for each in pins):
+            if all(len(self._pins[piece].survivors) >= _MOST_SURVIVORS for piece in trial.pieces):
                 continue
-            is_all = not trial.mutant and len(self._change.code_fixes) == 1
-            if is_all and undoing_all.noticed is Noticed.YES:
+            if is_settled and not trial.mutant and self._candidates(trial):
                 self._note(trial, undoing_all)
-                continue
-            later = (c for each in trials[at + 1 :] for c in self._candidates(each)[:1])
-            outcome = Outcome(Noticed.NO)
-            for candidate in self._candidates(trial):
-                outcome = self._prober.run(candidate, deadline - time.monotonic(), later)
-                if outcome.noticed is not Noticed.NO:
-                    break
-            self._note(trial, outcome)
+            elif time.monotonic() >= deadline:
+                self._note(trial, Outcome(Noticed.UNCHECKED))
+            elif candidates := self._candidates(trial):
+                rest = (
+                    trials[n] for n in range(at + 1, len(trials)) if time.monotonic() < deadline
+                )
+                later = (first for each in rest for first in self._candidates(each)[:1])
+                self._note(trial, self._try(candidates, deadline, later))
+            elif trial.mutant:  # No test that runs it can be chosen.
+                self._note(trial, Outcome(Noticed.UNCHECKED))
 
     def conclude(self, unreliable: Collection[str]) -> None:
         """What only `unreliable` tests noticed has not been checked."""
@@ -114,12 +118,19 @@ class Pinner:
             pins.unchecked |= any(
                 all(name in unreliable for name in own) for own in pins.noticed_by
             )
-        self._pin_declarations()
+        self._settle_untried()
+
+    def _try(
+        self, candidates: Sequence[Candidate], deadline: float, later: Iterable[Candidate]
+    ) -> Outcome:
+        outcomes = (self._prober.run(c, deadline - time.monotonic(), later) for c in candidates)
+        return next((o for o in outcomes if o.noticed is not Noticed.NO), Outcome(Noticed.NO))
 
     def _trials(self) -> list[_Trial]:
         own: dict[Piece, list[_Trial]] = {piece: [] for piece in self._pins}
         for pieces in self._by_fix.values():
-            own[pieces[0]] += self._undoing(pieces)
+            tests = {test.name: test for piece in pieces for test in self._pins[piece].tests}
+            own[pieces[0]].append(_Trial(pieces, list(tests.values())))
         for path, group in itertools.groupby(self._pins, lambda piece: piece.path):
             pieces = list(group)
             lines = [[range(line, line + 1) for line in piece.written] for piece in pieces]
@@ -128,26 +139,25 @@ class Pinner:
             for piece, some in zip(pieces, found, strict=True):
                 own[piece] += (_Trial([piece], self._tests_of(piece, each), each) for each in some)
                 self._mutated_fixes.update([piece.fix] if some else [])
-        trials = list(filter(None, itertools.chain(*itertools.zip_longest(*own.values()))))
-        trials = [trial for trial in trials if trial.tests or self._prober.opaque]
-        for piece in (piece for trial in trials for piece in trial.pieces):
-            self._pins[piece].has_trials = True
-        return trials
+        return list(filter(None, itertools.chain(*itertools.zip_longest(*own.values()))))
 
-    def _undoing(self, pieces: Sequence[Piece]) -> list[_Trial]:
-        """A definition is not undone: its users would fail by name, which pins no behaviour."""
-        change, fix, path = self._change, pieces[0].fix, pieces[0].path
-        undone = change.without({fix})
-        if fix.paths == {path} and cannot_matter(path, undone[path], change.after[path]):
+    def _consider_undoing(self, fix: Fix) -> bool:
+        """A definition or a new file is not undone: its users would fail by name, which pins no
+        behaviour. Nor is the removal of what nothing uses now.
+
+        This parses the file twice, so it waits for the trial's turn within the budget.
+        """
+        change, pieces = self._change, self._by_fix[fix]
+        path = pieces[0].path
+        undone, now = change.without({fix})[path], change.after[path]
+        if fix.paths == {path} and cannot_matter(path, undone, now):
             for piece in pieces:
                 self._pins[piece].matters = False
-            return []
+            return False
         adds, removes = any(s.new for s in fix.splices), any(s.start < s.end for s in fix.splices)
-        is_unused = not adds and fix in change.needs
-        if fix in self._needed or is_unused or (pieces[1:] and not removes):
-            return []
-        tests = {test.name: test for piece in pieces for test in self._pins[piece].tests}
-        return [_Trial(pieces, list(tests.values()))]
+        is_definition = fix in self._needed or (not removes and (undone is None or pieces[1:]))
+        is_unused = not adds and (fix in change.needs or (now is None and languages.is_code(path)))
+        return not (is_definition or is_unused)
 
     def _tests_of(self, piece: Piece, mutant: Mutant) -> list[RecordedTest]:
         file = self._recording.files.get(piece.path)
@@ -159,18 +169,23 @@ class Pinner:
         return self._recording.tests_in(mask & self._passed)
 
     def _candidates(self, trial: _Trial) -> list[Candidate]:
-        piece, tests = trial.pieces[0], trial.tests
+        piece = trial.pieces[0]
         if mutant := trial.mutant:
             label = f"a mutant of {piece.path}:{mutant.line}"
             contents = self._mutated(mutant)
-        else:
+        elif self._is_worth_undoing(piece.fix):
             label = f"without {piece.path}:{piece.lines.start}"
             contents = self._change.without({piece.fix})
+        else:
+            return []
+        # A run stops at its first failure, which must not be the crash of a hollow test.
+        tests = [test for test in trial.tests if test.name not in self._hollow] or trial.tests
         stages = [tests]
         if sum(test.seconds for test in tests) > _QUICK_SECONDS:
             tests = sorted(tests, key=lambda test: (test.name not in self._likeliest, test.seconds))
             stages = [each for each in (tests[:_FIRST_TESTS], tests[_FIRST_TESTS:]) if each]
-        return [c for stage in stages for c in self._prober.candidates(contents, stage, label)]
+        named = [c for stage in stages for c in self._prober.candidates(contents, stage, label)]
+        return named + self._prober.opaque_candidates(contents, piece.fix.paths, label)
 
     def _mutated(self, mutant: Mutant) -> Contents:
         after = self._change.after
@@ -189,7 +204,8 @@ class Pinner:
         if noticed is Noticed.NO:
             first.survivors += self._survivors(trial)
         for pins in (self._pins[piece] for piece in trial.pieces):
-            pins.unchecked |= noticed is Noticed.OUT_OF_TIME
+            pins.unchecked |= noticed is Noticed.UNCHECKED
+            pins.is_tried |= bool(trial.mutant) or noticed is not Noticed.BY_NAME
             if noticed is Noticed.YES and (names or not outcome.failed):
                 pins.is_noticed = True
                 pins.noticed_by += filter(None, [[name for name in names if "::" in name]])
@@ -202,14 +218,22 @@ class Pinner:
         now, undone = self._change.after[piece.path], self._change.without({piece.fix})[piece.path]
         return survivors.of_undoing(now, undone, has_mutants=piece.fix in self._mutated_fixes)
 
-    def _pin_declarations(self) -> None:
+    def _settle_untried(self) -> None:
         """An import or a declaration has nothing to try. It is pinned with the code that uses it.
 
-        So is the removal of one, with the code that stopped using it.
+        So is the removal of one, with the code that stopped using it. What else has nothing to try
+        cannot be pinned. Code in a language without mutants is only not pinned.
         """
-        needs = self._change.needs
+        change = self._change
         pinned = {piece.fix for piece, pins in self._pins.items() if pins.is_pinned}
-        tied = dependencies.closure(needs, pinned).union(dependencies.followers(needs, pinned))
+        tied = dependencies.closure(change.needs, pinned)
+        followers = dependencies.followers(change.needs, pinned)
+        tied.update(fix for fix in followers if not any(splice.new for splice in fix.splices))
+        is_mutable = functools.cache(lambda path: can_mutate(path, change.after[path] or b""))
         for piece, pins in self._pins.items():
-            if not pins.has_trials and piece.fix in tied and len(self._by_fix[piece.fix]) == 1:
+            if pins.is_tried:
+                continue
+            if is_mutable(piece.path) and piece.fix in tied and len(self._by_fix[piece.fix]) == 1:
                 pins.is_noticed = True
+            elif is_mutable(piece.path) or not languages.is_code(piece.path):
+                pins.matters = False

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -17,7 +17,7 @@ from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings.report import Problem
 from wfm.findings.verify import VerifyOptions, open_verifier
-from wfm.git import changes
+from wfm.git import changes, history
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 from wfm.proof import sarif as sarif_report
@@ -78,11 +78,14 @@ def prove(
         jobs=jobs,
         cluster=cluster,
     )
-    how = replace(asked.completed_from(config, repo, start, change.after.overlay), no_worse=())
+    # A change that deletes the last test has weakened the tests, and is no bad input.
+    how = asked.completed_from(config, repo, start, change.after.overlay)
+    commands = how.verify or asked.completed_from(config, repo, start).verify
+    how = replace(how, verify=commands, no_worse=())
     if not how.verify:
         hint = f"pass --verify CMD, or set commands.test in {CONFIG_PATH}"
         raise InputError("no tests were found in this project", hint)
-    proof = Proof(base=start, tree=work.tree, commands=list(how.verify), not_code=change.not_code)
+    proof = Proof(base=start, tree=work.tree, commands=list(how.verify))
     proof.warnings += nested_warnings(work)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
@@ -122,10 +125,17 @@ def _no_comment(error: WfmError) -> str:
 
 
 def find_base(repo: Repo, named: str | None) -> str:
-    if named is None:
-        return changes.default_merge_base(repo)
+    """While a merge is under way, the work tree holds the other side's commits too."""
     assert repo.head
-    return changes.merge_base(repo, repo.commit_id(named), repo.head, names=f"{named} and HEAD")
+    if named is not None:
+        sides = filter(None, [repo.head, repo.merging])
+        return changes.merge_base(repo, repo.commit_id(named), *sides, names=f"{named} and HEAD")
+    base = changes.default_merge_base(repo)
+    if repo.merging and not repo.on_default_branch:
+        with suppress(InputError):  # The other side may share no history with the default branch.
+            theirs = changes.default_merge_base(repo, repo.merging)
+            return theirs if history.is_ancestor(repo.root, base, theirs) else base
+    return base
 
 
 def _make_or_reuse(
@@ -145,7 +155,7 @@ def _make_or_reuse(
         workspace = stack.enter_context(
             open_workspace(repo, proof.base, how.workspace_setup, how.verify)
         )
-        given = [proof.base, proof.commands, how.timeout, budget, how.cluster]
+        given = [proof.base, proof.commands, how.timeout, budget, how.jobs, how.cluster]
         settings = cache.digest([*given, workspace.fingerprint])
         stored = store.load(repo, proof.tree, settings) if how.cache and not how.cluster else None
         if stored and stored["green"] and not stored["flaky_tests"]:
@@ -157,8 +167,10 @@ def _make_or_reuse(
             Prover(change, verifier, proof, workspace.redact).run(budget)
         except UnverifiableError as error:
             proof.green, proof.error = False, Problem.of(error)
-    for entry in change.not_carried:
-        path = entry.finding.file_path or ""
+    proof.not_code = sorted(change.not_code)
+    for path, entry in change.not_carried.items():
+        if path in change.not_code:
+            continue
         proof.warnings.append(f"the tests ran without the change to {path}: {entry.reason}")
         proof.changes.append(
             Change(path=path, line_start=1, line_end=1, evidence=Evidence.UNTESTED)

@@ -1,9 +1,10 @@
 """Makes one change's proof: a complete run, then the blame if it is red, or else the trials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from wfm.checks import test_files
 from wfm.checks.evidence import Evidence
+from wfm.checks.recording import Recording
 from wfm.checks.suite import ChangeSuite
 from wfm.checks.verifier import Candidate, Checked, Failure, Verifier
 from wfm.checks.workspace import paths_with
@@ -13,7 +14,7 @@ from wfm.findings.report import Problem
 from wfm.findings.untested import EvidenceFinder
 from wfm.proof import blame
 from wfm.proof.change import ChangeSet
-from wfm.proof.changed_tests import TestChanges, judge_tests
+from wfm.proof.changed_tests import TestChanges, judge_tests, match
 from wfm.proof.levels import Levels
 from wfm.proof.old_code import run_on_old_code
 from wfm.proof.pinning import Pinner, Pins
@@ -23,6 +24,7 @@ from wfm.proof.switched_off import find_switched_off
 from wfm.text import join_first
 
 _LEAST_BUDGET, _BUDGET_SHARE = 30, 0.7
+_RUN = (Evidence.EXECUTED, Evidence.LOADED)
 _UNUSABLE = {
     "not_started": "check the spelling and PATH, or install it with --setup CMD",
     "no_tests": "write a test, or name the command that runs them with --verify CMD",
@@ -46,14 +48,21 @@ class Prover:
         edits = self._judge_tests()
         checked = verifier.check(self._whole)
         if checked.failure:
-            checked = self._explain(checked.failure) or checked
-        if not checked.failure:
+            checked = self._explain(checked.failure, edits) or checked
+        self._change.count_as_code(_recording_of(checked))
+        if checked.failure:
+            proof.changes = self._judge_red_code(checked, checked.failure)
+        else:
             self._judge_suites(checked)
             proof.green, proof.tests_passed = True, len(checked.recording.having("passed"))
             usual = max(_LEAST_BUDGET, _BUDGET_SHARE * sum(r.seconds for r in checked.results))
             proof.changes = self._judge_code(checked, edits, usual if budget is None else budget)
         verifier.expect_failures()
-        proof.failing_on_base = self._failing_on_base(checked)
+        failing = _recording_of(checked).having("failed").keys()
+        proof.failing_on_base = sorted(
+            failing & {n for s in self._suites for n in s.failing_on_base}
+        )
+        proof.review += self._still_failing(_recording_of(checked), edits)
         proof.flaky_tests = sorted(set[str]().union(*verifier.flaky.values()))
         proof.verify_runs, proof.tests_run = verifier.runs, verifier.tests_run
 
@@ -66,11 +75,13 @@ class Prover:
         self._proof.review = [Remark(**note._asdict()) for note in edits.review]
         return edits
 
-    def _explain(self, failure: Failure) -> Checked | None:
+    def _explain(self, failure: Failure, edits: TestChanges) -> Checked | None:
         """Note the culprits. Returns a passing run instead if the failure was a flake."""
         proof, hint = self._proof, None
         if blame.is_new_failure(self._verifier, failure):
-            proof.culprits = blame.find_culprits(self._change, self._verifier, failure)
+            proof.culprits = blame.find_culprits(
+                self._change, self._verifier, failure, edits.written
+            )
             if not (proof.culprits or (again := self._verifier.check(self._whole)).failure):
                 return again
         elif failure.outcome in _UNUSABLE:
@@ -96,17 +107,40 @@ class Prover:
             if not is_explained:
                 proof.weakened += find_switched_off(self._change, self._verifier, suite, result)
 
-    def _failing_on_base(self, checked: Checked) -> list[str]:
-        runs = [checked.recording, *([checked.failure.recording] if checked.failure else [])]
-        failing = {name for recording in runs for name in recording.having("failed")}
-        return sorted(failing.intersection(n for s in self._suites for n in s.failing_on_base))
+    def _still_failing(self, recording: Recording, edits: TestChanges) -> Iterator[Remark]:
+        """The change worked on these tests, so their failure on the base is a poor excuse."""
+        failed = recording.having("failed")
+        tests = [failed[name] for name in self._proof.failing_on_base]
+        for each in edits.written:
+            if any(match(each, test) for test in tests):
+                yield Remark(
+                    path=each.path,
+                    test=each.name,
+                    kind="still_failing",
+                    line=each.line_start,
+                    detail="the change edits it, and it still fails",
+                )
+
+    def _judge_red_code(self, checked: Checked, failure: Failure) -> list[Change]:
+        """Coverage says nothing unless every test has had its turn."""
+        causes = {test.cause for test in failure.recording.having("failed").values()}
+        is_last = failure.command == self._suites[-1].command
+        if not (causes and is_last) or causes & {"load error", "unfinished"}:
+            return []
+        change, recording = self._change, _recording_of(checked)
+        levels = Levels(assess(change.steps, change.after, recording), recording)
+        changes = levels.changes(change.pieces())
+        for piece, each in changes.items():
+            if each.evidence in _RUN:
+                Pins(levels.tests_of(piece), unchecked=True).add_to(each, self._redact)
+        return list(changes.values())
 
     def _judge_code(self, checked: Checked, edits: TestChanges, budget: float) -> list[Change]:
         change, proof, recording = self._change, self._proof, checked.recording
         found = assess(change.steps, change.after, recording)
         code = {fix: found[fix] for fix in change.code_fixes}
         found |= EvidenceFinder(self._verifier).settle(code, change.after, checked)
-        levels, prober = Levels(found, recording), Prober(self._verifier, checked)
+        levels, prober = Levels(found, recording), Prober(self._verifier, change.after, checked)
         known = {name for suite in self._suites for name in suite.on_base}
         altered = {test.name for test in levels.tests_of_hunks(change.test_fixes)}
         old = run_on_old_code(
@@ -121,7 +155,7 @@ class Prover:
         pins = {
             piece: Pins(levels.tests_of(piece))
             for piece, each in changes.items()
-            if each.evidence in (Evidence.EXECUTED, Evidence.LOADED)
+            if each.evidence in _RUN
         }
         pinner = Pinner(
             change, prober, recording, pins, likeliest=old.fail_to_pass, hollow=old.assert_nothing
@@ -130,14 +164,25 @@ class Prover:
         # A test may fail whenever it runs alone, and then it has noticed nothing.
         noticed = {*old.fail_to_pass, *(name for each in pins.values() for name in each.held_by)}
         tests = (test for test in recording.tests if test.name in noticed)
-        pinner.conclude(unreliable := prober.failing_alone(change.after, tests))
+        alone = prober.failing_alone(tests)
+        pinner.conclude(unreliable := alone.union(*self._verifier.flaky.values()))
         self._verifier.stop_speculating()
         proof.hollow = old.hollow
         proof.fail_to_pass = [name for name in old.fail_to_pass if name not in unreliable]
         proof.need_new_names = [name for name in old.need_new_names if name not in unreliable]
-        if unreliable:
-            names = join_first(sorted(unreliable), 3)
+        if alone:
+            names = join_first(sorted(alone), 3)
             proof.warnings.append(f"{names} cannot run without the other tests, and pin nothing")
         for piece, each in pins.items():
             each.add_to(changes[piece], self._redact)
         return list(changes.values())
+
+
+def _recording_of(checked: Checked) -> Recording:
+    """With the command that failed."""
+    if not checked.failure:
+        return checked.recording
+    merged = Recording()
+    merged.merge(checked.recording)
+    merged.merge(checked.failure.recording)
+    return merged

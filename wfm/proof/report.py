@@ -37,7 +37,7 @@ class Change(BaseModel):
     unchecked: bool = False
     """Whether its undoing or some of its mutants were not tried."""
     can_be_pinned: bool = True
-    """False if it changes only logging, messages, type hints or imports."""
+    """False if it has no edit to try, as with logging, type hints, or a new data file."""
 
     def meets(self, requirement: Requirement) -> bool:
         if requirement == "pinned" and self.can_be_pinned:

@@ -107,7 +107,7 @@ def _alerts(proof: Proof) -> Iterator[_Alert]:
         message = f"This hunk breaks the tests.{tests}\n{each.message}".strip()
         subject = min(each.tests, default="")
         yield _Alert("culprit", each.path, each.line_start, each.line_end, message, subject)
-    for change in proof.changes:
+    for change in proof.changes if proof.green else ():
         yield from _of_change(change, proof.require)
     remarks = {"weakened-test": proof.weakened, "hollow-test": proof.hollow, "review": proof.review}
     for rule, some in remarks.items():

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from wfm.checks import test_files
 from wfm.checks.evidence import Evidence
 from wfm.proof.report import Change, Culprit, Proof, Remark
 from wfm.text import count, join_first, one_line
@@ -37,7 +38,7 @@ def lines(proof: Proof, style: Style = lambda text, role: text) -> Iterator[str]
     yield from section("Hunks that break the tests", proof.culprits, _culprit)
     if not proof.culprits:
         yield from section("Failing tests", proof.failing, _name)
-    yield from _changes(proof, style)
+    yield from _changes(proof, style) if proof.green else ()
     yield from section("Weakened tests", proof.weakened, _remark)
     yield from section("New tests that show nothing", proof.hollow, _remark)
     yield from section(
@@ -70,10 +71,12 @@ def verdict(proof: Proof) -> str:
 
 
 def next_step(proof: Proof) -> str:
-    if proof.culprits:
+    if not all(test_files.is_test(culprit.path) for culprit in proof.culprits):
         return "Next: fix the hunks above, not the tests that catch them."
     if proof.weakened:
         return "Next: restore the weakened tests, or tell the reviewer why they had to change."
+    if not proof.green:
+        return "Next: fix the tests above, or the code that they need." if proof.culprits else ""
     if any(change.evidence is Evidence.UNTESTED for change in proof.changes):
         return "Next: add tests that run the untested lines, or remove that code."
     if any(change.survivors for change in proof.changes):
