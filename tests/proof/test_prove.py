@@ -289,6 +289,17 @@ def test_an_import_of_another_thing_under_the_same_name_needs_a_pin(calc):
     assert not proof.proved
 
 
+def test_a_call_that_goes_with_its_function_is_undone_with_it(calc):
+    check = "def check(people):\n    assert people > 0\n\n\ndef total"
+    checked = CALC.replace("def total", check)
+    calc.commit(
+        {"calc.py": checked.replace("    return amount", "    check(people)\n    return amount")}
+    )
+    proof = prove(calc.write({"calc.py": CALC}), require="pinned")
+    assert [each.diff for c in proof.changes for each in c.survivors] == ["+ check(people)"]
+    assert not proof.proved
+
+
 def test_a_new_data_file_is_not_pinned_by_being_there(calc):
     test = "def test_words():\n    assert open('words.txt').read() is not None\n"
     calc.write({"words.txt": "one\n", "test_words.py": test})

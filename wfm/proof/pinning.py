@@ -89,8 +89,7 @@ class Pinner:
         self._by_fix: defaultdict[Fix, list[Piece]] = defaultdict(list)
         for piece in pins:
             self._by_fix[piece.fix].append(piece)
-        self._needed = set[Fix]().union(*change.needs.values())
-        self._is_worth_undoing = functools.cache(self._consider_undoing)
+        self._undone_with = functools.cache(self._plan_undoing)
 
     def run(self, seconds: float, undoing_all: Outcome) -> None:
         """`undoing_all` is how the tests did on the old code, which may settle a lone hunk."""
@@ -109,8 +108,8 @@ class Pinner:
                 )
                 later = (first for each in rest for first in self._candidates(each)[:1])
                 self._note(trial, self._try(candidates, deadline, later))
-            elif trial.mutant:  # No test that runs it can be chosen.
-                self._note(trial, Outcome(Noticed.UNCHECKED))
+            elif trial.mutant or self._undone_with(trial.pieces[0].fix):
+                self._note(trial, Outcome(Noticed.UNCHECKED))  # None of its tests can be chosen.
 
     def conclude(self, unreliable: Collection[str]) -> None:
         """What only `unreliable` tests noticed has not been checked."""
@@ -141,11 +140,12 @@ class Pinner:
                 self._mutated_fixes.update([piece.fix] if some else [])
         return list(filter(None, itertools.chain(*itertools.zip_longest(*own.values()))))
 
-    def _consider_undoing(self, fix: Fix) -> bool:
-        """A definition or a new file is not undone: its users would fail by name, which pins no
-        behaviour. Nor is the removal of what nothing uses now.
+    def _plan_undoing(self, fix: Fix) -> set[Fix]:
+        """The hunk, with the removals of what only its old code used. Empty if it is not undone.
 
-        This parses the file twice, so it waits for the trial's turn within the budget.
+        A definition or a new file is not: its users would fail by name, which pins no behaviour.
+        Nor is the removal of what nothing uses now. This parses the file twice, so it waits for
+        the trial's turn within the budget.
         """
         change, pieces = self._change, self._by_fix[fix]
         path = pieces[0].path
@@ -153,11 +153,13 @@ class Pinner:
         if fix.paths == {path} and cannot_matter(path, undone, now):
             for piece in pieces:
                 self._pins[piece].matters = False
-            return False
-        adds, removes = any(s.new for s in fix.splices), any(s.start < s.end for s in fix.splices)
-        is_definition = fix in self._needed or (not removes and (undone is None or pieces[1:]))
-        is_unused = not adds and (fix in change.needs or (now is None and languages.is_code(path)))
-        return not (is_definition or is_unused)
+            return set()
+        followers = dependencies.followers(change.needs, [fix])
+        removes = any(splice.start < splice.end for splice in fix.splices)
+        is_new = not removes and (undone is None or len(pieces) > 1)
+        is_deleted_code = now is None and languages.is_code(path)
+        is_unused = not _adds(fix) and (fix in change.needs or is_deleted_code)
+        return set() if is_new or is_unused or any(map(_adds, followers)) else {fix, *followers}
 
     def _tests_of(self, piece: Piece, mutant: Mutant) -> list[RecordedTest]:
         file = self._recording.files.get(piece.path)
@@ -173,9 +175,9 @@ class Pinner:
         if mutant := trial.mutant:
             label = f"a mutant of {piece.path}:{mutant.line}"
             contents = self._mutated(mutant)
-        elif self._is_worth_undoing(piece.fix):
+        elif fixes := self._undone_with(piece.fix):
             label = f"without {piece.path}:{piece.lines.start}"
-            contents = self._change.without({piece.fix})
+            contents = self._change.without(fixes)
         else:
             return []
         # A run stops at its first failure, which must not be the crash of a hollow test.
@@ -201,11 +203,12 @@ class Pinner:
             if is_built or (language and language.code.runs_top_level):
                 noticed = Noticed.YES
         names = [test.name for test in outcome.failed if test.name not in self._hollow]
+        is_renaming = noticed is Noticed.BY_NAME and not trial.mutant and _adds(trial.pieces[0].fix)
         if noticed is Noticed.NO:
             first.survivors += self._survivors(trial)
         for pins in (self._pins[piece] for piece in trial.pieces):
             pins.unchecked |= noticed is Noticed.UNCHECKED
-            pins.is_tried |= bool(trial.mutant) or noticed is not Noticed.BY_NAME
+            pins.is_tried |= not is_renaming
             if noticed is Noticed.YES and (names or not outcome.failed):
                 pins.is_noticed = True
                 pins.noticed_by += filter(None, [[name for name in names if "::" in name]])
@@ -228,7 +231,7 @@ class Pinner:
         pinned = {piece.fix for piece, pins in self._pins.items() if pins.is_pinned}
         tied = dependencies.closure(change.needs, pinned)
         followers = dependencies.followers(change.needs, pinned)
-        tied.update(fix for fix in followers if not any(splice.new for splice in fix.splices))
+        tied.update(fix for fix in followers if not _adds(fix))
         is_mutable = functools.cache(lambda path: can_mutate(path, change.after[path] or b""))
         for piece, pins in self._pins.items():
             if pins.is_tried:
@@ -237,3 +240,7 @@ class Pinner:
                 pins.is_noticed = True
             elif is_mutable(piece.path) or not languages.is_code(piece.path):
                 pins.matters = False
+
+
+def _adds(fix: Fix) -> bool:
+    return any(splice.new for splice in fix.splices)
