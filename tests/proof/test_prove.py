@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -395,3 +396,22 @@ def test_line_ends_that_git_converts_are_no_change(calc):
 )
 def test_a_new_file_is_cut_into_its_functions(calc, path, text, expected):
     assert pieces(calc.write({path: text})) == expected
+
+
+def test_a_command_that_fails_without_its_linter_pins_nothing(calc, tmp_path, monkeypatch):
+    (linter := tmp_path / "linters/ruff").parent.mkdir()
+    linter.write_text("#!/bin/sh\necho clean\n")
+    linter.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{linter.parent}:{os.environ['PATH']}")
+    edit(calc, "calc.py", "amount // people", "amount / people")
+    command = "ruff check | grep -q clean && python -c 'import calc; calc.share(6, 3)'"
+    (change,) = prove(calc, verify=command).changes
+    assert (change.evidence, change.unchecked) == ("executed", True)
+
+
+def test_a_run_that_is_stopped_before_any_test_starts_pins_nothing(calc):
+    slow = "import time, calc\nif calc.LIMIT != 5:\n    time.sleep(600)\n"
+    calc.commit({"conftest.py": slow, "calc.py": f"{CALC}LIMIT = 5\n"})
+    edit(calc, "calc.py", "LIMIT = 5", "LIMIT = int('5')")
+    (change,) = prove(calc, budget=12).changes
+    assert (change.evidence, change.unchecked) == ("executed", True)
