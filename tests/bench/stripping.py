@@ -53,17 +53,37 @@ def _go(node, text):
 def _rust(node, text):
     if node.type == "macro_definition":  # Its body is not parsed.
         return re.sub(rb"\bassert_(?:eq|ne)!|\bassert!", b"stringify!", node.text)
+    if node.type == "call_expression" and _is_in_test_function(node):
+        return _rust_unwrap(node.child_by_field_name("function"), text)
     if node.type != "macro_invocation":
         return None
     name, tokens = node.children[0].text, node.children[-1]
     if name == b"panic":
         return b"return"
-    if name not in (b"assert", b"assert_eq", b"assert_ne"):
+    if not name.startswith(b"assert"):
         return None
     ends = [each for each in tokens.children if each.type == ","] + [tokens.children[-1]]
     cuts = [0, *(each.start_byte - tokens.start_byte for each in ends)]
     values = [b"(%s)" % tokens.text[a + 1 : b] for a, b in itertools.pairwise(cuts)]
-    return b"{ let _ = %s; }" % b" == ".join(values[: 1 if name == b"assert" else 2])
+    return b"{ let _ = %s; }" % b" == ".join(
+        values[: 2 if name in (b"assert_eq", b"assert_ne") else 1]
+    )
+
+
+def _rust_unwrap(function, text):
+    """It is an assertion too. Where it would panic, the test now ends."""
+    method = function.child_by_field_name("field")
+    if not method or method.text not in (b"unwrap", b"expect", b"unwrap_err"):
+        return None
+    value = text(function.named_children[0])
+    value += b".err()" if method.text == b"unwrap_err" else b".into_iter().next()"
+    return b"(match %s { Some(value) => value, None => return })" % value
+
+
+def _is_in_test_function(node):
+    while node and node.type not in ("function_item", "closure_expression"):
+        node = node.parent
+    return bool(node and node.prev_sibling and node.prev_sibling.text == b"#[test]")
 
 
 _RULES = {
@@ -87,4 +107,6 @@ def without_assertions(path, data):
         return b"".join([*parts, data[at : node.end_byte]])
 
     root = Parser(Language(grammar())).parse(data).root_node
-    return data[: root.start_byte] + text(root)
+    stripped = data[: root.start_byte] + text(root)
+    # What stood inside a macro is parsed only now.
+    return data if stripped == data else without_assertions(path, stripped)
