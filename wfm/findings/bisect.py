@@ -39,7 +39,7 @@ _TRY_ALL_UP_TO = 0.7
 
 CONFIRMATIONS = 2
 CONFIRMATIONS_AFTER_A_FLAKE = 7
-_MOST_GROUPS = 40
+_MOST_GROUPS, _MOST_TO_PAIR = 40, 5
 
 Probe = tuple[Sequence[Change], int]
 """The changes to check, and the number of the attempt."""
@@ -416,7 +416,7 @@ class _Search(Generic[Change, Failure]):
         if len(related) > 2:
             likeliest = sorted(related, key=lambda change: -self.heuristics.prior(change).suspicion)
             yield from (_without(related, [suspect]) for suspect in likeliest)
-        if len(related) > 3:
+        if 3 < len(related) <= _MOST_TO_PAIR:
             yield from pairs
 
     def _passes_with_followers(self, suspect: Change) -> bool:

@@ -73,6 +73,9 @@ class Verdict:
         self.blamed |= other.blamed
         self.followers |= other.followers
 
+    def following(self, cause: Fix) -> "Verdict":
+        return Verdict({}, dict.fromkeys(self.removed, cause))
+
     def replaced(self, by: Mapping[Fix, Fix]) -> "Verdict":
         blamed = {by.get(fix, fix): failure for fix, failure in self.blamed.items()}
         followers = {by.get(fix, fix): by.get(to, to) for fix, to in self.followers.items()}
@@ -112,6 +115,12 @@ class Blame:
         followers = dependencies.followers(self._needs, verdict.removed) | verdict.followers
         verdict.followers = {f: to for f, to in followers.items() if f not in verdict.blamed}
         return verdict
+
+    def all_that_ran(self) -> Verdict:
+        """Without a search: the hunks that the test may have run, and what goes with them."""
+        ran = [f for f in self.fixes if f.is_hunk and self.failing.may_have_run(f, self._test)]
+        gone = set(self.fixes).difference(self._without(ran))
+        return Verdict({fix: self.failure for fix in self.fixes if fix in gone})
 
     def with_parts(self, parts: Mapping[Fix, Sequence[Fix]]) -> "Blame":
         fixes = [part for fix in self.fixes for part in parts.get(fix, [fix])]

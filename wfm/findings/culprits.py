@@ -2,6 +2,9 @@
 
 A complete run names the failing tests. Each is then a cheap probe, with which `blame` explains one
 failure at a time. A failure that no test reproduces alone is probed with its whole command.
+
+A test that passed with all the fixes, and fails once a culprit has gone, has found a hunk that
+needs the culprit. In a rewrite most hunks do, so past a budget of runs they go together.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,6 +21,7 @@ from wfm.findings.plan import Fix, splices_of
 from wfm.findings.split import split
 
 _MOST_ATTEMPTS = 12
+_RUNS_BESIDE_ONE_A_FIX = 20
 
 Divide = Callable[[Fix, Sequence[Splice], Sequence[Splice]], tuple[Fix, Fix]]
 """Makes two fixes of one: the part that goes, and the part that stays."""
@@ -43,6 +47,10 @@ class CulpritSearch:
     """Without it, no hunk is split."""
     verdict: Verdict = field(default_factory=Verdict, init=False)
     _rounds: list[_Round] = field(default_factory=list, init=False)
+    _first: FailingTests | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self._budget = self.verifier.runs + len(self.fixes) + _RUNS_BESIDE_ONE_A_FIX
 
     @property
     def kept(self) -> list[Fix]:
@@ -135,13 +143,32 @@ class CulpritSearch:
         blame = Blame(
             self.verifier, self.arrangement, kept, focus, failure, failing, earlier, was_flaky
         )
-        if not (verdict := blame.find(kept)).removed:
+        self._first = self._first or failing
+        cause = self._earlier_culprit(focus, self._first.failure)
+        if (
+            cause
+            and self.verifier.runs > self._budget
+            and (verdict := blame.all_that_ran()).removed
+        ):
+            verdict = verdict.following(cause)
+        elif (verdict := blame.find(kept)).removed:
+            if self.divide and not cause and (parts := self._parts(verdict.removed)):
+                verdict = self._save_good_parts(blame, verdict, parts, self.divide)
+            is_hunks = all(fix.is_hunk for fix in verdict.blamed)
+            verdict = verdict.following(cause) if cause and is_hunks else verdict
+        else:
             return None
-        if self.divide and (parts := self._parts(verdict.removed)):
-            verdict = self._save_good_parts(blame, verdict, parts, self.divide)
         self.verdict.add(verdict)
         self._rounds.append(_Round(focus, verdict, was_flaky))
         return verdict
+
+    def _earlier_culprit(self, focus: Focus, first: Failure) -> Fix | None:
+        """The last one, if the test passed, or its file loaded, before any fix was removed."""
+        if not (focus.tests and self.verdict.blamed) or focus.tests[0] in first.tests:
+            return None
+        name, passed = focus.tests[0], first.recording.having("passed")
+        worked = name in passed or any(each.startswith(f"{name}::") for each in passed)
+        return [*self.verdict.blamed][-1] if worked else None
 
     def _parts(self, fixes: Iterable[Fix]) -> dict[Fix, list[Fix]]:
         before, parts = self.arrangement.before, {}
