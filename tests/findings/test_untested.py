@@ -202,3 +202,22 @@ def test_add(token):
     stored = [file for root in ("home", "project") for file in (tmp_path / root).rglob("*")]
     assert [f for f in stored if f.is_file() and secret[:7].encode() in f.read_bytes()] == []
     assert secret[:7] not in report.model_dump_json()
+
+
+@pytest.mark.parametrize("verify", ["python -m pytest", "python test_a.py"])
+def test_a_body_on_the_line_of_its_header_is_executed_only_if_it_ran(project, verify):
+    source = "def called(): return 1\ndef idle(): return 2\ndef pick(x):\n"
+    source += "    if x: y = 3\n    else: y = 4\n    if not x: return 5\n    return y\n"
+    test = "import a\ndef test_a(): assert a.called() and a.pick(1)\n"
+    project.commit({"a.py": source, "test_a.py": f"{test}if __name__ == '__main__': test_a()\n"})
+    findings = [
+        {
+            "file": "a.py",
+            "title": str(n),
+            "current_code": f"{old} {n}",
+            "suggested_fix": f"{old} {n}0",
+        }
+        for n, old in enumerate(("return", "return", "y =", "y =", "return"), start=1)
+    ]
+    report = project.implement(findings, verify=verify)
+    assert [f.title for f in report.findings if f.evidence == "executed"] == ["1", "3"]

@@ -190,7 +190,13 @@ class _File:
         """What the coverage itself says."""
         if self.coverage.has_columns:
             return self.coverage.tests_at(statement.position)
-        return _union(self.coverage.tests_at((line, 0)) for line in _own_lines(statement))
+        lines = list(_own_lines(statement))
+        inline = (
+            0
+            if statement.position[0] in lines
+            else self.coverage.inline_bodies.get(statement.position[0], 0)
+        )
+        return inline | _union(self.coverage.tests_at((line, 0)) for line in lines)
 
     def _line_ran(self, line: Statement) -> int:
         """In a file that is not parsed. A line with only brackets goes by the one before it."""

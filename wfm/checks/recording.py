@@ -99,6 +99,8 @@ class FileCoverage:
     """Whether the spans tell the statements of one line apart."""
     counted_lines: list[int] | None = None
     """If set, the spans are exact only on these lines, and a guess between them."""
+    inline_bodies: dict[int, Mask] = field(default_factory=dict)
+    """Without columns: the tests that ran the body which stands on this line, after its header."""
 
     def add(self, spans: Iterable[Span]) -> None:
         """Record executed code. The spans may overlap."""
@@ -155,6 +157,8 @@ class Recording:
         for path, theirs in other.files.items():
             ours = self.file(path)
             ours.loaded_by |= moved(theirs.loaded_by)
+            for line, tests in theirs.inline_bodies.items():
+                ours.inline_bodies[line] = ours.inline_bodies.get(line, 0) | moved(tests)
             if theirs.spans is not None:
                 if theirs.counted_lines is not None:
                     ours.counted_lines = sorted(

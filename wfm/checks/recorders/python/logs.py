@@ -39,6 +39,7 @@ def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Rec
     for number, path in enumerate(request.measure):
         if lines := reader.lines.get(number):
             recording.file(path).add(Span.of_line(n, tests) for n, tests in lines.items() if n > 0)
+            recording.file(path).inline_bodies = {-n: tests for n, tests in lines.items() if n < 0}
         if tests := reader.loaded_by.get(number):
             recording.file(path).loaded_by |= tests
         elif reader.would_have_seen(number) and path.endswith(".py") and (root / path).is_file():

@@ -39,7 +39,7 @@ def _on_exec(code: Any) -> None:
         log.write('["project"]\n')
     if (number := request.source_number(filename)) is not None:
         log.add_import(number)
-        _load("tracing").start()
+        _load("tracing").enter(code)
 
 
 def _on_open(path: Any, mode: str | None, flags: int) -> None:

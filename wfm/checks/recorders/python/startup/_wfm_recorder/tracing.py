@@ -1,4 +1,7 @@
-"""Sees the lines that run in measured files. Each line is logged once for each test."""
+"""Sees the lines that run in measured files. Each line is logged once for each test.
+
+A body on its header's line is logged as the negative of that line.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import atexit
 import os
 import sys
 
-from . import request
+from . import inline_bodies, request
 from .log import log
 from .patching import around, guarded, when_imported
 
@@ -33,9 +36,14 @@ class Monitor:
         self._tool = next(tool for tool in _UNRESERVED_TOOL_IDS if api.get_tool(tool) is None)
         self._numbers: dict[str, int | None] = {}
         self._disabled: dict[int, CodeType] = {}
+        self._inline: dict[CodeType, dict[int, int]] = {}
         api.use_tool_id(self._tool, "wfm")
         api.register_callback(self._tool, api.events.PY_START, self._on_start)
         api.register_callback(self._tool, api.events.LINE, self._on_line)
+        api.register_callback(self._tool, api.events.INSTRUCTION, self._on_instruction)
+
+    def expect_inline_bodies(self) -> None:
+        """Each function is asked for its own."""
 
     def start(self) -> None:
         self._api.set_events(self._tool, self._api.events.PY_START)
@@ -45,7 +53,7 @@ class Monitor:
         while self._disabled:
             _, code = self._disabled.popitem()
             self._api.set_local_events(self._tool, code, 0)
-            self._api.set_local_events(self._tool, code, self._api.events.LINE)
+            self._watch(code)
 
     def after_fork(self) -> None:
         self.flush()
@@ -54,8 +62,19 @@ class Monitor:
         if (name := code.co_filename) not in self._numbers:
             self._numbers[name] = guarded(request.source_number, name)
         if self._numbers[name] is not None:
-            self._api.set_local_events(self._tool, code, self._api.events.LINE)
+            if offsets := inline_bodies.offsets(code):
+                self._inline[code] = offsets
+            self._watch(code)
         return self._api.DISABLE
+
+    def _watch(self, code: CodeType) -> None:
+        events = self._api.events
+        wanted = events.LINE | (events.INSTRUCTION if code in self._inline else 0)
+        self._api.set_local_events(self._tool, code, wanted)
+
+    def _on_instruction(self, code: CodeType, offset: int) -> Any:
+        line = self._inline.get(code, {}).get(offset)
+        return self._api.DISABLE if line is None else self._on_line(code, -line)
 
     def _on_line(self, code: CodeType, line: int) -> Any:
         self._disabled[id(code)] = code
@@ -85,6 +104,7 @@ class Tracer:
         self._numbers: dict[str, int] = {}
         self._line_tracers: dict[str, Callable[..., Any] | None] = {}
         self._seen: list[set[int]] = []
+        self._inline: dict[CodeType, dict[int, int]] | None = None
         when_imported("greenlet", lambda _: self._stop_using_c())
 
     def start(self) -> None:
@@ -92,6 +112,11 @@ class Tracer:
             self._threading.settrace(self._on_new_thread)
         if sys.gettrace() is None:
             self._install()
+
+    def expect_inline_bodies(self) -> None:
+        if self._inline is None:
+            self._inline = {}
+            self._stop_using_c()
 
     def flush(self) -> None:
         for filename, lines in self._c_lines.copy().items():
@@ -139,21 +164,30 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         try:
-            return self._line_tracers[frame.f_code.co_filename]
+            tracer = self._line_tracers[frame.f_code.co_filename]
         except KeyError:
             number = guarded(request.source_number, filename := frame.f_code.co_filename)
-            self._line_tracers[filename] = None if number is None else self._line_tracer(number)
-            return self._line_tracers[filename]
+            tracer = None if number is None else self._line_tracer(number)
+            self._line_tracers[filename] = tracer
+        if tracer and self._inline is not None:
+            if (code := frame.f_code) not in self._inline:
+                self._inline[code] = inline_bodies.offsets(code)
+            frame.f_trace_opcodes = bool(self._inline[code])
+        return tracer
 
     def _line_tracer(self, number: int) -> Callable[..., Any]:
         seen: set[int] = set()
 
         def on_event(frame: FrameType, event: str, arg: Any) -> Any:
-            if frame.f_lineno not in seen and event == "line":
+            if event == "opcode" and self._inline:
+                line = -self._inline[frame.f_code].get(frame.f_lasti, 0)
+            else:
+                line = frame.f_lineno if event == "line" else 0
+            if line and line not in seen:
                 if not seen:
                     self._seen.append(seen)
-                seen.add(frame.f_lineno)
-                log.add_lines(number, (frame.f_lineno,))
+                seen.add(line)
+                log.add_lines(number, (line,))
             return on_event
 
         return on_event
@@ -167,6 +201,13 @@ def _load_c_tracer() -> Any:
     module = loader.create_module(ModuleSpec(name, loader, origin=path))
     loader.exec_module(module)
     return module
+
+
+def enter(code: CodeType) -> None:
+    """A measured file is about to be executed."""
+    if guarded(inline_bodies.read, code):
+        _tracer.expect_inline_bodies()
+    _tracer.start()
 
 
 def _flush_and_exit(exit_now: Callable[[int], None], status: int) -> None:
