@@ -111,3 +111,14 @@ class Calc(unittest.TestCase):
         (dask := Dask(folder, stack)).add_workers("a", "b")
         options = {"verify": "python -m unittest", "cluster": dask.address}
         check(project, "test_calc.py::Calc::test_double", **options)
+
+
+def test_cargo_pins_a_function_that_shares_its_hunk_with_its_test(project):
+    require("cargo")
+    manifest = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n'
+    project.commit({"Cargo.toml": f"{manifest}[lib]\ndoctest = false\n", "src/lib.rs": "\n"})
+    source = "\npub fn double(x: i32) -> i32 {\n    x * 2\n}\n\n"
+    project.write(
+        {"src/lib.rs": f"{source}#[test]\nfn doubles() {{ assert_eq!(double(4), 8); }}\n"}
+    )
+    assert [change.evidence for change in wfm.prove(cwd=project.root).changes] == ["pinned"]

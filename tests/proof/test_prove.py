@@ -415,3 +415,18 @@ def test_a_run_that_is_stopped_before_any_test_starts_pins_nothing(calc):
     edit(calc, "calc.py", "LIMIT = 5", "LIMIT = int('5')")
     (change,) = prove(calc, budget=12).changes
     assert (change.evidence, change.unchecked) == ("executed", True)
+
+
+@pytest.mark.parametrize("new", ["name.lower() if name else missing()", "name.lower() or 'x'"])
+def test_new_behaviour_that_no_test_misses_is_not_taken_for_a_refactoring(calc, new):
+    edit(calc, "calc.py", "name.lower()", new)
+    (change,) = prove(calc).changes
+    assert (change.evidence, change.survivors[0].kind) == ("executed", "undo")
+
+
+def test_tests_that_a_generator_no_longer_makes_are_weakened(calc):
+    made = "import calc\nfor n in range(3):\n    globals()[f'test_{n}'] = lambda: None\n"
+    calc.commit({"test_made.py": made})
+    edit(calc, "test_made.py", "range(3)", "range(1)")
+    (remark,) = prove(calc, budget=0).weakened
+    assert (remark.path, remark.test, remark.kind) == ("test_made.py", "test_1", "deleted")

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wfm import languages
 from wfm.checks.equivalence import Need, Site
 from wfm.checks.recording import OUTSIDE_TESTS, FileCoverage, Recording
 from wfm.checks.statements import NESTED, Form, Statement
@@ -87,6 +88,15 @@ class Assessor:
             return file.seen(site)
         except RecursionError:  # A statement beside it is nested too deeply to be read.
             return _Seen(0)
+
+
+def advice_for_lines(recording: Recording, paths: Iterable[str]) -> list[str]:
+    """What to install, if tests loaded some of these files and wfm could see no line of them."""
+    files = ((languages.language_of(path), file) for path, file in recording.files.items())
+    seen = {language for language, file in files if file.spans}
+    loaded = (path for path in paths if (file := recording.files.get(path)) and file.loaded_by)
+    blind = {languages.language_of(path) for path in loaded} - seen
+    return sorted(each.coverage_advice for each in blind if each and each.coverage_advice)
 
 
 class _File:

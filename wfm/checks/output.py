@@ -68,9 +68,7 @@ def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
     text = redact(output)
     lines = [line[: 8 * _LINE_WIDTH] for line in text.splitlines() if line.strip()]
     if not (tests := _failing_tests(text)):
-        return mask_line(
-            _main_line(lines) or "".join(lines[:1] if is_typed else lines[-1:]), redact
-        )
+        return mask_line(main_line(lines) or "".join(lines[:1] if is_typed else lines[-1:]), redact)
     rows = []
     for name, said in list(tests.items())[:_MAX_TESTS]:
         # A runner may cut its own line to the terminal's width.
@@ -166,7 +164,7 @@ def _cause(lines: Sequence[str]) -> str:
     return next((found[1] for sign in signs for line in lines if (found := sign.match(line))), "")
 
 
-def _main_line(lines: Sequence[str]) -> str:
+def main_line(lines: Sequence[str]) -> str:
     """A traceback names its error last, and a compiler first."""
     is_traceback = any(line.startswith("Traceback") for line in lines)
     troubles = (line for line in lines if _TROUBLE.search(line))

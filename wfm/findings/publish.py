@@ -220,6 +220,7 @@ def _recorded_edits(committed: Committed) -> dict[str, list[RecordedEdit]]:
 
 
 def _note_evidence(run: ImplementRun, separator: Separator, held_on: str | None) -> None:
+    run.warnings += separator.advice
     for fix, found in separator.evidence.items():
         for finding in findings_of([fix]):
             id = finding.id

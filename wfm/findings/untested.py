@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wfm.checks.control import loaded_files
-from wfm.checks.evidence import Assessment, Evidence
+from wfm.checks.evidence import Assessment, Evidence, advice_for_lines
 from wfm.checks.recording import Request
 from wfm.checks.verifier import Checked, Verifier
 from wfm.errors import UnverifiableError
@@ -71,6 +71,7 @@ class Separator:
             )
         self._verifier, self._steps, self._finder = verifier, steps, EvidenceFinder(verifier)
         self.evidence = self._finder.find(steps, result, passed)
+        self.advice = advice_for_lines(passed.recording, result.overlay)
         self.held: set[Fix] = set()
         self.reasons: dict[Fix, str] = {}
         """Why a fix that is not itself untested is held."""

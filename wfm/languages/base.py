@@ -280,6 +280,8 @@ class Language:
     runners: tuple[Runner, ...] = ()
     recorder: str = ""
     """The `Recorder` for its runners, as `module:class`."""
+    coverage_advice: str = ""
+    """A warning for when its recorder lacks a tool, and so sees no lines."""
     test_files: tuple[str, ...] = ()
     non_test_files: tuple[str, ...] = ()
     """Files that may lie among the tests without being tests."""

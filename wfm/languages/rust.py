@@ -120,6 +120,10 @@ class Rust(Language):
         Runner("tarpaulin", ("tarpaulin.toml", ".tarpaulin.toml")),
     )
     recorder = "wfm.checks.recorders.rust:RustRecorder"
+    coverage_advice = (
+        "wfm saw which Rust files the tests load, and not which lines they run; "
+        "`rustup component add llvm-tools` lets it see those"
+    )
     test_files = ("tests.rs", "*_tests.rs")
     inline_test_marks = (b"test", b"```", b"~~~", b"quickcheck")
     manifests = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from wfm.checks.output import main_line
 from wfm.checks.verifier import Failure, Focus, Verifier
 from wfm.findings import hints
 from wfm.findings.arrangements import InOnePass
@@ -71,5 +72,10 @@ def _culprit(fix: Fix, failure: Failure, more_tests: Iterable[str]) -> Culprit:
         line_start=finding.line_start or 1,
         line_end=finding.line_end or finding.line_start or 1,
         tests=[*failure.tests, *more_tests],
-        message=one_line(failure.test_error, _MESSAGE_WIDTH) or failure.reason,
+        message=one_line(failure.test_error or _said(failure), _MESSAGE_WIDTH),
     )
+
+
+def _said(failure: Failure) -> str:
+    """The reason, with the most telling line of the output, as of a lint step or a compiler."""
+    return ": ".join(filter(None, [failure.reason, main_line(failure.output.splitlines())]))

@@ -38,6 +38,11 @@ class Levels:
         own = _union(span.tests for span in spans[first:stop] if not span.tests & OUTSIDE_TESTS)
         return self._passing(own) or self.tests_of_hunks([piece.fix])
 
+    def is_per_test(self, piece: Piece) -> bool:
+        """Whether its tests are known singly. The recorders that have columns know only groups."""
+        file = self._recording.files.get(piece.path)
+        return bool(file and file.spans and not file.has_columns)
+
     def _of_hunk(self, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Change]]:
         """A hunk's untested lines make only the pieces that hold them untested."""
         found, untested = self._found[pieces[0].fix], defaultdict(list)

@@ -37,6 +37,8 @@ class Pins:
 
     tests: list[RecordedTest]
     """Those that execute it."""
+    is_per_test: bool
+    """If not, `tests` are all those of each file, package or binary in which some test did."""
     noticed_by: list[list[str]] = field(default_factory=list)
     """For each edit that named tests noticed, those tests."""
     is_noticed: bool = False
@@ -54,8 +56,15 @@ class Pins:
     def is_pinned(self) -> bool:
         return self.is_noticed and not (self.survivors or self.unchecked)
 
-    def add_to(self, change: Change, redact: Callable[[str], str]) -> None:
-        names = (self.held_by if self.is_pinned else []) or [test.name for test in self.tests]
+    def add_to(
+        self, change: Change, redact: Callable[[str], str], fail_to_pass: Collection[str] = ()
+    ) -> None:
+        names = [test.name for test in self.tests]
+        if self.held_by and (self.is_pinned or not self.is_per_test):
+            names = self.held_by
+        elif not self.is_per_test:
+            groups = dict.fromkeys(name.partition("::")[0] for name in names)
+            names = [name for name in names if name in fail_to_pass] or list(groups)
         change.evidence = Evidence.PINNED if self.is_pinned else change.evidence
         change.tests, change.test_count = names[:_LISTED_TESTS], len(names)
         change.survivors = [survivors.masked(each, redact) for each in self.survivors]
@@ -156,7 +165,9 @@ class Pinner:
             return set()
         followers = dependencies.followers(change.needs, [fix])
         removes = any(splice.start < splice.end for splice in fix.splices)
-        is_new = not removes and (undone is None or len(pieces) > 1)
+        first, last = fix.findings[0].line_start or 0, fix.findings[0].line_end or 0
+        has_its_tests = not pieces[0].test_lines.isdisjoint(range(first, last + 1))
+        is_new = has_its_tests or (not removes and (undone is None or len(pieces) > 1))
         is_deleted_code = now is None and languages.is_code(path)
         is_unused = not _adds(fix) and (fix in change.needs or is_deleted_code)
         return set() if is_new or is_unused or any(map(_adds, followers)) else {fix, *followers}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from wfm.checks import test_files
-from wfm.checks.evidence import Evidence
+from wfm.checks.evidence import Evidence, advice_for_lines
 from wfm.checks.recording import Recording
 from wfm.checks.suite import ChangeSuite
 from wfm.checks.verifier import Candidate, Checked, Failure, Verifier
@@ -16,11 +16,11 @@ from wfm.proof import blame
 from wfm.proof.change import ChangeSet
 from wfm.proof.changed_tests import TestChanges, judge_tests, match
 from wfm.proof.levels import Levels
+from wfm.proof.lost_tests import find_lost_tests
 from wfm.proof.old_code import run_on_old_code
 from wfm.proof.pinning import Pinner, Pins
 from wfm.proof.probes import Prober
 from wfm.proof.report import Change, Proof, Remark
-from wfm.proof.switched_off import find_switched_off
 from wfm.text import join_first
 
 _LEAST_BUDGET, _BUDGET_SHARE = 30, 0.7
@@ -53,7 +53,7 @@ class Prover:
         if checked.failure:
             proof.changes = self._judge_red_code(checked, checked.failure)
         else:
-            self._judge_suites(checked)
+            self._judge_suites(checked, edits)
             proof.green, proof.tests_passed = True, len(checked.recording.having("passed"))
             usual = max(_LEAST_BUDGET, _BUDGET_SHARE * sum(r.seconds for r in checked.results))
             proof.changes = self._judge_code(checked, edits, usual if budget is None else budget)
@@ -92,10 +92,9 @@ class Prover:
         proof.error = Problem(message=failure.reason, hint=hint, detail=failure.output)
         return None
 
-    def _judge_suites(self, checked: Checked) -> None:
+    def _judge_suites(self, checked: Checked, edits: TestChanges) -> None:
         """Each must pass some test, and run those that it ran on the base."""
         proof = self._proof
-        is_explained = any(remark.kind == "switched_off" for remark in proof.weakened)
         for suite, result in zip(self._suites, checked.results, strict=True):
             if result.recording.tests and not result.recording.having("passed"):
                 hint = "they fail on the base too: they may need --setup or --copy"
@@ -104,8 +103,7 @@ class Prover:
                 proof.warnings.append(
                     f"`{suite.command}` stops before its last `&&`; give each step its own --verify"
                 )
-            if not is_explained:
-                proof.weakened += find_switched_off(self._change, self._verifier, suite, result)
+            proof.weakened += find_lost_tests(self._change, self._verifier, suite, result, edits)
 
     def _still_failing(self, recording: Recording, edits: TestChanges) -> Iterator[Remark]:
         """The change worked on these tests, so their failure on the base is a poor excuse."""
@@ -132,7 +130,8 @@ class Prover:
         changes = levels.changes(change.pieces())
         for piece, each in changes.items():
             if each.evidence in _RUN:
-                Pins(levels.tests_of(piece), unchecked=True).add_to(each, self._redact)
+                pins = Pins(levels.tests_of(piece), levels.is_per_test(piece), unchecked=True)
+                pins.add_to(each, self._redact)
         return list(changes.values())
 
     def _judge_code(self, checked: Checked, edits: TestChanges, budget: float) -> list[Change]:
@@ -153,7 +152,7 @@ class Prover:
         )
         changes = levels.changes(change.pieces())
         pins = {
-            piece: Pins(levels.tests_of(piece))
+            piece: Pins(levels.tests_of(piece), levels.is_per_test(piece))
             for piece, each in changes.items()
             if each.evidence in _RUN
         }
@@ -168,13 +167,14 @@ class Prover:
         pinner.conclude(unreliable := alone.union(*self._verifier.flaky.values()))
         self._verifier.stop_speculating()
         proof.hollow = old.hollow
+        proof.warnings += advice_for_lines(recording, (piece.path for piece in pins))
         proof.fail_to_pass = [name for name in old.fail_to_pass if name not in unreliable]
         proof.need_new_names = [name for name in old.need_new_names if name not in unreliable]
         if alone:
             names = join_first(sorted(alone), 3)
             proof.warnings.append(f"{names} cannot run without the other tests, and pin nothing")
         for piece, each in pins.items():
-            each.add_to(changes[piece], self._redact)
+            each.add_to(changes[piece], self._redact, proof.fail_to_pass)
         return list(changes.values())
 
 

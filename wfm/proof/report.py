@@ -30,7 +30,10 @@ class Change(BaseModel):
     symbol: str = ""
     evidence: Evidence
     tests: list[str] = []
-    """Those that pin it, or else that execute it. Only the first are listed."""
+    """Those that pin it, or else that execute it. Only the first are listed.
+
+    Where a runner does not tell single tests apart, these may be test files or packages.
+    """
     test_count: int = 0
     survivors: list[Survivor] = []
     untested_lines: list[int] = []

@@ -66,6 +66,8 @@ def verdict(proof: Proof) -> str:
     passed = (
         f"{count(proof.tests_passed, 'test')} passed" if proof.tests_passed else "The tests passed"
     )
+    unnoticed = sum(len(change.survivors) for change in proof.changes)
+    passed += f", and missed {count(unnoticed, 'edit')}" if unnoticed else ""
     ending = f" {passed}." if proof.green else ""
     return f"{'Proved' if proof.proved else 'Not proved'}: {', '.join(parts)}.{ending}"
 
@@ -125,7 +127,8 @@ def _detail(change: Change) -> str:
     tests = ""
     if change.tests:
         more = f" and {change.test_count - 1:,} more" if change.test_count > 1 else ""
-        tests = f"by {_name(change.tests[0].partition('::')[2] or change.tests[0])}{more}"
+        group, _, test = change.tests[0].partition("::")
+        tests = f"by {_name(test or f'the tests in {group}')}{more}"
     return " ".join(filter(None, [tests, "(unchecked)" * change.unchecked]))
 
 

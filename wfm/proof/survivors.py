@@ -1,6 +1,7 @@
 """Describes an edit that no test notices, as a diff of one line."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
@@ -10,8 +11,11 @@ from wfm.proof.report import Survivor
 from wfm.text import one_line
 
 _LINE_WIDTH = 200
-_TOKEN = re.compile(r"\w+|[<>=!]=*|&&|\|\||\S")
-_OPERATOR_OR_CONSTANT = re.compile(r"[-+*/%<>=!&|]+|\d+|and|or|[Tt]rue|[Ff]alse")
+_COMMENT = re.compile(r"//|#(?: |$)|/\*|\*(?:/| |$)")
+_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[<>=!]=*|&&|\|\||\S""")
+_OPERATOR_OR_CONSTANT = re.compile(
+    r"""[-+*/%<>!&|?]+=*|==+|\d+|["'].+|and|or|not|if|[Tt]rue|[Ff]alse"""
+)
 
 
 def of_mutant(mutant: Mutant) -> Survivor:
@@ -30,7 +34,7 @@ def of_undoing(now: bytes | None, undone: bytes | None, *, has_mutants: bool) ->
         )
         if not new and set(old) <= set(ours):
             continue  # The lines have only moved.
-        if not (has_mutants and new and old) or _differ_in_one_value(new, old):
+        if not (has_mutants and new and old) or _is_no_refactoring(new, old):
             line = next((n for n in here if ours[n]), here.start) + 1
             return [_survivor("undo", line, "".join(new[:1]), "".join(old[:1]))]
     return []
@@ -40,12 +44,17 @@ def masked(survivor: Survivor, redact: Callable[[str], str]) -> Survivor:
     return _survivor(survivor.kind, survivor.line, redact(survivor.before), redact(survivor.after))
 
 
-def _differ_in_one_value(new: list[str], old: list[str]) -> bool:
-    """Another operator or constant is no refactoring."""
-    ours, theirs = (_TOKEN.findall(" ".join(lines)) for lines in (new, old))
-    pairs = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
-    is_one = len(ours) == len(theirs) and len(pairs) == 1
-    return is_one and all(map(_OPERATOR_OR_CONSTANT.fullmatch, pairs[0]))
+def _is_no_refactoring(new: list[str], old: list[str]) -> bool:
+    """Whether one operator or constant is replaced, or some are added to what was there."""
+    ours, theirs = (_TOKEN.findall(" ".join(lines).replace("'", '"')) for lines in (new, old))
+    if len(ours) == len(theirs):
+        pairs = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
+        return len(pairs) == 1 and all(map(_OPERATOR_OR_CONSTANT.fullmatch, pairs[0]))
+    rest = iter(ours)
+    has_only_grown = all(token in rest for token in theirs)
+    return has_only_grown and any(
+        map(_OPERATOR_OR_CONSTANT.fullmatch, Counter(ours) - Counter(theirs))
+    )
 
 
 def _as_slice(lines: range) -> slice:
@@ -53,7 +62,9 @@ def _as_slice(lines: range) -> slice:
 
 
 def _lines(data: bytes) -> list[str]:
-    return [line.strip() for line in data.decode(errors="replace").split("\n")]
+    """Stripped. A comment is left empty."""
+    lines = (line.strip() for line in data.decode(errors="replace").split("\n"))
+    return ["" if _COMMENT.match(line) else line for line in lines]
 
 
 def _survivor(kind: Literal["mutant", "undo"], line: int, before: str, after: str) -> Survivor:
