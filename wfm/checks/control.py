@@ -68,12 +68,12 @@ class _Control:
                 return
 
     def only_linted(self) -> set[str]:
-        """The files with a tripwire, if the checks also fail on its harmless twin."""
-        wired = [path for path in sorted(self.loaded) if _tripwire(path)]
-        twins = {
-            path: _with_tripwire(path, self.read(path) or b"", harmless=True) for path in wired
+        """The files that got a failing statement, if the checks also fail on a harmless one."""
+        extended = [path for path in sorted(self.loaded) if _control_statements(path)]
+        harmless = {
+            path: _with_statement(path, self.read(path) or b"", harmless=True) for path in extended
         }
-        return set(wired) if wired and not self._passes(twins) else set()
+        return set(extended) if extended and not self._passes(harmless) else set()
 
     @cached_property
     def _request(self) -> Request:
@@ -105,7 +105,7 @@ class _Control:
 
         The tests cannot start, though, if their settings or compiled code are broken.
         """
-        is_needed_first = languages.is_code(path) and not _tripwire(path)
+        is_needed_first = languages.is_code(path) and not _control_statements(path)
         is_needed_first |= test_files.bears_on_tests(path)
         has_names = any(s.on_base for s in self.verifier.suites if s.command == failure.command)
         if not has_names:
@@ -137,21 +137,21 @@ def runs_no_code(command: str) -> bool:
     return all(any(f" {tool} " in start for tool in tools) for start in starts)
 
 
-def _tripwire(path: str) -> tuple[bytes, bytes] | None:
+def _control_statements(path: str) -> tuple[bytes, bytes] | None:
     language = languages.language_of(path)
-    return language.tripwire if language else None
+    return language.control_statements if language else None
 
 
 def _corrupt(path: str, data: bytes) -> bytes:
-    if _tripwire(path):
-        return _with_tripwire(path, data)
+    if _control_statements(path):
+        return _with_statement(path, data)
     return with_mode(_GARBAGE + data, mode_of(data))
 
 
-def _with_tripwire(path: str, data: bytes, *, harmless: bool = False) -> bytes:
+def _with_statement(path: str, data: bytes, *, harmless: bool = False) -> bytes:
     """Valid code that fails only when it runs, and so passes a parser or a linter."""
-    statements = _tripwire(path)
+    statements = _control_statements(path)
     assert statements
     end = b"\r\n" if b"\r\n" in data else b"\n"
-    wired = (data.rstrip() + 3 * end).lstrip(b"\r\n") + statements[harmless] + end
-    return with_mode(wired, mode_of(data))
+    longer = (data.rstrip() + 3 * end).lstrip(b"\r\n") + statements[harmless] + end
+    return with_mode(longer, mode_of(data))

@@ -298,7 +298,7 @@ class Language:
     """The line of output that says that a file does not parse."""
     tests: TestSyntax | None = None
     """Without it, test files are compared by line."""
-    tripwire: tuple[bytes, bytes] | None = None
+    control_statements: tuple[bytes, bytes] | None = None
     """A statement that raises an error, and one that looks the same to a linter and does not."""
 
     # Commands.

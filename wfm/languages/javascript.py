@@ -237,7 +237,7 @@ class _Dialect(Language):
     tests = _Tests()
     code = JavaScriptCode()
     mutator = "wfm.languages.mutators.javascript:TypeScriptMutator"
-    tripwire = (
+    control_statements = (
         b";[].constructor(-1); // corrupted by wfm",
         b";[].constructor(+1); // appended by wfm",
     )

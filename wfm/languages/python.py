@@ -300,7 +300,7 @@ class Python(Language):
     harmless_settings = ("markers", "deps", "extras", "dependencies", "dependency_groups")
     syntax_error = SYNTAX_ERROR
     tests = _Tests()
-    tripwire = (b"divmod(1, 0)  # corrupted by wfm", b"divmod(1, 1)  # appended by wfm")
+    control_statements = (b"divmod(1, 0)  # corrupted by wfm", b"divmod(1, 1)  # appended by wfm")
 
     linters = (
         *("ruff", "flake8", "pyflakes", "pycodestyle", "pylint", "black", "isort", "bandit"),
