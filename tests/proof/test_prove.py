@@ -127,9 +127,11 @@ def test_tests_that_assert_nothing_or_pass_either_way_show_nothing(calc):
     edit(calc, "calc.py", "amount // people", "amount // people if people else 0")
     append(calc, "test_calc.py", "def test_runs():\n    calc.share(6, 0)\n")
     append(calc, "test_calc.py", "def test_again():\n    assert calc.share(8, 2) == 4\n")
+    append(calc, "test_calc.py", "def test_other():\n    assert calc.total([1]) == 1\n")
     proof = prove(calc, require="pinned")
     assert [(each.test, each.kind) for each in proof.hollow] == [
         ("test_runs", "asserts_nothing"),
+        ("test_other", "passes_either_way"),
         ("test_again", "passes_either_way"),
     ]
     assert proof.hollow[0].detail == "it asserts nothing, and only shows that a crash is gone"

@@ -10,6 +10,7 @@ from wfm.proof.probes import Noticed, Outcome, Prober
 from wfm.proof.report import Remark
 
 _CHEAP_SECONDS, _CHEAP_SHARE = 2, 0.15
+_ASSERTS_NOTHING = ("asserts_nothing", "it asserts nothing")
 
 
 @dataclass
@@ -38,7 +39,7 @@ def run_on_old_code(
     cases = {each: [test for test in passing if match(each, test)] for each in written}
     found = OnOldCode(
         assert_nothing={t.name for each in written if not each.asserts for t in cases[each]},
-        hollow=[_remark(each, "asserts_nothing") for each in written if not each.asserts],
+        hollow=[_remark(each, *_ASSERTS_NOTHING) for each in written if not each.asserts],
     )
     kept = {
         path: without_source_changes(path, change.before[path], data)
@@ -46,6 +47,12 @@ def run_on_old_code(
     }
     if (old := change.before.with_files(kept)).overlay == change.after.overlay:
         return found  # Only tests have changed.
+    near = {test.name for test in relevant}
+    for each, some in cases.items() if near else ():
+        if each.is_new and each.asserts and some and near.isdisjoint(test.name for test in some):
+            found.hollow.append(
+                _remark(each, "passes_either_way", "it runs none of the changed code")
+            )
     whole = sum(test.seconds for test in passing)
     if sum(test.seconds for test in relevant) > max(_CHEAP_SECONDS, _CHEAP_SHARE * whole):
         own = {test.name for some in cases.values() for test in some}
@@ -93,16 +100,15 @@ def _note_named(
             found.fail_to_pass.append(name)
     crashed = {name for name, test in failed.items() if test.cause in ("raised", "unfinished")}
     for each, some in cases.items():
-        if (plain := _remark(each, "asserts_nothing")) in found.hollow and any(
+        if (plain := _remark(each, *_ASSERTS_NOTHING)) in found.hollow and any(
             test.name in crashed for test in some
         ):
             found.hollow[
                 found.hollow.index(plain)
             ].detail += ", and only shows that a crash is gone"
         if each.is_new and each.asserts and some and all(test.name in passed for test in some):
-            found.hollow.append(_remark(each, "passes_either_way"))
+            found.hollow.append(_remark(each, "passes_either_way", "it passes on the old code too"))
 
 
-def _remark(test: WrittenTest, kind: str) -> Remark:
-    detail = "it asserts nothing" if kind == "asserts_nothing" else "it passes on the old code too"
+def _remark(test: WrittenTest, kind: str, detail: str) -> Remark:
     return Remark(path=test.path, test=test.name, kind=kind, line=test.line_start, detail=detail)
