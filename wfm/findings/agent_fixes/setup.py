@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wfm import agents
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config, Limits
-from wfm.errors import WfmError
+from wfm.errors import InputError, WfmError
 from wfm.findings import records
 from wfm.findings.agent_fixes.fixer import AgentFixer
 from wfm.findings.agent_fixes.headless import HeadlessWriter
@@ -37,6 +37,8 @@ def choose_agent(
 ) -> FixAgentOptions | None:
     """Validate the agent's options. The configured agent is no default, since it costs money."""
     jobs = _DEFAULT_JOBS if jobs is None else jobs
+    if model and agent in (None, SELF):
+        raise InputError("--model is for an agent that wfm starts", "name one with --agent")
     if agent is None:
         return None
     if agent != SELF:
