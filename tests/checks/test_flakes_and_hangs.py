@@ -1,5 +1,6 @@
 import pytest
 
+import wfm
 from wfm.checks import time_limit
 from wfm.checks.time_limit import TimeLimit, UsualTime
 
@@ -82,3 +83,13 @@ def test_until_the_suite_is_timed_the_limit_is_for_each_test(tmp_path, monkeypat
     later = time_limit.time.monotonic() + 100
     monkeypatch.setattr(time_limit.time, "monotonic", lambda: later)
     assert [is_exceeded() for is_exceeded in tests] == [False, True, True]
+
+
+def test_a_slow_test_is_no_hang_beside_one_that_fails_on_the_base(project, impatient):
+    slow = "import time\ndef test_old(): assert 0\ndef test_slow(): time.sleep(3)\n"
+    project.commit(FILES | {"test_slow.py": slow})
+    project.write({"README.md": "More.\n"})
+    steps = []
+    proof = wfm.prove(cwd=project.root, verify=PYTEST, progress=steps.append)
+    assert steps[-1] == "run 2, the change: passed"
+    assert (proof.proved, proof.failing_on_base) == (True, ["test_slow.py::test_old"])

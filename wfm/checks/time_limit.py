@@ -42,13 +42,14 @@ class TimeLimit:
 
     def start(self, recordings: Path | None = None) -> Callable[[], bool]:
         """Returns a test for whether the time is up. Each test that ends writes to `recordings`."""
-        since = time.monotonic()
+        started = since = time.monotonic()
 
         def is_exceeded() -> bool:
             nonlocal since
             if time.monotonic() - since > self.seconds and not self.usual.is_complete:
                 since = max(since, time.monotonic() - _idle_seconds(recordings))
-            return time.monotonic() - since > self.seconds
+            # A suite that has made progress for long may well have a long test.
+            return time.monotonic() - since > max(self.seconds, since - started)
 
         return is_exceeded
 

@@ -324,10 +324,10 @@ class Verifier:
                 task, question, lambda result: not self._judge(task, check, result, candidate)
             )
 
-        result = run()
+        was_timed, result = usual.is_complete, run()  # Judging a run may time the base.
         if candidate.seconds is not None:
             return result
-        if result.outcome == "timed_out" and isinstance(check, Suite) and not usual.is_complete:
+        if result.outcome == "timed_out" and isinstance(check, Suite) and not was_timed:
             self._baseline.complete(task, check)  # It may have a test that is this slow.
             result = run()
         if result.outcome == "timed_out" and result.seconds >= limit.seconds:
