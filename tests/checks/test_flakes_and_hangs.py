@@ -91,5 +91,5 @@ def test_a_slow_test_is_no_hang_beside_one_that_fails_on_the_base(project, impat
     project.write({"README.md": "More.\n"})
     steps = []
     proof = wfm.prove(cwd=project.root, verify=PYTEST, progress=steps.append)
-    assert steps[-1] == "run 2, the change: passed"
+    assert [step.partition(", ")[2] for step in steps if "change" in step] == ["the change: passed"]
     assert (proof.proved, proof.failing_on_base) == (True, ["test_slow.py::test_old"])

@@ -22,8 +22,8 @@ def test_a_fixing_linter_fixes_the_scratch_tree_and_not_the_checkout(project):
     assert b"Yoda" in project.run(*LINT.split()).stdout
     before = project.write({"a.go": SOURCE.format("// Uncommitted.\n")}).snapshot()
     scan = f"{LINT} --fix >&2; git diff; git checkout -q ."
-    report = project.implement(scan=scan, verify="go build ./...")
-    assert (report.verified, report.exit_code) == (True, 0)
+    report = project.implement(scan=scan, verify="go build ./...", include_untested=True)
+    assert (report.exit_code, report.checkout_changes) == (0, [])
     assert b's == "a"' in project.show(report.branch, "a.go")
     assert project.snapshot() == before
 

@@ -1,10 +1,11 @@
 """Runs the project's checks on candidate trees, on one worker or several, and judges them."""
 
+import contextlib
 import functools
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -328,7 +329,8 @@ class Verifier:
         if candidate.seconds is not None:
             return result
         if result.outcome == "timed_out" and isinstance(check, Suite) and not was_timed:
-            self._baseline.complete(task, check)  # It may have a test that is this slow.
+            with self._counted_apart(task, "the base"):  # It may have a test that is this slow.
+                self._baseline.complete(task, check)
             result = run()
         if result.outcome == "timed_out" and result.seconds >= limit.seconds:
             self._warn(
@@ -350,7 +352,8 @@ class Verifier:
             missing = functools.partial(check.missing, result, only, is_renamed)
             if only is None and (result.outcome == "passed" or not check.needs_base):
                 failing = (test.name for test in check.failing(result))
-                self._baseline.settle(task, check, [*failing, *missing()])
+                with self._counted_apart(task, "some tests on the base"):
+                    self._baseline.settle(task, check, [*failing, *missing()])
             if reason := check.failure_reason(result, only, is_renamed):
                 tests = [test.name for test in check.failing(result, only)]
                 is_unexplained = result.outcome == "failed" and not check.excuses(result)
@@ -390,6 +393,16 @@ class Verifier:
         self.tests_run += sum(test.cause != "load error" for test in ran)
         self.seconds += result.seconds
         self._observe(check, tree, result, has_passed)
+
+    @contextlib.contextmanager
+    def _counted_apart(self, task: WorkerTask, what: str) -> Iterator[None]:
+        """For a run of the base in the middle of another tree's job."""
+        had_started, task.has_started = task.has_started, False
+        try:
+            yield
+        finally:
+            self._count(task, what)
+            task.has_started = had_started
 
     def _count(self, task: WorkerTask, what: str) -> None:
         if task.has_started:

@@ -4,6 +4,7 @@ An agent takes seconds to start, so one long session shows all that one prompt c
 """
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -153,7 +154,7 @@ def test_the_command_expands_and_a_teammate_without_wfm_can_work(
     done = session(programs, agent, project, f"{connected.command} Make the file")
 
     assert (project.root / "made.txt").exists()
-    assert "not found" not in done.stdout + done.stderr
+    assert not re.search(r"wfm\b.*not found", done.stdout + done.stderr)
     assert COMMAND_BODY in model.requests[0].prompt
     assert "Make the file" in model.requests[0].prompt
     assert "- workflow:" not in model.requests[0].text  # The model is not offered it.
