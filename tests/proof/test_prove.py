@@ -47,6 +47,41 @@ def test_tidy():
 def test_share():
     assert calc.share(6, 3) == 2
 """
+NESTED = """\
+def pair(x):
+    calls = []
+
+    def first():
+        y = x
+
+        def second():
+            return y
+
+        calls.append(second)
+
+    first()
+    return calls[0]()
+"""
+UNNESTED = """\
+def pair(x):
+    calls = []
+    seen = []
+
+    def first():
+        seen.append(x)
+
+    def second():
+        last = seen.pop()
+
+        if not last:
+            raise ValueError
+
+        return last
+
+    first()
+    calls.append(second)
+    return calls[0]()
+"""
 
 
 @pytest.fixture
@@ -100,6 +135,15 @@ def test_a_hollow_test_dead_code_and_an_unmissed_deletion_are_found(calc):
     assert (double.tests, unused.untested_lines) == (["test_more.py::test_double"], [10])
     assert (proof.proved, proof.exit_code, proof.base) == (False, 1, calc.git("rev-parse", "main"))
     assert files_under(calc.root) == before
+
+
+def test_an_untested_line_is_reported_once_when_hunks_edit_one_statement(calc):
+    test = "import pair\n\n\ndef test_pair():\n    assert pair.pair(3) == 3\n"
+    calc.commit({"pair.py": NESTED, "test_pair.py": test})
+    calc.write({"pair.py": UNNESTED})
+    proof = prove(calc)
+    assert [line for change in proof.changes for line in change.untested_lines] == [12]
+    assert not proof.proved
 
 
 def test_a_bug_fix_with_its_test_is_pinned_and_then_cached(calc):

@@ -4,7 +4,7 @@ import bisect
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from wfm.checks.evidence import Assessment, Evidence
 from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording
@@ -23,7 +23,13 @@ class Levels:
         by_fix = defaultdict(list)
         for piece in pieces:
             by_fix[piece.fix].append(piece)
-        return dict(pair for own in by_fix.values() for pair in self._of_hunk(own))
+        placed = {
+            place
+            for fix, own in by_fix.items()
+            for place in self._found[fix].untested_lines
+            if place[1] in _nearest(own, place[1]).lines
+        }
+        return dict(pair for own in by_fix.values() for pair in self._of_hunk(own, placed))
 
     def tests_of_hunks(self, fixes: Iterable[Fix]) -> list[RecordedTest]:
         """The passing tests that run or load any of them."""
@@ -31,26 +37,36 @@ class Levels:
 
     def tests_of(self, piece: Piece) -> list[RecordedTest]:
         """Those that ran the piece's own lines, or else all that ran its hunk."""
-        file = self._recording.files.get(piece.path)
-        spans = (file.spans if file and piece.written else None) or []
-        first = bisect.bisect_right(spans, (piece.lines.start, 0), key=lambda span: span.end)
-        stop = bisect.bisect_left(spans, (piece.lines.stop, 0), key=lambda span: span.start)
-        own = _union(span.tests for span in spans[first:stop] if not span.tests & OUTSIDE_TESTS)
-        return self._passing(own) or self.tests_of_hunks([piece.fix])
+        return self._tests_of_lines(piece) or self.tests_of_hunks([piece.fix])
 
     def is_per_test(self, piece: Piece) -> bool:
         """Whether its tests are known singly. The recorders that have columns know only groups."""
         file = self._recording.files.get(piece.path)
         return bool(file and file.spans and not file.has_columns)
 
-    def _of_hunk(self, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Change]]:
-        """A hunk's untested lines make only the pieces that hold them untested."""
+    def _tests_of_lines(self, piece: Piece) -> list[RecordedTest]:
+        file = self._recording.files.get(piece.path)
+        spans = (file.spans if file and piece.written else None) or []
+        first = bisect.bisect_right(spans, (piece.lines.start, 0), key=lambda span: span.end)
+        stop = bisect.bisect_left(spans, (piece.lines.stop, 0), key=lambda span: span.start)
+        own = _union(span.tests for span in spans[first:stop] if not span.tests & OUTSIDE_TESTS)
+        return self._passing(own)
+
+    def _of_hunk(
+        self, pieces: Sequence[Piece], placed: Set[tuple[str, int]]
+    ) -> Iterator[tuple[Piece, Change]]:
+        """A hunk's untested lines make only the pieces that hold them untested.
+
+        Hunks that edit one statement share its untested lines. `placed` are those inside a piece.
+        """
         found, untested = self._found[pieces[0].fix], defaultdict(list)
         if found.evidence is None:
             return  # Only a control run could tell, and that needs green tests.
-        for line in (n for _, n in found.untested_lines if n not in pieces[0].test_lines):
-            at = bisect.bisect_right(pieces, line, key=lambda piece: piece.lines.stop)
-            untested[pieces[min(at, len(pieces) - 1)]].append(line)
+        for path, line in found.untested_lines:
+            piece = _nearest(pieces, line)
+            is_elsewhere = line not in piece.lines and (path, line) in placed
+            if line not in piece.test_lines and not (is_elsewhere and self._tests_of_lines(piece)):
+                untested[piece].append(line)
         file = self._recording.files.get(pieces[0].path)
         is_partly_run = bool(found.untested_lines and file and file.spans)
         for piece in pieces:
@@ -72,6 +88,11 @@ class Levels:
 
     def _passing(self, mask: int) -> list[RecordedTest]:
         return self._recording.tests_in(mask & self._passed)
+
+
+def _nearest(pieces: Sequence[Piece], line: int) -> Piece:
+    at = bisect.bisect_right(pieces, line, key=lambda piece: piece.lines.stop)
+    return pieces[min(at, len(pieces) - 1)]
 
 
 def _union(masks: Iterable[int]) -> int:
