@@ -4,6 +4,7 @@ import os
 import pytest
 
 import wfm
+from wfm.findings.contents import Contents
 from wfm.git.changes import work_files
 from wfm.git.repo import Repo
 from wfm.proof import summary
@@ -411,7 +412,9 @@ def test_a_merge_under_way_is_not_part_of_the_change(calc):
 
 def pieces(project):
     repo = Repo.discover(project.root)
-    change = ChangeSet(repo, repo.head, work_files(repo, repo.head, read_change(repo, repo.head)))
+    change = ChangeSet(
+        Contents(repo, repo.head), work_files(repo, repo.head, read_change(repo, repo.head))
+    )
     return [(piece.symbol, piece.lines[0], piece.lines[-1]) for piece in change.pieces()]
 
 

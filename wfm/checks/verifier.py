@@ -119,8 +119,7 @@ class Verifier:
         self._usual: defaultdict[Focus, UsualTime] = defaultdict(UsualTime)
         self._confirmers: set[Worker] = set()
         self._lock = threading.Lock()
-        repo, base = workspaces[0].repo, workspaces[0].worktree.base
-        self._read_base = functools.cache(lambda path: repo.read(base, [path]).get(path))
+        self._read_base = functools.cache(workspaces[0].worktree.read_base)
         workers = (LocalWorker(w, f"work tree {n}") for n, w in enumerate(workspaces, start=1))
         self._pool: Pool[Checked] = (
             cluster.make_pool(self._check_base, warn) if cluster else Pool(workers, warn)

@@ -36,6 +36,8 @@ class WorkspaceSetup:
     copy: Sequence[str] = ()
     overlay: Overlay = field(default_factory=dict)
     """The user's own change, which is in place while the tree is set up."""
+    earlier: Overlay = field(default_factory=dict)
+    """Uncommitted files that count as part of the base."""
 
 
 @contextlib.contextmanager
@@ -52,9 +54,9 @@ def open_workspace(
             clear_slot(repo.root, unused)
         with contextlib.ExitStack() as closing:
             closing.callback(clear_slot, repo.root, slot)
-            worktree = Worktree(repo, base, slot / (repo.root.name or "work"))
+            worktree = Worktree(repo, base, slot / (repo.root.name or "work"), setup.earlier)
             worktree.create()
-            if setup.overlay:
+            if setup.overlay or setup.earlier:
                 worktree.stage(setup.overlay)
             workspace = Workspace(worktree, setup, commands, stop)
             workspace.set_up(daemons=closing)
@@ -106,7 +108,7 @@ class Workspace:
         self._tree = ScratchTree(
             root=self.path,
             checkout=self.repo.root,
-            files=paths_with(self.repo, worktree.base, setup.overlay),
+            files=paths_with(self.repo, worktree.base, {**setup.earlier, **setup.overlay}),
             commands=[*commands, *setup.commands],
             installs=install_directory(self.path),
             shared_cache=cache,

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from wfm.engine import actions, answers, commands, memory_bank
+from wfm.engine import actions, answers, commands, memory_bank, starting_point
 from wfm.engine.answers import AnswerError
 from wfm.engine.gates import freshness, protected_paths, verify
 from wfm.engine.headless import final_checks
@@ -126,6 +126,7 @@ def _initialize(run: WorkflowRun) -> None:
     state = run.state
     if not state.tree:
         run.record_tree()
+        starting_point.save(run)
     if state.workflow.protected and ("", 0) not in state.freezes:
         freeze = Freeze(state.first_tree, Scope(state).paths(state.workflow.protected))
         run.record("froze", phase="", gate=0, freeze=asdict(freeze))

@@ -16,11 +16,14 @@ class Contents:
     repo: Repo
     base: str
     overlay: Overlay = field(default_factory=dict)
+    earlier: Overlay = field(default_factory=dict)
+    """Uncommitted files that count as part of the base."""
     _originals: dict[str, bytes | None] = field(default_factory=dict, repr=False)
 
     def __contains__(self, path: str) -> bool:
-        if path in self.overlay:
-            return self.overlay[path] is not None
+        for files in (self.overlay, self.earlier):
+            if path in files:
+                return files[path] is not None
         return path in self.repo.files_at(self.base)
 
     def __getitem__(self, path: str) -> bytes | None:
@@ -38,7 +41,10 @@ class Contents:
     def prefetch(self, paths: Iterable[str]) -> None:
         """Read files in one batch, which costs git little more than reading one."""
         if missing := {path for path in paths if path not in self._originals}:
-            self._originals.update(dict.fromkeys(missing) | self.repo.read(self.base, missing))
+            committed = self.repo.read(self.base, missing - self.earlier.keys())
+            for path in missing:
+                data = self.earlier.get(path, committed.get(path))
+                self._originals[path] = None if data is None else data[:]  # Without its mode.
 
     def with_files(self, files: Overlay) -> "Contents":
         self.prefetch(files)
@@ -67,7 +73,7 @@ class Contents:
         return mode_of(self.overlay.get(path)) or self._original_mode(path)
 
     def _original_mode(self, path: str) -> Mode:
-        return self.repo.files_at(self.base).get(path, Mode.FILE)
+        return mode_of(self.earlier.get(path)) or self.repo.files_at(self.base).get(path, Mode.FILE)
 
     def _patch(
         self, path: str, old: bytes | None, new: bytes | None, *, with_binary: bool = False

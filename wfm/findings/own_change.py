@@ -4,7 +4,7 @@ git has both versions of each file, so a hunk is never searched for. It is stale
 that it is carried to has changed the same lines.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -70,14 +70,20 @@ def locate(repo: Repo, base: str, old: str, new: str) -> list[TrackedFinding]:
     """The findings that take the commit `old` to `new`, as edits of `base`."""
     if not (repo.resolve(old) and repo.resolve(new)):
         raise InputError("git has pruned the change that was accepted", "run wfm implement again")
-    return findings_for(repo, base, old, changes.changed_files(repo, old, new))
+    files = changes.changed_files(repo, old, new)
+    moved = dict(changes.changed_paths(repo, old, base))
+    paths = {moved.get(version.path, version.path) for file in files for version in file.versions}
+    now = changes.read_versions(repo, base, paths)
+    return _findings(_Target(repo.files_at(base), now, moved), files)
 
 
-def findings_for(
-    repo: Repo, base: str, old: str, files: Sequence[FileChange]
-) -> list[TrackedFinding]:
-    """The findings that make these changes to the commit `old`, as edits of `base`."""
-    target = _Target(repo, base, old, files)
+def findings_of(files: Sequence[FileChange]) -> list[TrackedFinding]:
+    """The findings that make these changes, as edits of the files' old versions."""
+    old = {file.old.path: file.old for file in files if file.old}
+    return _findings(_Target({path: each.mode for path, each in old.items()}, old, {}), files)
+
+
+def _findings(target: "_Target", files: Sequence[FileChange]) -> list[TrackedFinding]:
     groups = changes.join_replacements(files, lambda file: (each.path for each in file.versions))
     return [entry for group in groups for entry in target.findings(group)]
 
@@ -141,12 +147,12 @@ class _Part(NamedTuple):
 class _Target:
     """The commit that the change is applied to, which may have moved on from the change's start."""
 
-    def __init__(self, repo: Repo, base: str, start: str, files: Sequence[FileChange]) -> None:
-        self._modes = repo.files_at(base)
+    def __init__(
+        self, modes: Mapping[str, Mode], now: Mapping[str, FileVersion], moved: Mapping[str, str]
+    ) -> None:
+        """`now` are its versions of the changed files, and `moved` its paths for those."""
+        self._modes, self._now, self._moved = modes, now, moved
         self._folders = {str(up) for path in self._modes for up in PurePosixPath(path).parents}
-        self._moved = dict(changes.changed_paths(repo, start, base))
-        paths = [version.path for file in files for version in file.versions]
-        self._now = changes.read_versions(repo, base, {self._moved.get(p, p) for p in paths})
 
     def findings(self, group: Sequence[FileChange]) -> Iterator[TrackedFinding]:
         file, title = group[0], _title(group)

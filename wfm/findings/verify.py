@@ -41,6 +41,8 @@ class VerifyOptions:
     cluster: str | None = None
     overlay: Overlay = field(default_factory=dict)
     """The user's own change, if the commands are to be detected and set up with it."""
+    earlier: Overlay = field(default_factory=dict)
+    """Uncommitted files that count as part of the base."""
 
     def __post_init__(self) -> None:
         if self.skip and (self.verify or self.no_worse):
@@ -78,7 +80,7 @@ class VerifyOptions:
         if self.skip:
             return completed
         test = commands.test or detect_test_command(
-            repo.root, paths_with(repo, base, completed.overlay)
+            repo.root, paths_with(repo, base, {**self.earlier, **completed.overlay})
         )
         return replace(
             completed,
@@ -102,6 +104,7 @@ class VerifyOptions:
             self.setup,
             self.copy,
             self.overlay,
+            self.earlier,
         )
 
 

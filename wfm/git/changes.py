@@ -84,7 +84,9 @@ def commit_work(repo: Repo, work: Work) -> str:
 def work_files(repo: Repo, base: str, work: Work) -> list[FileChange]:
     """The files in which the work differs from `base`. Nothing is written to the repository."""
     before = read_versions(repo, base, work.entries)
-    after = {path: _on_disk(repo, path, entry) for path, entry in work.entries.items() if entry}
+    after = {
+        path: version_on_disk(repo, path, entry) for path, entry in work.entries.items() if entry
+    }
     if converted := [p for p, new in after.items() if _has_other_line_ends(before.get(p), new)]:
         for path, data in _as_checked_out(repo, base, converted).items():
             after[path] = after[path]._replace(data=data)
@@ -97,7 +99,7 @@ def work_files(repo: Repo, base: str, work: Work) -> list[FileChange]:
     ]
 
 
-def _on_disk(repo: Repo, path: str, entry: str) -> FileVersion:
+def version_on_disk(repo: Repo, path: str, entry: str) -> FileVersion:
     mode, file = Mode(entry[:6]), repo.root / path
     try:
         is_read = mode in REGULAR and file.stat().st_size <= MAX_FILE_BYTES

@@ -30,9 +30,11 @@ _LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--direct
 class Worktree:
     """A scratch work tree that shows one commit with some files replaced."""
 
-    def __init__(self, repo: Repo, base: str, path: Path) -> None:
+    def __init__(self, repo: Repo, base: str, path: Path, earlier: Overlay | None = None) -> None:
         self.repo = repo
         self.base = base
+        self.earlier = earlier or {}
+        """Uncommitted files that count as part of the base."""
         self.path = path
         self.isolated = IsolatedRepository(repo.root, repo.common_dir, path)
         self.tree = repo.tree_id(base)
@@ -52,9 +54,14 @@ class Worktree:
         self.isolated.create(self.base)
         self._staged_index = self._hash_index()
 
+    def read_base(self, path: str) -> bytes | None:
+        if path in self.earlier:
+            return self.earlier[path]
+        return self.repo.read(self.base, [path]).get(path)
+
     def stage(self, overlay: Overlay) -> set[str]:
         """Make the files and the index show `overlay`. Returns the paths that it rewrote."""
-        modes = self.repo.files_at(self.base)
+        modes, overlay = self.repo.files_at(self.base), self._with_earlier(overlay)
         outdated = self._modified | (self._written.keys() ^ overlay.keys())
         outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
         # A check or a hook may have staged or committed something.
@@ -158,6 +165,13 @@ class Worktree:
         commit = read_commit(self.path, "HEAD")
         self.isolated.export(commit.id, known=parent)
         return commit, done
+
+    def _with_earlier(self, overlay: Overlay) -> Overlay:
+        merged = {**self.earlier, **overlay}
+        for path, old in self.earlier.items():
+            if (data := merged[path]) is not None:
+                merged[path] = with_mode(data, mode_of(old, data))
+        return merged
 
     def _update_index(self, overlay: Overlay) -> None:
         # Without core.fileMode, git does not take a mode from the file.

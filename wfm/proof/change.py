@@ -20,7 +20,6 @@ from wfm.findings.plan import Fix, Step, splices_of
 from wfm.findings.tracker import Status, TrackedFinding
 from wfm.git.changes import FileChange
 from wfm.git.diff import changed_lines, is_binary
-from wfm.git.repo import Repo
 from wfm.globs import matcher
 from wfm.languages.symbols import name_of
 
@@ -50,10 +49,10 @@ class Piece:
 
 
 class ChangeSet:
-    def __init__(self, repo: Repo, base: str, files: Sequence[FileChange]) -> None:
-        entries = own_change.findings_for(repo, base, base, files)
+    def __init__(self, before: Contents, files: Sequence[FileChange]) -> None:
+        entries = own_change.findings_of(files)
         self.files = files
-        self.before = Contents(repo, base)
+        self.before = before
         self.fixes = [Fix([entry.finding], entry.splices) for entry in entries if not entry.status]
         self.after = self.before.with_splices(splices_of(self.fixes))
         left_out = [entry for entry in entries if entry.status not in (None, Status.SKIPPED)]

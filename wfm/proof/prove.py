@@ -15,6 +15,7 @@ from wfm.checks.work import nested_warnings
 from wfm.checks.workspace import open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
+from wfm.findings.contents import Contents
 from wfm.findings.report import Problem
 from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.git import changes, history
@@ -68,7 +69,7 @@ def prove(
         hint = "for work that is committed already, pass --base REV, such as --base HEAD~1"
         detail = "\n".join(nested_warnings(work)) or None
         raise InputError(f"nothing has changed since {start[:12]}", hint, detail=detail)
-    change = ChangeSet(repo, start, changes.work_files(repo, start, work))
+    change = ChangeSet(Contents(repo, start), changes.work_files(repo, start, work))
     asked = VerifyOptions(
         verify=as_tuple(verify),
         setup=as_tuple(setup),
@@ -89,7 +90,7 @@ def prove(
     proof.warnings += nested_warnings(work)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
-        proof = _make_or_reuse(proof, change, how, budget, progress).judged(require)
+        proof = make_or_reuse(proof, change, how, budget, progress).judged(require)
     if written := watch.error():
         proof.warnings.append(f"{written.message}; the proof is of the files as they were")
     proof.warnings += warnings
@@ -138,7 +139,7 @@ def find_base(repo: Repo, named: str | None) -> str:
     return base
 
 
-def _make_or_reuse(
+def make_or_reuse(
     proof: Proof,
     change: ChangeSet,
     how: VerifyOptions,
@@ -156,7 +157,8 @@ def _make_or_reuse(
             open_workspace(repo, proof.base, how.workspace_setup, how.verify)
         )
         given = [proof.base, proof.commands, how.timeout, budget, how.jobs, how.cluster]
-        settings = cache.digest([*given, workspace.fingerprint])
+        start = [workspace.check_out({})] if how.earlier else []
+        settings = cache.digest([*given, *start, workspace.fingerprint])
         stored = store.load(repo, proof.tree, settings) if how.cache and not how.cluster else None
         if stored and stored["green"] and not stored["flaky_tests"]:
             return Proof.model_validate(stored | {"cached": True, "verify_runs": 0, "tests_run": 0})
@@ -175,7 +177,7 @@ def _make_or_reuse(
         proof.changes.append(
             Change(path=path, line_start=1, line_end=1, evidence=Evidence.UNTESTED)
         )
-    store.save(repo, proof.tree, settings, proof.judged("executed").model_dump())
+    store.save(repo, proof.tree, settings, proof.judged("executed").in_full())
     return proof
 
 

@@ -54,7 +54,8 @@ class Prover:
             proof.changes = self._judge_red_code(checked, checked.failure)
         else:
             self._judge_suites(checked, edits)
-            proof.green, proof.tests_passed = True, len(checked.recording.having("passed"))
+            proof.passing = list(checked.recording.having("passed"))
+            proof.green, proof.tests_passed = True, len(proof.passing)
             usual = max(_LEAST_BUDGET, _BUDGET_SHARE * sum(r.seconds for r in checked.results))
             proof.changes = self._judge_code(checked, edits, usual if budget is None else budget)
         verifier.expect_failures()
@@ -69,7 +70,8 @@ class Prover:
     def _judge_tests(self) -> TestChanges:
         before, after = self._change.before, self._change.after
         files = {path: (before[path], data) for path, data in after.overlay.items()}
-        tests = filter(test_files.is_test, paths_with(before.repo, before.base, after.overlay))
+        paths = paths_with(before.repo, before.base, {**before.earlier, **after.overlay})
+        tests = filter(test_files.is_test, paths)
         edits = judge_tests(files, before.__getitem__, after.__getitem__, tests)
         self._proof.weakened = [Remark(**note._asdict()) for note in edits.weakened]
         self._proof.review = [Remark(**note._asdict()) for note in edits.review]

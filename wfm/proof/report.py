@@ -1,8 +1,8 @@
 """What `prove` returns, and `--json` prints."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from wfm.checks.evidence import Evidence
 from wfm.findings.report import Problem
@@ -81,6 +81,8 @@ class Proof(BaseModel):
     green: bool = False
     """Whether the tests pass, apart from those that fail on the base too."""
     tests_passed: int = 0
+    passing: list[str] = Field(default=[], exclude=True)
+    """Their names, which are too many to print."""
     changes: list[Change] = []
     fail_to_pass: list[str] = []
     """The tests that fail on the old code, for the right reason, and pass on the new."""
@@ -103,6 +105,10 @@ class Proof(BaseModel):
     cached: bool = False
     commented_on: str | None = None
     """With `pr`, the address of the pull request that has this proof in a comment."""
+
+    def in_full(self) -> dict[str, Any]:
+        """All of it, for a store."""
+        return self.model_dump() | {"passing": self.passing}
 
     def judged(self, require: Requirement) -> "Proof":
         proved = self.green and not self.weakened and all(c.meets(require) for c in self.changes)
