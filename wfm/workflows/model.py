@@ -25,6 +25,7 @@ GATE_KINDS = (
 _OPTIONS = {
     "except": {"unchanged", "protected"},
     "tests": {"fails"},
+    "allow_failing": {"passes"},
     "into": set(GATE_KINDS) - {"approval", "protected", "fails"},
     **{option: {"coverage"} for option in ("command", "report", "of")},
 }
@@ -107,9 +108,14 @@ class Gate(YamlModel):
     into: Name | None = _optional("Store the result in this variable instead of refusing.")
     exceptions: Paths = Field(default=(), alias="except", description="Paths that may change.")
     tests: Paths = Field(default=(), description="The test files, if their names are unusual.")
-    command: Template | None = _optional("The coverage command. Default: commands.coverage.")
+    allow_failing: bool = Field(
+        default=False, description="Tests that failed before the run began do not count."
+    )
+    command: Template | None = _optional(
+        "A command that writes a coverage report. Default: commands.coverage, or else the tests."
+    )
     report: Template | None = _optional("The Cobertura or lcov file that the command writes.")
-    of: Template | None = _optional("`project` (the default), or `changes` for the run's lines.")
+    of: Template | None = _optional("`changes` for the run's lines (the default), or `project`.")
 
     @property
     def kind(self) -> str:

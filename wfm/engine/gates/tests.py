@@ -1,8 +1,8 @@
 """The gates `passes` and `fails`, which run the tests."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -30,10 +30,13 @@ def describe_passes(scope: Scope, gate: Gate) -> str:
 
 def check_passes(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
-    return prove(context, context.scope.command(gate.passes or ""))
+    command = context.scope.command(gate.passes or "")
+    return require_pass(context, command, allow_failing=gate.allow_failing)
 
 
-def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
+def require_pass(
+    context: GateContext, command: ShellCommand, *, allow_failing: bool = False
+) -> Iterator[Refusal]:
     state = context.run.state
     if not command.script.strip():
         yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)
@@ -41,21 +44,29 @@ def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
     has_passed = state.last_passes.get(command.shown) == state.tree
     if not (has_passed and freshness.is_fresh(context.run, "passes", command)):
         execution = commands.check(context.run, context.phase.id, command)
-        missing = _missing_tests(context, execution)
+        passed = {case.name for case in execution.cases if case.passed}
+        missing = list(require_awaited(context, command, passed))
         context.log(execution, holds=not missing)
         if execution.result.outcome != "passed":
             yield execution.refusal("passes")
             return
         if missing:
-            message = (
-                f"`{command.shown}` succeeded without running {join_first(missing, 5)}, which "
-                "failed before; undo what hides it, or have the user `wfm modify --allow` its "
-                "file"
-            )
-            yield Refusal("passes", message, execution.result.output)
+            yield replace(missing[0], output=execution.result.output)
             return
         freshness.record_pass(context.run, "passes", command)
     context.mark_passed(command)
+
+
+def require_awaited(
+    context: GateContext, command: ShellCommand, passed: Collection[str]
+) -> Iterator[Refusal]:
+    """The tests that an earlier phase saw fail under `command` must be among those `passed`."""
+    if missing := _missing_tests(context, command, passed):
+        message = (
+            f"`{command.shown}` succeeded without running {join_first(missing, 5)}, which "
+            "failed before; undo what hides it, or have the user `wfm modify --allow` its file"
+        )
+        yield Refusal("passes", message)
 
 
 def describe_fails(scope: Scope, gate: Gate) -> str:
@@ -113,16 +124,18 @@ def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
 
 
-def _missing_tests(context: GateContext, execution: Execution) -> list[str]:
+def _missing_tests(
+    context: GateContext, command: ShellCommand, names: Collection[str]
+) -> list[str]:
     """The tests that failed in an earlier phase, and have not passed in this run.
 
     A module that could not be imported counts as passed once any test of it passes.
     """
     state = context.run.state
     by_phase = state.awaited_tests.values()
-    awaited = [name for tests in by_phase for name in tests.get(execution.command.shown, ())]
+    awaited = [name for tests in by_phase for name in tests.get(command.shown, ())]
     # A test's parameters may come from the code, and change with it.
-    passed = {case.name.partition("[")[0] for case in execution.cases if case.passed}
+    passed = {name.partition("[")[0] for name in names}
     released = {PurePosixPath(path).stem for path in state.allowed}
     return [
         name

@@ -162,7 +162,8 @@ def _rerun_passed_gates(run: WorkflowRun) -> list[Refusal]:
                 continue
             else:
                 rerun.add(passed.command.shown)
-                refusals = tests.prove(context, passed.command)
+                allow_failing = bool(gate and gate.allow_failing)
+                refusals = tests.require_pass(context, passed.command, allow_failing=allow_failing)
             for refusal in refusals:
                 when = (
                     "before an ignored file changed" if passed.tree == tree else "on an older tree"
