@@ -172,7 +172,8 @@ bias:
 prefixes:
   tdd: fast.?track
 
-# Each must match the whole request. `about` holds a run's id or a workflow's name.
+# Each must match the whole request. `about` holds a run's id or a workflow's name, and `text`
+# is passed on as it is.
 commands:
   implement: |-
     (?:implement|apply|fix|land|address|act on) (?P<about>(?:[\w'-]+ ){0,4}findings(?: (?:from|of|in) .*)?|
@@ -200,6 +201,13 @@ commands:
     (?:workflow )?resume|(?:resume|continue) (?:the |this )?(?:paused |last )?(?:workflow|run)
   workflows: |-
     (?:list|show)(?: me)? (?:the |all )*(?:available )?workflows|(?:what|which) workflows (?:are there|are available|exist|do we have)
+  session end: |-
+    (?:update|save|refresh|sync) (?:the |your |our |my )?(?:project )?memory(?:[ -]bank)?(?: now| please)?
+  remember: |-
+    (?:(?:create|make|save|store|add) a (?:new )?memory(?: (?:of|about|that)|:)|remember(?: that|(?: this)?:)|
+    (?:update|(?:add|save) (?:this )?(?:to|in)) (?:the |your )?memory(?: bank with|(?: bank)?:))\s+(?P<text>[^\s-][\s\S]*)
+  recall: |-
+    (?:what do you remember about|search (?:the |your )?memory bank for|recall what we know about) (?P<text>[^\s-].*)
 
 # A full audit that lists two or more topics covers those in place of these.
 full_audit: [memory_audit, data_model_maintenance, abstraction_audit]

@@ -1283,7 +1283,7 @@ spec_driven_feature: |
   change the notifications feature to batch by hour
   change the way the export feature picks columns, it's all specified in specs/export.md
   keep spec and code in lockstep while adding coupons
-  udpate the spec and implment soft delete
+  update the spec and implement soft delete
   Trials should last two weeks, not one. Revise the billing spec and then make the code agree.
   I want to change how folders are shared. Do the spec, then the implementation.
   add favourites to the spec and build them

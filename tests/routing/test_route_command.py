@@ -69,3 +69,43 @@ def test_the_cache_avoids_the_slow_imports_and_survives_damage(project):
     [cache] = Path.home().rglob("routing.json")
     cache.write_text("{")
     assert wfm.route("fix the crash", cwd=project.root) == first
+
+
+def test_memory_requests_are_commands_and_features_about_memory_are_not(project):
+    def command(request):
+        found = wfm.route(request, cwd=project.root).command
+        return found and (found.name, found.argument)
+
+    for said in ("update memory", "Please update the memory bank.", "save your memory"):
+        assert command(said) == ("session end", None)
+    for opening in ("Create a memory of", "remember that", "update memory:", "add to memory:"):
+        assert command(f"{opening} we use UTC") == ("remember", "we use UTC")
+    assert command("what do you remember about UTC?")[0] == "recall"
+    for said in (
+        "update memory limit to 2 GB",
+        "create a memory pool",
+        "remember the window size",
+        "save memory by interning strings",
+    ):
+        assert command(said) is None
+
+
+def test_run_stores_a_memory_whole_and_updates_the_bank(project):
+    project.commit({"a.py": ""})
+    fact = "tokens expire, then\nare refreshed " + "word " * 200 + "at last."
+    stored = json.loads(project.wfm("run", f"Create a memory of {fact}", "--json").stdout)
+    assert fact in (project.root / stored["path"]).read_text()
+    project.wfm("session", "start")
+    project.commit({"a.py": "x = 1\n"})
+    ended = json.loads(project.wfm("run", "update memory", "--json").stdout)
+    assert "a.py" in (project.root / ended["task_log"]).read_text()
+
+
+def test_a_workflow_that_a_session_chose_gets_the_paths_of_the_request(project):
+    project.commit({"src/lexer.py": "x = 1\n", "src/other.py": ""})
+    request = "Add a limit to the lexer module"
+    assert "This is a suggestion" in project.wfm("route", request).stdout
+    chosen = ("--agent", "self", "--workflow", "memory_audit", "--yes", "--json")
+    position = json.loads(project.wfm("run", request, *chosen).stdout)
+    assert (position["workflow"], position["status"]) == ("memory_audit", "running")
+    assert position["plan"]["steps"][0]["inputs"] == {"scope": ["src/lexer.py"]}

@@ -143,14 +143,14 @@ class Tools:
 
     @_tool("reads")
     async def workflows(self, call: Context) -> CallToolResult:
-        """List the workflows that `start` accepts, with a summary of each."""
+        """List the workflows, with a summary of each. Choose from these for `run` or `start`."""
         return await run_in_thread(
             call, lambda _: {"workflows": list(map(asdict, list_workflows(cwd=self.cwd)))}
         )
 
     @_tool("reads")
     async def route(self, call: Context, request: Request) -> CallToolResult:
-        """Find which workflows a request needs, in what order, why, and with what confidence."""
+        """Get a suggestion of workflows, from keywords. Your own choice outranks it."""
         return await self._call(call, wfm.route, request)
 
     @_tool("runs commands")
@@ -158,14 +158,14 @@ class Tools:
         self,
         call: Context,
         request: Request,
-        workflows: Annotated[Texts, _doc("Run these, in order, instead of routing.")] = (),
+        workflows: Annotated[Texts, _doc("Your choice, in order. Else wfm guesses.")] = (),
         scope: Annotated[Texts, _doc("Overrides the paths that the request names.")] = (),
         inputs: Inputs = {},  # noqa: B006
         yes: Annotated[bool, _doc("Accept the plan, and run its commands.")] = False,
     ) -> CallToolResult:
-        """Plan the workflows for a request. Without `yes` you get the plan in `message`, to show to
-        the user. With `yes` the run starts: do what `prompt` says, then call `submit`.
-        If `plan.unsure` is true, choose the `workflows` yourself, or ask the user."""
+        """Plan a request. Choose its `workflows` yourself: `feature` for an ordinary change or fix.
+        Without `yes` you get the plan in `message`, to show to the user. With `yes` the run
+        starts: do what `prompt` says, then call `submit`."""
 
         def work(progress: Callable[[str], None]) -> calls.Document:
             cwd = self.cwd

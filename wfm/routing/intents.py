@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from wfm.routing.model import NO_WORKFLOW, RoutingModel, WorkflowProfile, features, score, softmax
 from wfm.routing.result import RoutedCommand
-from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, similarity, spelling_key
+from wfm.routing.rules import RoutingRules, similarity
 from wfm.words import split_words, stem, stems
 
 _THEN = r"then|after that|afterwards?|followed by|finally|(?:once|when) (?:that|it)(?:'s| is) done"
@@ -76,11 +76,15 @@ class Intent:
     follow_up: str | None = None
 
 
-def find_command(text: str, model: RoutingModel) -> RoutedCommand | None:
+def find_command(text: str, typed: str, model: RoutingModel) -> RoutedCommand | None:
+    """The command that `text` asks for. Free text is taken from `typed`, the whole request."""
     rules = model.rules
     plain = rules.without_filler(text).strip(" ,.?!")
     for name, pattern in rules.commands.items():
         if found := rules.compiled(pattern).fullmatch(plain):
+            if found.groupdict().get("text"):
+                whole = rules.compiled(pattern).fullmatch(rules.without_filler(typed))
+                return RoutedCommand(name, (whole or found)["text"])
             about = found.groupdict().get("about") or ""
             return RoutedCommand(name, _command_argument(about, model))
     return None
@@ -233,11 +237,29 @@ def _spellings(name: str) -> str:
 
 
 def _classify(text: str, model: RoutingModel) -> Classification:
-    """Pick one workflow for a text, from the classifier, the signals and the nearest example."""
+    """Pick one workflow for a text. A guess at a spelling never turns a change into an audit."""
     if name := _named_workflow(text, model):
         return Classification(name, text, 1, [f"{name}: it is named"], math.inf)
+    guessed = model.speller.correct(text)
+    found = _classify_as(text, guessed, model)
+    if _kind(found, model) in _READ_ONLY_KINDS and guessed != (
+        certain := model.speller.correct(text, guess=False)
+    ):
+        other = _classify_as(text, certain, model)
+        if _kind(other, model) not in (None, *_READ_ONLY_KINDS) and other.confidence >= _LIKELY:
+            return other
+    return found
+
+
+def _kind(classification: Classification, model: RoutingModel) -> str | None:
+    profile = model.workflows.get(classification.workflow)
+    return profile.kind if profile else None
+
+
+def _classify_as(text: str, spelt: str, model: RoutingModel) -> Classification:
+    """Classify `text`, read as `spelt`, by the classifier, the signals and the nearest example."""
     rules = model.rules
-    plain = rules.without_noise(_fix_spelling(text, model))
+    plain = rules.without_noise(spelt)
     own = stems(plain)
     learned = score(model.weights, features(plain, rules))
     scores, signals, reasons = {}, {}, {}
@@ -270,17 +292,6 @@ def _signals(text: str, label: str, model: RoutingModel) -> list[tuple[float, st
         ][:1]
     patterns = rules.signals.get(label, ())
     return [(w, found[0]) for w, pattern in patterns if (found := rules.search(pattern, text))]
-
-
-def _fix_spelling(text: str, model: RoutingModel) -> str:
-    def meant(typed: re.Match[str]) -> str:
-        word = typed[0].lower()
-        if len(word) < MIN_TYPO_LENGTH or stem(word) in model.rarity:
-            return typed[0]
-        near = model.spellings.get(spelling_key(word), "")
-        return near if abs(len(near) - len(word)) <= 1 else typed[0]
-
-    return re.sub(r"[A-Za-z]+", meant, text)
 
 
 def _nearest_example(
@@ -368,8 +379,7 @@ def _symptom_intents(request: str, model: RoutingModel) -> list[Intent]:
         if classification.confidence
         >= (_UNMISTAKABLE if classification.signal >= _SUBJECT_SIGNAL else _BY_RULE)
     ]
-    kinds = {name: profile.kind for name, profile in model.workflows.items()}
-    return _merge_intents([Intent(v) for v in clear if kinds.get(v.workflow) in _READ_ONLY_KINDS])
+    return _merge_intents([Intent(v) for v in clear if _kind(v, model) in _READ_ONLY_KINDS])
 
 
 def _fixes_findings(text: str, previous: Intent, model: RoutingModel) -> bool:

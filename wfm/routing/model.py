@@ -17,6 +17,7 @@ from typing import Any, Self
 from wfm import cache, user_dirs, words
 from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
 from wfm.routing.rules import RoutingRules
+from wfm.routing.spelling import Speller
 from wfm.words import STOP_WORDS, split_words, word_root
 from wfm.workflows import plugins
 
@@ -63,8 +64,7 @@ class RoutingModel:
     weights: Weights
     rarity: dict[str, float]
     """Each stem's inverse document frequency among the examples."""
-    spellings: dict[str, str]
-    """The significant words, by their `spelling_key`."""
+    word_counts: dict[str, int]
     corrections: list[tuple[str, list[str]]]
     """Each request with its right workflows, oldest first."""
     broken: dict[str, str]
@@ -75,6 +75,10 @@ class RoutingModel:
     def offered(self) -> dict[str, WorkflowProfile]:
         """The workflows that may be chosen without being named."""
         return {name: profile for name, profile in self.workflows.items() if not profile.deprecated}
+
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(self.word_counts, self.rules)
 
     @property
     def deprecated(self) -> set[str]:

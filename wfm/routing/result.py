@@ -23,7 +23,7 @@ class RouteStep:
 class RoutedCommand:
     name: str
     argument: str | None = None
-    """A run's id or a workflow's name."""
+    """A run's id, a workflow's name, or the text to remember or recall."""
 
 
 @dataclass(frozen=True)

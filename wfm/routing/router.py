@@ -40,7 +40,7 @@ def compute_route(
     recorded = mask(request) if model.corrections else request
     if choice := corrections.find_exact(recorded, model):
         return _route_for_choice(request, choice, model, files, here)
-    if command := intents.find_command(text, model):
+    if command := intents.find_command(text, request, model):
         return Route(request, 1, [f"it asks for the command `{command.name}`"], command=command)
     found = intents.find_intents(text, model)
 

@@ -9,8 +9,6 @@ from typing import Any
 
 from wfm.words import split_words, word_root
 
-MIN_TYPO_LENGTH = 5
-
 _UNSEEN_RARITY = 6.0
 
 _MAX_PHRASE_WORDS = 3
@@ -80,11 +78,6 @@ class RoutingRules:
             for member in members.split():
                 index.setdefault(tuple(map(word_root, member.split("-"))), []).append(name)
         return index
-
-
-def spelling_key(word: str) -> str:
-    """A key that is the same for a word with letters swapped, doubled or undoubled."""
-    return word[0] + "".join(sorted(set(word[1:])))
 
 
 def similarity(

@@ -104,7 +104,7 @@ def command_arguments(command: RoutedCommand, cwd: Cwd = ".") -> list[str]:
     if name == "implement":
         return [name, _run_with_findings(Repo.discover(cwd), about)]
     if not about:
-        return [name]
+        return name.split()
     return [name, "--run", about] if name in _RUN_COMMANDS else [name, about]
 
 

@@ -18,8 +18,9 @@ from wfm.routing.model import (
     features,
     train,
 )
-from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, spelling_key
-from wfm.words import split_words, stems
+from wfm.routing.rules import RoutingRules
+from wfm.routing.spelling import count_words
+from wfm.words import stems
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.load import parse_front_matter
 from wfm.workflows.model import Workflow
@@ -59,11 +60,7 @@ def build_model(root: Path, shared_cache: Path) -> dict[str, Any]:
         },
         "weights": _train_cached(texts, rules, shared_cache),
         "rarity": rarity,
-        "spellings": {
-            spelling_key(word): word
-            for word in sorted({word for text in every for word in split_words(text)})
-            if len(word) >= MIN_TYPO_LENGTH and rules.families_in(word)
-        },
+        "word_counts": count_words(every, rules),
         "corrections": [
             (said.request, said.workflows)
             for said in requests.corrections(root, notices.append)

@@ -27,7 +27,7 @@ from wfm.routing.result import Route, RouteStep
 def route(
     request: str, correction: str | None, consult: bool, agent: str | None, as_json: bool
 ) -> None:
-    """Show which workflows a request needs, and why. It starts nothing."""
+    """Suggest workflows for a request, from its words. It starts nothing."""
     request = text_or_stdin(request)
     if correction is None:
         result = router.route(request)
@@ -66,6 +66,8 @@ def _print_route(result: Route) -> None:
         say(safe(line))
     if result.unsure:
         say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
+    if result.workflows:
+        say("This is a suggestion. To choose from `wfm workflows`, use `wfm run --workflow NAME`.")
 
 
 def _describe_step(step: RouteStep) -> str:

@@ -61,7 +61,9 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
     request, should_ask = text_or_stdin(request), is_interactive() and not yes
     names = [name for typed in workflows for name in typed.split(",") if name.strip()]
     plan_options = {name: options.pop(name) for name in _PLAN_OPTIONS}
-    if len(names) == 1 and not (plan_options["only"] or plan_options["scope"]):
+    # An agent in a session chooses the workflow, and still wants the paths that routing finds.
+    is_session = options["agent"] == "self" and yes
+    if len(names) == 1 and not (plan_options["only"] or plan_options["scope"] or is_session):
         options |= {"inputs": plan_options["inputs"], "autonomy": plan_options["autonomy"]}
         options |= {"workflow": names[0], "confirm": _confirm if should_ask else None}
         return print_position(wfm.run(request, progress=print_progress, **options), as_json)
@@ -121,6 +123,9 @@ def _dispatch(command: "RoutedCommand", values: dict[str, Any]) -> int:
     print_progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
     root = click.get_current_context().find_root()
     other = cli.get_command(root, name)
+    if isinstance(other, click.Group) and arguments:
+        name = arguments.pop(0)
+        other = other.get_command(root, name)
     assert other
     for option in other.params:
         if (value := values.get(option.name or "")) and option.name != "timeout":
