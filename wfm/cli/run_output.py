@@ -67,11 +67,12 @@ def _position_lines(position: "Position", brief: bool) -> Iterator[str]:
         yield _headline(position)
     if brief:
         yield from (safe(f"  {_MARKS.get(p['status'], '>')} {p['id']}") for p in position.phases)
+    yield from (f"\n{safe(text)}\n" for text in (position.diff, position.evidence) if text)
     if position.message:
         yield safe(position.message)
     for refusal in position.refusals:
         yield f"{styled('refused:', 'red', bold=True)} {safe(refusal.message)}"
-        yield from [quoted_output(refusal.output, 30)] if refusal.output else []
+        yield from [quoted_output(refusal.output, refusal.lines_shown)] if refusal.output else []
     yield from _result_lines(position)
     yield from (safe(f"  - {command}") for command in position.commands)
     yield from _branch_and_usage_lines(position)

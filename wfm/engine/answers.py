@@ -16,7 +16,7 @@ from wfm.errors import InputError
 from wfm.text import did_you_mean, join_first
 from wfm.workflows import output_schema
 from wfm.workflows.model import Phase
-from wfm.workflows.variables import answer_shape
+from wfm.workflows.variables import answer_shape, gate_fields
 from wfm.yamlfile import MAX_DEPTH, lowercase_keys
 
 MAX_ENTRIES = 5000
@@ -87,28 +87,36 @@ def read_answer(state: RunState, phase: Phase, text: str, root: Path) -> dict[st
     """Parse and validate the text that was submitted for `phase`. Raises `AnswerError`."""
     shape, text = answer_shape(state.workflow, phase), text.replace("\r\n", "\n").strip()
     has_schema = any(gate.json_schema for gate in phase.gates)
+    optional = gate_fields(phase)
     if not (phase.output or has_schema):
-        return _free_answer(state, shape, text, root)
+        return _free_answer(state, shape, text, root, optional)
     if not text:
         wanted = output_schema.describe(shape) if phase.output else "JSON"
         raise AnswerError([f"this phase needs an answer: give {wanted} with --output"])
     document = _parse(text, shape)
     if not phase.output:
         return {"summary": text, RAW: document}
-    answer = validate_answer(state, shape, _as_object(document, shape), root)
+    answer = validate_answer(state, shape, _as_object(document, shape), root, optional)
     return answer | ({RAW: document} if has_schema else {})
 
 
 def validate_answer(
-    state: RunState, shape: output_schema.Shape, given: Any, root: Path
+    state: RunState,
+    shape: output_schema.Shape,
+    given: Any,
+    root: Path,
+    optional: output_schema.Shape | None = None,
 ) -> dict[str, Any]:
+    """The `optional` fields are in the result only if they are given."""
+    named = lowercase_keys(given)
+    shape = {name: kind for name, kind in (optional or {}).items() if name in named} | dict(shape)
     try:
         answer = output_schema.validate_answer(shape, given)
     except ValidationError as error:
         problems = error.errors(include_input=False)[:_MAX_PROBLEMS]
         raise AnswerError([_describe_problem(problem, shape) for problem in problems]) from None
-    named = output_schema.paths_in(dict(shape), answer)
-    if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
+    paths = output_schema.paths_in(dict(shape), answer)
+    if missing := [p for p in paths if not (exists(root, p) or exists(root, f"{p}/"))]:
         raise AnswerError(list(map(_not_found, missing)))
     return answer | _validate_entries(state, answer, root)
 
@@ -177,9 +185,17 @@ def _not_found(path: str) -> str:
 
 
 def _free_answer(
-    state: RunState, shape: output_schema.Shape, text: str, root: Path
+    state: RunState,
+    shape: output_schema.Shape,
+    text: str,
+    root: Path,
+    optional: output_schema.Shape,
 ) -> dict[str, Any]:
-    """Read an answer with no declared output: any text, or an analysis's findings."""
+    """Read an answer with no declared output: any text, findings, or the fields for gates."""
+    if any(re.search(rf'(?im)"{name}"\s*:|^{name}:', text) for name in optional):
+        document = _parse(text, {**shape, **optional})
+        if isinstance(document, dict):
+            return validate_answer(state, shape, document, root, optional)
     if "findings" in shape and (text.startswith(("{", "[")) or "```json" in text):
         document = _parse(text, shape)
         found = document.get("findings") if isinstance(document, dict) else document

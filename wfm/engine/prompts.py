@@ -12,10 +12,9 @@ from wfm.errors import InputError
 from wfm.text import join_first, one_line
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Phase
-from wfm.workflows.variables import answer_shape
+from wfm.workflows.variables import answer_shape, gate_fields
 
 _REQUEST_WIDTH = 400
-_OUTPUT_LINES = 30
 _MAX_RESULTS = 40_000
 _MAX_CONTEXT_ITEMS = 50
 _CONTEXT_KEYS = (
@@ -66,7 +65,7 @@ def describe_refusals(refusals: list[Refusal]) -> str:
     lines = []
     for refusal in refusals:
         lines.append(f"- {refusal.message}")
-        lines += (f"  | {line}" for line in refusal.output.splitlines()[-_OUTPUT_LINES:])
+        lines += (f"  | {line}" for line in refusal.output.splitlines()[-refusal.lines_shown :])
     return "\n".join(lines)
 
 
@@ -171,8 +170,9 @@ def _inherited(state: RunState, id: str) -> list[str]:
 
 
 def _submit_instructions(state: RunState, phase: Phase, submit: str | None) -> str:
-    shape = answer_shape(state.workflow, phase)
-    is_free = not phase.output and "findings" not in shape
+    # A refusal explains the other fields that gates read, to the few who need them.
+    shape = answer_shape(state.workflow, phase) | gate_fields(phase, "tested", "changes")
+    is_free = not phase.output and shape.keys() == {"summary"}
     if is_free and not any(gate.json_schema for gate in phase.gates):
         return (
             f'When done: `{submit} "SUMMARY"`'

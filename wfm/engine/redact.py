@@ -50,6 +50,7 @@ _MAY_NAME = frozenset(
     {
         *("account", "announce", "command", "items", "message", "on", "output", "paths"),
         *("question", "reason", "relay", "since", "summary", "targets", "values", "why"),
+        "doubts",
     }
 )
 _VERBATIM = ("claims", "findings")

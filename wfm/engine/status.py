@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wfm.config import uses_wfm
-from wfm.engine import prompts
+from wfm.engine import outcome, prompts
 from wfm.engine.reports import metrics
-from wfm.engine.state.model import EventData, Refusal, RunState, Status
+from wfm.engine.state.model import EventData, Refusal, RunProof, RunState, Status
 from wfm.engine.state.variables import Scope
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.subworkflows.run_tree import Need, Turn, pending_turns
@@ -55,6 +55,12 @@ class Position:
     subworkflow: dict[str, str] | None = None
     phases: list[dict[str, str]] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)
+    proved: bool | None = None
+    """Whether tests hold the run's change. `None` for a run that builds nothing."""
+    diff: str = ""
+    """The run's change, for whoever is asked to approve it."""
+    evidence: str = ""
+    """What the tests show of that change."""
     tokens: dict[str, int] = field(default_factory=dict)
     commands: list[str] = field(default_factory=list)
     """The commands that the run may execute, when a person should review them."""
@@ -106,6 +112,7 @@ def current_position(
         branch=state.headless.branch if state.headless else None,
         work_tree=str(root.root) if root.has_own_work_tree else None,
         usage=state.usage,
+        proved=state.proved,
     )
     if state.ending:
         _describe_end(root, position)
@@ -123,6 +130,9 @@ def current_position(
         position.waiting_for = None if turn.need == "wfm" else turn.need
         position.message, choices = _describe_wait(turn)
         position.refusals = turn.run.state.refusals_of(position.phase)
+        if turn.need == "approval" and with_prompt and turn.run.state.changed:
+            position.diff = outcome.diff_for_review(turn.run)
+            position.evidence = outcome.evidence(turn.run)
         position.choices = [f"wfm {choice} --run {root.id}" for choice in choices]
     return position
 
@@ -143,7 +153,8 @@ def describe_commands(state: RunState) -> list[str]:
     found = [line for line in dict.fromkeys(found) if line.strip() and line != "wfm's action check"]
     if headless := state.headless:
         found += [headless.agent, *(role.agent for role in headless.roles.values() if role.agent)]
-        found += [config.commands["setup"]] if "setup" in config.commands else []
+    if "setup" in config.commands and (headless or state.has_prove_gate):
+        found.append(config.commands["setup"])
     open_ended = " ".join(line for line in found if "{" in line)
     values = {f"commands.{name}": text for name, text in config.commands.items()}
     for given in ({"request": config.request}, *config.inputs.values(), *state.values.values()):
@@ -324,9 +335,14 @@ def _approval_message(run: WorkflowRun, phase: Phase) -> Iterator[str]:
     else:
         checked = "has passed its checks, and " if progress.cleared.get("claims") else ""
         yield f"{phase.id} {checked}waits for a person's approval."
+        yield from (f"For you to decide: {doubt}." for doubt in progress.cleared.get("doubts", ()))
         yield progress.announced
         answer = (progress.submitted or {}) | progress.cleared.get("values", {})
         yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
+    pending = progress.cleared.get("proof") if progress.step == "approving" else None
+    proof = RunProof(**pending) if pending else state.proof
+    if proof and proof.tree == state.tree and not (pending and "doubts" in progress.cleared):
+        yield proof.describe()
     yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
     later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
     ahead = [p.id + "?" * bool(p.when) for p in later if p.performer != "action" or p.release]
@@ -337,6 +353,8 @@ def _describe_end(run: WorkflowRun, position: Position) -> None:
     state, ending = run.state, run.state.ending or {}
     position.status, position.phase = ending["status"], ending.get("phase")
     position.message, position.results = ending.get("reason", ""), metrics.reported_results(state)
+    if position.status == "completed":
+        position.message = "\n".join(outcome.describe_ending(state))
     if position.status == "failed":
         position.refusals = state.refusals_of(position.phase)
         commands = ["retry", "abort"] if state.headless else ["retry"]
@@ -345,7 +363,8 @@ def _describe_end(run: WorkflowRun, position: Position) -> None:
         position.choices = [f"git merge {fixes}"]
     elif (run.folder / FINDINGS_FILE).exists():
         found = count(len(state.ledger.active), "finding")
-        position.message = f"{found} in {position.folder}/{FINDINGS_FILE}"
+        where = f"{found} in {position.folder}/{FINDINGS_FILE}"
+        position.message = "\n".join(filter(None, [where, position.message]))
         has_fix = any("suggested_fix" in finding for finding in state.ledger.active)
         implement = f"wfm implement {run.id}" + ("" if has_fix else " --agent AGENT")
         position.choices = [implement] if state.ledger.active else []

@@ -29,6 +29,7 @@ _NOT_CODE = (
     *("*-lock.json", "*-lock.yaml", "*-lock.toml"),
     *("*.pyi", "*.d.ts", "*.d.[cm]ts", "tsconfig*.json", "/*.config.*", "/specs/meta/"),
     *("/*.toml", "/*.cfg", "/*.ini", "mkdocs.yml", "CITATION.cff", "CODEOWNERS"),
+    *("changelog.d/", "newsfragments/", "/changelog/", "/changes/", "/news/", "/releasenotes/"),
 )
 _TARGET_FIELDS = ("name", "key", "property", "left")
 

@@ -26,6 +26,14 @@ _ROLES = {Evidence.UNTESTED: "bad", Evidence.PINNED: "good"}
 
 
 def lines(proof: Proof, style: Style = lambda text, role: text) -> Iterator[str]:
+    yield from sections(proof, style)
+    yield style(verdict(proof), "good" if proof.proved else "bad")
+    yield from filter(None, [next_step(proof)])
+
+
+def sections(proof: Proof, style: Style = lambda text, role: text) -> Iterator[str]:
+    """All but the verdict."""
+
     def section(title: str, items: Sequence[T], show: Callable[[T], str]) -> Iterator[str]:
         if items:
             yield style(f"{title} ({len(items):,})", "heading")
@@ -51,8 +59,6 @@ def lines(proof: Proof, style: Style = lambda text, role: text) -> Iterator[str]
     yield from section("Flaky", proof.flaky_tests, _name)
     if proof.not_code and proof.green:
         yield f"Not judged, as it is not code: {one_line(join_first(proof.not_code, 3), 200)}"
-    yield style(verdict(proof), "good" if proof.proved else "bad")
-    yield from filter(None, [next_step(proof)])
 
 
 def verdict(proof: Proof) -> str:

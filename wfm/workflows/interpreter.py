@@ -14,6 +14,7 @@ from jinja2.visitor import NodeTransformer
 
 from wfm.globs import matching
 from wfm.text import as_tuple, did_you_mean
+from wfm.workflows import requests
 from wfm.workflows.templates import TemplateError, Variables, as_text
 
 _MAX_ITERATIONS = 1_000_000
@@ -144,7 +145,9 @@ def _environment() -> _Environment:
     environment.globals.clear()
     environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
     environment.filters.update(_LIMIT_FILTERS, missing_sections=_missing_sections)
+    environment.filters["size_reason"] = lambda request: requests.size_of(str(request)).reason
     environment.tests["matching"] = _matching
+    environment.tests["small"] = lambda request: requests.size_of(str(request)).is_small
     environment.tests["within"] = lambda path, patterns: bool(matching([path], as_tuple(patterns)))
     return environment
 

@@ -16,8 +16,8 @@ from wfm.text import did_you_mean
 
 _MAX_PHASES = 200
 GATE_KINDS = (
-    *("schema", "condition", "file", "unchanged", "protected"),
-    *("fails", "passes", "coverage", "approval"),
+    *("schema", "condition", "file", "unchanged", "protected", "changes"),
+    *("fails", "passes", "prove", "tested", "coverage", "approval"),
 )
 """In the order in which they are checked: cheapest first."""
 
@@ -89,6 +89,11 @@ class Gate(YamlModel):
 
     passes: Template | None = _optional("This command succeeds.")
     fails: Template | None = _optional("A new test fails under this command.")
+    prove: Literal[True] | Template | None = _optional(
+        "Tests show that the run's change does what the request, or this text, asks for."
+    )
+    tested: Expression | None = _optional("Each of these requirements names a test that passes.")
+    changes: Paths | None = _optional("The run has made, changed or deleted each of these files.")
     file: Paths | None = _optional("These files exist.")
     unchanged: Literal[True] | Paths | None = _optional(
         "The phase changes none of these paths; `true` means none at all."
@@ -139,7 +144,10 @@ class Gate(YamlModel):
         if len(kinds) != 1:
             found = " and ".join(kinds) or "none"
             raise ValueError(f"each `-` begins one gate, and this one has {found}")
-        if list(given.values())[keys.index(kinds[0])] in (None, [], ""):
+        if (
+            list(given.values())[keys.index(kinds[0])] in (None, [], "")
+            or given.get("prove") is False
+        ):
             raise ValueError(f"`{kinds[0]}` has no value")
         for key in keys:
             if kinds[0] not in _OPTIONS.get(key, kinds):
@@ -235,6 +243,8 @@ class Phase(YamlModel):
             raise ValueError("`follows` belongs to a `workflow` that has no `each`")
         if self.output and self.performer in ("action", "ask"):
             raise ValueError(f"the output of `{self.performer}` is fixed")
+        if any(gate.tested for gate in self.gates) and not any(gate.prove for gate in self.gates):
+            raise ValueError("`tested` needs a `prove` gate in the same phase")
         return self
 
 

@@ -22,9 +22,9 @@ from wfm.yamlfile import Location
 
 _EXPRESSIONS = {"when", "condition", "coverage", "each", "confirm", "until", "max", "sees"}
 _NUMBERS = {"attempts": (1, 1000), "max": (0, 1000), "coverage": (1, 100)}
-_EXPRESSIONS |= _NUMBERS.keys()
+_EXPRESSIONS |= {"tested", *_NUMBERS}
 _TEMPLATES = {"prompt", "ask", "announce", "why", "with", "file", "unchanged", "protected"}
-_TEMPLATES |= {"except", "tests", "report", "of"}
+_TEMPLATES |= {"except", "tests", "report", "of", "prove", "changes"}
 _COMMANDS = {"run", "passes", "fails", "command"}
 
 
@@ -115,12 +115,13 @@ def commands(workflow: Workflow) -> Iterator[tuple[Location, str, list[str]]]:
         for number, gate in enumerate(phase.gates):
             if template := gate_command(gate):
                 guards = [phase.when or "true", gate.when or "true"]
+                guards += ["commands.test"] * bool(gate.prove)  # It also works without tests.
                 yield ("phases", at, "gates", number), template, guards
 
 
 def gate_command(gate: Gate) -> str | None:
     measure = gate.coverage and (gate.command or "{{ commands.coverage }}")
-    return gate.passes or gate.fails or measure
+    return gate.passes or gate.fails or measure or ("{{ commands.test }}" if gate.prove else None)
 
 
 def needed_commands(workflow: Workflow) -> Iterator[tuple[Location, str]]:

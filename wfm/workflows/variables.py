@@ -8,7 +8,7 @@ from wfm.workflows.model import Phase, Workflow
 
 BUILT_IN: dict[str, Any] = {
     "request": "",
-    "run": {"id": "", "folder": "", "workflow": "", "autonomy": ""}
+    "run": {"id": "", "folder": "", "workflow": "", "autonomy": "", "approved": False}
     | {"followed_by": [], "received": {}, "context": {}},
     "commands": {},
     "phases": {},
@@ -25,6 +25,12 @@ BUILT_IN: dict[str, Any] = {
 }
 PHASE_FIELDS: dict[str, Any] = {"status": "", "visits": 0, "results": []}
 _FREE_TEXT = {"summary": "optional text"}
+_LEFT_OUT = {"left_out": [{"what": "text", "why": "text"}]}
+_GATE_FIELDS: dict[str, dict[str, Any]] = {
+    "prove": {"untestable": "optional text", "nothing_to_change": "optional boolean"},
+    "tested": {"tested_by": [{"requirement": "text", "test": "text"}], **_LEFT_OUT},
+    "changes": _LEFT_OUT,
+}
 
 
 def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
@@ -43,9 +49,16 @@ def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     return _FREE_TEXT | ({"findings": "findings"} if gathers else {})
 
 
+def gate_fields(phase: Phase, *kinds: str) -> dict[str, Any]:
+    """The optional fields that the phase's gates, or those of `kinds`, read from an agent."""
+    gates = (gate.kind for gate in phase.gates if phase.performer == "agent")
+    chosen = (_GATE_FIELDS.get(kind, {}) for kind in gates if kind in kinds or not kinds)
+    return {name: kind for fields in chosen for name, kind in fields.items()}
+
+
 def phase_variables(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     """The variables that `phase` sets, with their empty values."""
-    fields = answer_shape(workflow, phase).items()
+    fields = (gate_fields(phase) | answer_shape(workflow, phase)).items()
     given = {
         name: output_schema.empty_value(kind)
         for name, kind in fields
@@ -53,6 +66,7 @@ def phase_variables(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     }
     given |= {gate.into: False for gate in phase.gates if gate.into}
     given |= {f"{gate.into}_complaint": "" for gate in phase.gates if gate.into}
+    given |= {"proved": False, "proof_summary": ""} if any(g.prove for g in phase.gates) else {}
     return given | ({"measured_coverage": 0} if any(g.coverage for g in phase.gates) else {})
 
 

@@ -14,6 +14,9 @@ _GATES = {
     "protected": "wfm.engine.gates.files:PROTECTED_GATE",
     "fails": "wfm.engine.gates.tests:FAILS_GATE",
     "passes": "wfm.engine.gates.tests:PASSES_GATE",
+    "prove": "wfm.engine.gates.proof:PROVE_GATE",
+    "tested": "wfm.engine.gates.plan:TESTED_GATE",
+    "changes": "wfm.engine.gates.plan:CHANGES_GATE",
     "coverage": "wfm.engine.gates.coverage:COVERAGE_GATE",
     "approval": "wfm.engine.gates.answers:APPROVAL_GATE",
 }

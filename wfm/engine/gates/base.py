@@ -22,10 +22,14 @@ class GateContext:
     """The number of the gate that is being checked."""
     found: dict[str, Any] = field(default_factory=dict)
     """The gates' results. They become part of the `passed` event if no gate refuses."""
+    doubts: list[str] = field(default_factory=list)
+    """Why a person must decide, whatever the run's autonomy."""
 
     def log(self, execution: Execution, **more: Any) -> None:
         """Record the result of a gate's command."""
-        facts = execution.facts() | more
+        self.log_result(**execution.facts() | more)
+
+    def log_result(self, **facts: Any) -> None:
         self.run.record(
             "checked", phase=self.phase.id, gate=self.gate, tree=self.run.state.tree, **facts
         )

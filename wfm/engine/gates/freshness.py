@@ -77,7 +77,7 @@ def _packages(folder: str) -> str | None:
 
 def _gate_kind(state: RunState, passed: PassedGate) -> str:
     gates = state.workflow.phase(passed.phase).gates
-    return "passes" if passed.gate is None else gates[passed.gate].kind
+    return "coverage" if passed.gate is not None and gates[passed.gate].coverage else "passes"
 
 
 def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.UntrackedScan:

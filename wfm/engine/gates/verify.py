@@ -39,6 +39,7 @@ def check_phase(run: WorkflowRun, phase: Phase) -> None:
         # One of its commands has edited files, so the others saw another tree.
         context, refusals = _run_gates(run, phase)
     approval = "no" if refusals else next_step.needs_approval(state, phase, context.scope)
+    approval = "yes" if context.doubts and not refusals else approval
     later = map(state.workflow.phase, state.graph.after(phase.id))
     if approval == "yes" and not any(other.performer == "agent" for other in later):
         # A person should approve the work as it will end.
@@ -48,7 +49,8 @@ def check_phase(run: WorkflowRun, phase: Phase) -> None:
     if refusals:
         refuse(run, phase, refusals)
     elif approval == "yes":
-        run.record("cleared", phase=phase.id, **context.found)
+        doubts = {"doubts": context.doubts} if context.doubts else {}
+        run.record("cleared", phase=phase.id, **context.found, **doubts)
     else:
         waived = {"waived": True} if approval == "waived" else {}
         run.record("passed", phase=phase.id, **context.found, **waived)
@@ -92,9 +94,16 @@ def _recheck_with_parents(run: WorkflowRun, phase: Phase) -> list[Refusal]:
 
 def _recheck_run(run: WorkflowRun, phase: Phase) -> list[Refusal]:
     run.record_tree()
-    return protected_paths.violations(
-        GateContext(run, phase, Scope(run.state, phase))
-    ) or _rerun_passed_gates(run)
+    context = GateContext(run, phase, Scope(run.state, phase))
+    return protected_paths.violations(context) or _prove_again(run) or _rerun_passed_gates(run)
+
+
+def _prove_again(run: WorkflowRun) -> list[Refusal]:
+    if not run.state.proof or run.state.proof.tree == run.state.tree:
+        return []
+    from wfm.engine.gates import proof  # Slow to import.
+
+    return proof.recheck(run)
 
 
 def _run_gates(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusal]]:
@@ -103,7 +112,7 @@ def _run_gates(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusa
     context.found["tree"] = run.state.tree
     refusals = protected_paths.violations(context)
     for gate in _applicable(context, _in_order(phase)):
-        if refusals and gate_command(gate):
+        if refusals and (gate_command(gate) or gate.tested):
             break  # Run no command until the cheaper gates pass.
         found = list(gates.of_kind(gate.kind).check(context, gate))
         if found and gate.why:
@@ -129,7 +138,7 @@ def _with_reason(refusal: Refusal, why: str) -> Refusal:
 
 def _in_order(phase: Phase) -> list[tuple[int, Gate]]:
     """Cheap gates first, but a condition comes after the gates whose variables it may read."""
-    gives = any(gate.into or gate.coverage for gate in phase.gates)
+    gives = any(gate.into or gate.coverage or gate.prove for gate in phase.gates)
     last = len(GATE_KINDS)
     return sorted(
         enumerate(phase.gates),
@@ -162,7 +171,7 @@ def _rerun_passed_gates(run: WorkflowRun) -> list[Refusal]:
                 continue
             else:
                 rerun.add(passed.command.shown)
-                allow_failing = bool(gate and gate.allow_failing)
+                allow_failing = state.allows_failing(passed)
                 refusals = tests.require_pass(context, passed.command, allow_failing=allow_failing)
             for refusal in refusals:
                 when = (

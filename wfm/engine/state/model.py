@@ -1,6 +1,7 @@
 """The state of a run. Only `replay.fold` and `replay.apply` change it.
 
-The field names of the pydantic models, `HandoffUse`, `Refusal` and `Freeze` are stored in logs.
+The field names of the pydantic models, `HandoffUse`, `Refusal`, `Freeze` and `RunProof` are stored
+in logs.
 """
 
 from collections import Counter
@@ -126,6 +127,30 @@ class Refusal:
     """What to do with `targets`. An agent's hooks allow this even if they are protected."""
     targets: list[str] = field(default_factory=list)
 
+    @property
+    def lines_shown(self) -> int:
+        """How many of the output's last lines to show. A proof's are few, and all matter."""
+        return 150 if self.gate == "prove" else 30
+
+
+@dataclass(frozen=True)
+class RunProof:
+    """The verdict of the latest `prove` gate that passed."""
+
+    phase: str
+    gate: int
+    tree: str | None
+    proved: bool
+    summary: str
+    """The evidence, or what is missing."""
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return {"proved": self.proved, "proof_summary": self.summary}
+
+    def describe(self) -> str:
+        return f"{'Proved' if self.proved else 'Not proved'}: {self.summary}."
+
 
 @dataclass(frozen=True)
 class Freeze:
@@ -147,12 +172,18 @@ class PassedGate:
     """Its index in the phase, or `None` if it was inherited from a sub-workflow."""
     tree: str | None
     command: ShellCommand
+    allow_failing: bool = False
+    """Set only if it was inherited."""
 
     @staticmethod
     def all_in(event: EventData) -> "list[PassedGate]":
         return [
             PassedGate(
-                event["phase"], given["gate"], event["tree"], ShellCommand(**given["command"])
+                event["phase"],
+                given["gate"],
+                event["tree"],
+                ShellCommand(**given["command"]),
+                given.get("allow_failing", False),
             )
             for given in event.get("claims", ())
         ]
@@ -192,6 +223,8 @@ class PhaseState:
     is_forced: bool = False
     """A person has sent the run here, so its `when` no longer decides."""
     announced: str = ""
+    skipped_because: str | None = None
+    """A person's reason, which may be empty. `None` if no person skipped it."""
     refusals: list[Refusal] = field(default_factory=list)
     items: list[Any] = field(default_factory=list)
     index: int = 0
@@ -241,6 +274,11 @@ class RunState:
     awaited_tests: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """By phase and command, the tests that were seen to fail and must be seen to pass."""
     allowed: list[str] = field(default_factory=list)
+    proof: RunProof | None = None
+    child_proofs: dict[str, bool] = field(default_factory=dict)
+    """Whether each sub-workflow that builds something is proved, by its run."""
+    approved_tree: str | None = None
+    """The latest tree that a person has approved."""
 
     jumps: Counter[str] = field(default_factory=Counter)
     rounds: list[Round] = field(default_factory=list)
@@ -304,6 +342,36 @@ class RunState:
         if self.failed_recheck:
             return self.failed_recheck[1]
         return self.phases[phase].refusals if phase else []
+
+    def entries_of(self, name: str) -> list[dict[str, Any]]:
+        """A list that any phase's answer may add to."""
+        answers = (
+            answer
+            for id, values in self.values.items()
+            for answer in self.phases[id].results or [values]
+        )
+        lists = (answer[name] for answer in answers if isinstance(answer.get(name), list))
+        return [entry for entries in lists for entry in entries if isinstance(entry, dict)]
+
+    def allows_failing(self, passed: PassedGate) -> bool:
+        if passed.gate is None:
+            return passed.allow_failing
+        gate = self.workflow.phase(passed.phase).gates[passed.gate]
+        return gate.allow_failing or bool(gate.prove)
+
+    @property
+    def has_prove_gate(self) -> bool:
+        return any(gate.prove for phase in self.workflow.phases for gate in phase.gates)
+
+    @property
+    def proved(self) -> bool | None:
+        """Whether tests hold the run's change as it is now. `None` if it builds nothing."""
+        if self.proof:
+            return self.proof.proved and self.proof.tree == self.tree
+        if self.child_proofs and not self.has_prove_gate:
+            return all(self.child_proofs.values())
+        builds = self.has_prove_gate or (self.workflow.kind == "implementation" and self.changed)
+        return False if builds else None
 
     @property
     def outcome(self) -> str:

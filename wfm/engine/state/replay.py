@@ -22,6 +22,7 @@ from wfm.engine.state.model import (
     Question,
     Refusal,
     RunConfig,
+    RunProof,
     RunState,
 )
 from wfm.engine.subworkflows import handoff
@@ -39,6 +40,7 @@ def _on_approved(state: RunState, data: EventData) -> None:
     if progress.step in ("pending", "confirming"):
         progress.step = "confirmed"
     progress.approved_tree = data["tree"]
+    state.approved_tree = state.approved_tree if data.get("waived") else data["tree"]
 
 
 def _on_question_asked(state: RunState, data: EventData) -> None:
@@ -88,6 +90,7 @@ def _on_resumed(state: RunState, data: EventData) -> None:
 
 def _on_adopted(state: RunState, data: EventData) -> None:
     """Gates that passed elsewhere must pass here again before the run can end."""
+    state.proof = state.proof and replace(state.proof, tree=None)
     state.last_passes = {}
     state.passed_gates = {
         key: replace(gate_pass, tree=None) for key, gate_pass in state.passed_gates.items()
@@ -151,6 +154,8 @@ def _on_child_started(state: RunState, data: EventData) -> None:
 def _on_child_collected(state: RunState, data: EventData) -> None:
     """A sub-workflow has ended. Its passed gates and protected paths now apply to this run."""
     state.children.discard(data["child"])
+    if "proved" in data:
+        state.child_proofs[data["child"]] = data["proved"]
     _keep_evidence(state, data)
     if "account" in data:
         state.child_results[data["phase"]] = ChildResult.model_validate(data["account"])
@@ -166,8 +171,12 @@ def _on_child_collected(state: RunState, data: EventData) -> None:
 def _on_phase_skipped(state: RunState, data: EventData) -> None:
     id = data["phase"]
     state.phases[id].step, state.phases[id].refusals = "skipped", []
+    state.phases[id].skipped_because = data["why"] if data.get("person") else None
     state.values.pop(id, None)
     if data.get("person"):
+        # What the skipped phase has changed is not held to an earlier phase's proof either.
+        is_current = state.proof and state.proof.tree == state.tree and state.proof.phase != id
+        state.proof = state.proof if is_current else None
         state.passed_gates = {
             key: gate_pass for key, gate_pass in state.passed_gates.items() if gate_pass.phase != id
         }
@@ -222,6 +231,12 @@ def _on_recheck_passed(state: RunState, data: EventData) -> None:
     state.passed_gates = {
         key: replace(gate_pass, tree=data["tree"]) for key, gate_pass in state.passed_gates.items()
     }
+
+
+def _on_proved(state: RunState, data: EventData) -> None:
+    state.proof = RunProof(**data)
+    if data["phase"] in state.values:
+        state.values[data["phase"]] |= state.proof.variables
 
 
 def _on_awaiting_approval(state: RunState, data: EventData) -> None:
@@ -429,6 +444,8 @@ def _keep_evidence(state: RunState, data: EventData) -> None:
     for command, tests in data.get("awaited", {}).items():
         state.awaited_tests.setdefault(id, {}).setdefault(command, []).extend(tests)
     state.harness = data.get("harness", state.harness)
+    if "proof" in data:
+        _on_proved(state, data["proof"])
 
 
 def _next_item(progress: PhaseState, tree: str) -> None:
@@ -474,6 +491,7 @@ HANDLERS: dict[str, Callable[[RunState, EventData], None]] = {
     "refused": _on_refused,
     "mended": _on_recheck_fix_submitted,  # An agent says that a failed recheck is fixed.
     "rechecked": _on_recheck_passed,
+    "proved": _on_proved,  # The change was proved again, as its tree had changed.
     "cleared": _on_awaiting_approval,  # Every gate but the approval has passed.
     "passed": _on_phase_passed,
     "went_on": _on_continued,  # No jump back applies, so the run moves forward.

@@ -175,6 +175,7 @@ def _variables(
         "folder": f"{SESSIONS_PATH}/{workflow.name}/{state.id}",
         "workflow": workflow.name,
         "autonomy": state.autonomy,
+        "approved": state.approved_tree == state.tree,
         "followed_by": config.relay.followed_by,
         "received": {name: v for each in config.relay.received for name, v in each.fields.items()},
         "context": state.context or config.relay.context,

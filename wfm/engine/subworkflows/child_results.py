@@ -33,6 +33,8 @@ def collect(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> None:
     if artifacts := sorted(child.state.artifacts - run.state.artifacts):
         run.record("littered", paths=artifacts)
     evidence = _evidence(child.state, run.record_tree().tree) if is_complete else {}
+    if child.state.proved is not None:
+        evidence["proved"] = is_complete and child.state.proved
     if phase.follows is not None:
         evidence["account"] = _child_result(child, run).model_dump()
     run.record("collected", phase=phase.id, child=child.id, **evidence)
@@ -163,8 +165,9 @@ def _evidence(child: RunState, tree: str) -> dict[str, Any]:
     """
     claims = [
         {"gate": None, "command": asdict(claim.command)}
+        | ({"allow_failing": True} if child.allows_failing(claim) else {})
         for claim in child.passed_gates.values()
-        if claim.gate is None or child.workflow.phase(claim.phase).gates[claim.gate].passes
+        if claim.gate is None or not child.workflow.phase(claim.phase).gates[claim.gate].coverage
     ]
     # Numbered below 0, where none of the phase's own gates is.
     freezes = {

@@ -1,0 +1,99 @@
+"""Whether a proof shows what a request needs. If not: what the agent can do, or a person must."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from wfm.checks.evidence import Evidence
+from wfm.proof.report import Change, Proof
+from wfm.proof.summary import location
+from wfm.text import count, join_first, one_line
+from wfm.workflows.requests import ChangeKind
+
+_SUSPECT = ("special_case", "detects_runner")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    summary: str
+    """What has been shown, or why nothing could be."""
+    shortfalls: list[str] = field(default_factory=list)
+    """What the agent can put right."""
+    doubts: list[str] = field(default_factory=list)
+    """What only a person can accept."""
+    has_evidence: bool = True
+
+    @property
+    def proved(self) -> bool:
+        return self.has_evidence and not (self.shortfalls or self.doubts)
+
+
+def judge(proof: Proof, kind: ChangeKind, *, changes_tests: bool) -> Verdict:
+    """`proof` is of a change whose tests pass."""
+    code = [change for change in proof.changes if change.evidence is not Evidence.EQUIVALENT]
+    shortfalls, doubts = list(_untested(code)), list(_suspicions(proof))
+    if kind is ChangeKind.BEHAVIOUR and not _shows_new_behaviour(proof, code):
+        if proof.not_code and not code:
+            doubts.append(f"no code has changed, only {join_first(proof.not_code, 3)}")
+        else:
+            shortfalls.insert(0, _why_no_new_behaviour(proof, code))
+    elif kind is ChangeKind.TESTS and not code:
+        if empty := [
+            note.test or note.path for note in proof.hollow if note.kind == "asserts_nothing"
+        ]:
+            shortfalls.append(f"nothing is asserted by {join_first(empty, 3)}")
+        elif not (changes_tests or proof.not_code):
+            shortfalls.append("the request is for tests, and none has changed")
+    elif kind is ChangeKind.REFACTORING and not (code or proof.not_code or changes_tests):
+        doubts.append("the request is to change code, and only comments or layout have changed")
+    return Verdict(_describe(proof, code), shortfalls, doubts)
+
+
+def _shows_new_behaviour(proof: Proof, code: list[Change]) -> bool:
+    """That the old code lacks a name says nothing of what the new name does."""
+    if set(proof.fail_to_pass) - set(proof.need_new_names):
+        return True
+    is_held = any(change.evidence is Evidence.PINNED for change in code)
+    return bool(proof.fail_to_pass) and (is_held or not any(change.survivors for change in code))
+
+
+def _why_no_new_behaviour(proof: Proof, code: list[Change]) -> str:
+    if proof.fail_to_pass:
+        return "the new tests need a new name, and notice nothing that it does; assert its results"
+    if not code:
+        return "no code has changed, and the request is for a fix or a feature; make that change"
+    return "no test fails on the old code; add one that asserts the behaviour which was asked for"
+
+
+def _untested(code: list[Change]) -> Iterator[str]:
+    places = [
+        location(change.path, min(lines, default=None), max(lines, default=None))
+        for change in code
+        if change.evidence is Evidence.UNTESTED
+        for lines in [change.untested_lines]
+    ]
+    if places:
+        yield f"no test runs {join_first(places, 5)}; test that, or remove it"
+
+
+def _suspicions(proof: Proof) -> Iterator[str]:
+    if weakened := [f"{_name(note.test or note.path)} ({note.kind})" for note in proof.weakened]:
+        yield f"the tests are weaker: {join_first(weakened, 3)}"
+    if places := [location(note.path, note.line) for note in proof.review if note.kind in _SUSPECT]:
+        yield f"the code seems to treat its tests specially, at {join_first(places, 3)}"
+
+
+def _describe(proof: Proof, code: list[Change]) -> str:
+    parts = []
+    if names := list(dict.fromkeys(map(_name, proof.fail_to_pass))):
+        parts.append(f"{join_first(names, 2)} failed on the old code")
+    if levels := Counter(change.evidence for change in code):
+        shown = ", ".join(f"{number:,} {level}" for level, number in levels.items())
+        parts.append(f"changed code: {shown}")
+    passing = count(proof.tests_passed, "test") if proof.tests_passed else "the tests"
+    return "; ".join([*(parts or ["no code changed"]), f"{passing} passed"])
+
+
+def _name(test: str) -> str:
+    """Without its file, and without its parameters, which may be private data."""
+    return one_line(test.partition("[")[0].rpartition("::")[2], 80)
