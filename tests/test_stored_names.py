@@ -28,7 +28,7 @@ adopted agent_committed answered approved asked baselined checked cleared collec
 decided delegated
 drew_on ended froze hooks_ran jumped led littered mended modified opened outdated passed paused
 rebased rechecked refused remembered renamed resumed retried rolled_back set_aside signalled skipped
-spent stands submitted tree unlittered used went_on working
+proved spent stands submitted tree unlittered used went_on working
 """
 ACTIONS = """
 accept_findings add_up_score check check_contract check_document count_mentions detect_role
@@ -37,7 +37,9 @@ keep_version land_fixes measure_completion merge_pull_request open_bank open_pul
 parse_todos play_scenarios recall record_error release_branch remember save_plan score_specs
 set_focus sort_for_commit survey_specs work_item
 """
-GATES = "approval condition coverage fails file passes protected schema unchanged"
+GATES = """
+approval changes condition coverage fails file passes protected prove schema tested unchanged
+"""
 FIELDS = {
     ChildResult: (
         "workflow run outcome rounds minutes results findings gaps decisions files_created "
