@@ -24,6 +24,7 @@ _TYPES: dict[str, tuple[Any, Any]] = {
     **dict.fromkeys(LEDGERS, (list[dict[str, Any]], [])),
 }
 _MODELS: dict[str, type[BaseModel]] = {}
+_MAY_BE_LEFT_OUT = re.compile(r"^(?:optional|unlisted) ")
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
@@ -47,7 +48,7 @@ def validate_answer(shape: Shape, answer: Any) -> dict[str, Any]:
 
 def is_required(kind: Any) -> bool:
     """Whether the field must be given. A list that is left out is empty."""
-    return not (isinstance(empty_value(kind), list) or str(kind).startswith("optional "))
+    return not (isinstance(empty_value(kind), list) or _MAY_BE_LEFT_OUT.match(str(kind)))
 
 
 def empty_value(kind: Any) -> Any:
@@ -70,7 +71,11 @@ def paths_in(kind: Any, value: Any) -> list[str]:
 
 def describe(kind: Any) -> str:
     if isinstance(kind, dict):
-        fields = (f"{json.dumps(name)}: {describe(inner)}" for name, inner in kind.items())
+        fields = (
+            f"{json.dumps(name)}: {describe(inner)}"
+            for name, inner in kind.items()
+            if not str(inner).startswith("unlisted ")
+        )
         return f"{{{', '.join(fields)}}}"
     if isinstance(kind, list):
         return f"[{describe(kind[0])}]"
@@ -118,7 +123,7 @@ def _annotation(kind: Any, location: Location) -> Any:
 
 
 def _bare(kind: Any) -> str:
-    return str(kind).removeprefix("optional ").strip()
+    return _MAY_BE_LEFT_OUT.sub("", str(kind)).strip()
 
 
 def _without_blanks(answer: Any) -> Any:
