@@ -67,7 +67,7 @@ def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
     """
     text = redact(output)
     lines = [line[: 8 * _LINE_WIDTH] for line in text.splitlines() if line.strip()]
-    if not (tests := _failing_tests(text)):
+    if not (tests := failing_tests(text)):
         return mask_line(main_line(lines) or "".join(lines[:1] if is_typed else lines[-1:]), redact)
     rows = []
     for name, said in list(tests.items())[:_MAX_TESTS]:
@@ -121,7 +121,7 @@ def _cases(report: Path) -> Iterator[Case]:
             yield Case(name, True)
 
 
-def _failing_tests(text: str) -> dict[str, str]:
+def failing_tests(text: str) -> dict[str, str]:
     """Each failing test, with the message that its runner printed on the same line."""
     tests = dict.fromkeys((case.name for case in printed_cases(text) if not case.passed), "")
     # Summarising a summary must not change it, even if a message precedes it.

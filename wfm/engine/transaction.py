@@ -12,7 +12,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm.engine import executor, issue_updates, prompts, status
+from wfm.engine import executor, failed_gates, issue_updates, prompts, status
 from wfm.engine.commands import INSIDE_A_STEP
 from wfm.engine.gates import protected_paths
 from wfm.engine.state import monitor
@@ -133,6 +133,7 @@ class Transaction:
             member.record_status(own.status or "", own.phase)
         for member in run_tree.loaded_runs(root):
             protected_paths.publish_rules(member)
+            failed_gates.publish(member)
             position.notices += issue_updates.post_updates(member)
         position.notices += [REPEAT_NOTICE] if self.is_repeat else []
         is_refusal = position.status == "failed" or (refused and position.status == "running")

@@ -13,7 +13,7 @@ from wfm.agents.hooks import Answer, ContextUsage, HookEvent
 from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
 from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
-from wfm.events import proof_reminder
+from wfm.events import failed_checks, proof_reminder
 from wfm.events.agent_session import BriefingReason, SessionState, open_session
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
@@ -177,6 +177,8 @@ def _briefing(reason: BriefingReason, root: Path, other_context: str) -> Answer:
 def _failure_advice(event: HookEvent, session: SessionState, root: Path) -> str:
     """Record a failed command's error, and say what resolved similar errors before."""
     if event.failed is False or not (details := _error_lines(event)):
+        if not event.failed:
+            failed_checks.note_pass(event, session, root)
         return ""
     from wfm.memory import errors
     from wfm.memory.bank import Bank
@@ -185,6 +187,7 @@ def _failure_advice(event: HookEvent, session: SessionState, root: Path) -> str:
 
     if not is_set_up(bank := Bank.open(root)):
         return ""
+    failed_checks.note_failure(event, session, bank.checkout)
     # Digits are lines, ports and times, which change between tries.
     key = re.sub(r"\d+", "", details)[-300:]
     session.errors = [*session.errors[-100:], key]

@@ -36,6 +36,8 @@ class SessionState:
     has_reloaded: bool = False
     recalled: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    failed_checks: list[str] = field(default_factory=list)
+    """The shell scripts whose last run was recorded as a failed check."""
     runs: dict[str, bool] = field(default_factory=dict)
     """The runs that it has worked on. True if it did so after its last blocked stop."""
     blocked_phases: list[str] = field(default_factory=list)

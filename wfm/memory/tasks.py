@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wfm.memory import checksums, summaries, task_log
+from wfm.errors import WfmError
+from wfm.git.repo import Repo
+from wfm.memory import checksums, failures, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
 from wfm.memory.recall import Memory, find_related
 from wfm.memory.scaffold import ensure_bank
-from wfm.memory.score import UNSCORED, Score
+from wfm.memory.score import MAXIMUM, UNSCORED, Score
 from wfm.memory.work import SESSION, Checkpoint, default_branch_refs, work_since
 from wfm.text import Strings, as_tuple
 
@@ -101,8 +103,13 @@ def task_done(
     task: str | None = None,
     cwd: str | os.PathLike[str] = ".",
 ) -> FinishedTask:
-    """Close the open task's log. Its files and commits come from git."""
+    """Close the open task's log. Its files and commits come from git.
+
+    Raises `WfmError` for a passing score if a check has failed on the files as they are.
+    """
     score = Score.from_names(as_tuple(rewards), as_tuple(penalties))
+    if score.named and not score.failed:
+        _require_no_failure(score, cwd)
     fields = {
         "Implementation": summary,
         "Challenges": challenges,
@@ -149,6 +156,16 @@ def close_task(
         Checkpoint().save(bank, log.id)
     status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
+
+
+def _require_no_failure(score: Score, cwd: str | os.PathLike[str]) -> None:
+    if failed := failures.current(Repo.discover(cwd)):
+        again = "`wfm prove`" if failed[0].is_test else "that check"
+        raise WfmError(
+            f"{score.points}/{MAXIMUM} is refused, and the task stays open: "
+            f"on the files as they are now, {failed[0].what}",
+            f"fix that and run {again}; or close the task with the penalty `broken`, or no score",
+        )
 
 
 def _is_same_task(bank: Bank, log: MemoryDocument, title: str, run: str) -> bool:

@@ -20,9 +20,10 @@ from wfm.findings.report import Problem
 from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.git import changes, history
 from wfm.git.repo import Repo
+from wfm.memory import failures
 from wfm.paths import CONFIG_PATH
 from wfm.proof import sarif as sarif_report
-from wfm.proof import store
+from wfm.proof import store, summary
 from wfm.proof.change import ChangeSet
 from wfm.proof.outputs import read_change
 from wfm.proof.prover import Prover
@@ -31,6 +32,8 @@ from wfm.text import Strings, as_tuple
 
 if TYPE_CHECKING:
     from wfm.proof.pull_request import ProofComment
+
+_CHECK = "wfm prove"
 
 
 def prove(
@@ -93,6 +96,8 @@ def prove(
         proof = make_or_reuse(proof, change, how, budget, progress).judged(require)
     if written := watch.error():
         proof.warnings.append(f"{written.message}; the proof is of the files as they were")
+    else:
+        _note_result(repo, proof, ran_all_tests=not asked.verify)
     proof.warnings += warnings
     if report:
         sarif_report.write(proof, repo.root, report)
@@ -100,6 +105,14 @@ def prove(
         progress(f"commenting on {comment.pull.url}")
         _post(comment, proof)
     return proof
+
+
+def _note_result(repo: Repo, proof: Proof, *, ran_all_tests: bool) -> None:
+    """Keep `wfm task done` from scoring the files as passing if they are not proved."""
+    failures.clear(repo, [_CHECK], tests=proof.green and ran_all_tests)
+    if not proof.proved:
+        what = f"`wfm prove` said: {summary.verdict(proof)}"
+        failures.record(repo, _CHECK, what, is_test=not proof.green)
 
 
 def _find_comment(repo: Repo, config: Config, warnings: list[str]) -> "ProofComment | None":

@@ -118,7 +118,8 @@ def task_done(as_json: bool, **options: Any) -> int:
     """Close the task log. Its files and commits come from git.
 
     If you name rewards or penalties, the task is scored out of 23. Under 18, or with a penalty of
-    5 or more, it fails, and comes first in the next briefing.
+    5 or more, it fails, and comes first in the next briefing. A passing score is refused if a
+    check has failed on the files as they are now.
     """
     ended = wfm.task_done(**options)
     score = "not scored" if ended.score is None else f"{ended.score}/{MAXIMUM}"
