@@ -15,6 +15,8 @@ META_PATH = "specs/meta"
 CONFIG_PATH = f"{META_PATH}/wfm.yaml"
 CONTRACT_PATH = f"{META_PATH}/workflow_contract.yaml"
 WORKFLOW_SUFFIX = "_workflow.md"
+OVERRIDES_PATH = f"{META_PATH}/overrides"
+"""Holds the project's changes to parts of workflows, as `WORKFLOW/NAME.yaml`."""
 ATTRIBUTES = ".gitattributes"
 USER_RULES_PATH = ".clinerules"
 """The user's own rules, which wfm reads and never edits."""
@@ -112,9 +114,13 @@ def is_workflow_file(path: str) -> bool:
     return path.rpartition("/")[0] == META_PATH and path.lower().endswith(WORKFLOW_SUFFIX)
 
 
+def is_override_file(path: str) -> bool:
+    return path.startswith(f"{OVERRIDES_PATH}/") and path.lower().endswith((".yaml", ".yml"))
+
+
 def affects_grading(path: str) -> bool:
     """Whether a change to `path` can change a workflow's grade under the contract."""
-    return is_workflow_file(path) or path in (CONFIG_PATH, CONTRACT_PATH)
+    return is_workflow_file(path) or is_override_file(path) or path in (CONFIG_PATH, CONTRACT_PATH)
 
 
 def is_summary(data: bytes) -> bool:

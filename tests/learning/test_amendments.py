@@ -13,7 +13,7 @@ from wfm.learning.proposals.changes import AmendmentType
 from wfm.learning.proposals.listing import all_proposals
 from wfm.routing import requests
 
-from helpers.runs import define
+from helpers.runs import RunDriver, define
 
 WIDE = """
 summary: Look and build.
@@ -53,6 +53,19 @@ def test_the_detectors_produce_all_seven_types_of_amendment(project):
     assert sorted(each.type for each in raised) == sorted(typing.get_args(AmendmentType))
     for each in raised:
         project.run("git", "apply", "--check", input=each.diff.encode(), check=True)
+
+
+def test_advice_quotes_the_summary_that_passed_after_a_refusal(project):
+    prepare(project)
+    for said in ("Removed the BAD marker", "Tried a thing", "done"):
+        driver = RunDriver(project, "flow")
+        project.write({"src/a.txt": "BAD\n"})
+        assert driver.submit("Tried a thing").refusals
+        project.write({"src/a.txt": "fine\n"})
+        assert driver.submit(said).status == "completed"
+    (proposal,) = learn(cwd=project.root).proposals
+    cures = [line for line in proposal.diff.split("\n") if "What fixed it" in line]
+    assert cures == ['+- What fixed it: "Removed the BAD marker"']
 
 
 def test_after_an_approval_only_later_runs_count(project):

@@ -1,8 +1,8 @@
 """`wfm workflows` and `explain`: lists workflows, and explains one, a run, or the format."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wfm.engine import actions, gates
@@ -39,7 +39,7 @@ def list_workflows(*, cwd: Cwd = ".") -> list[WorkflowListing]:
     catalog, found = Catalog(Repo.discover(cwd).root), []
     for name, entry in catalog.entries.items():
         try:
-            is_shipped = entry.origin == "built-in"
+            is_shipped = entry.origin == "built-in" and not catalog.overrides(name)
             known = (
                 load.parse_front_matter(catalog.draft(name))
                 if is_shipped
@@ -66,7 +66,8 @@ def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
         state = WorkflowRun.open(checkout, found.folder).state
         steps = {id: progress.step for id, progress in state.phases.items()}
         return _explain_workflow(state.workflow, steps, state.id)
-    return _explain_workflow(catalog.load_family(subject)[canonical(subject)].workflow)
+    explained = _explain_workflow(catalog.load_family(subject)[canonical(subject)].workflow)
+    return replace(explained, text="\n".join([explained.text, *_override_lines(catalog, subject)]))
 
 
 def source(name: str, *, cwd: Cwd = ".") -> str:
@@ -81,6 +82,13 @@ def _explain_workflow(
     facts["phases"] = [phase.id for phase in workflow.phases]
     text = diagram.as_outline(workflow, steps)
     return Explanation(text, diagram.as_mermaid(workflow), run, [facts])
+
+
+def _override_lines(catalog: Catalog, name: str) -> Iterator[str]:
+    for path in catalog.overrides(name):
+        yield f"\nChanged by {path}:"
+        text = load.decode_text(catalog.project_file(path) or b"", path)
+        yield from (f"    {line}".rstrip() for line in text.splitlines())
 
 
 def _explain_action(name: str) -> str:

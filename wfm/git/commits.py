@@ -15,10 +15,13 @@ _PLACEHOLDER_IDENTITY = {
 }
 
 
-def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: str) -> str:
-    """Commit these files on `parent`. No filter applies to their content."""
+def commit_files(root: Path, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
+    """Commit these files on `parent`. No filter applies to their content. `None` deletes one."""
     with scratch_index(root, parent) as env:
         for path, data in files.items():
+            if data is None:
+                git(root, "update-index", "--force-remove", "--", path, env=env)
+                continue
             blob = git(root, "hash-object", "-w", "--stdin", stdin=data)
             mode = git(root, "ls-files", "--stage", "--", path, env=env)[:6] or "100644"
             git(root, "update-index", "--add", "--cacheinfo", mode, blob, path, env=env)

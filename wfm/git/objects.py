@@ -65,9 +65,9 @@ def files_at(root: Path, commit: str) -> dict[str, str]:
     return {path: id for path, _, id in list_tree(root, commit)}
 
 
-def files_in(root: Path, commit: str, folder: str) -> dict[str, str]:
-    """The blob of each regular file that lies directly in `folder`."""
-    rows = list_tree(root, commit, [f"{folder}/"], recursive=False)
+def files_in(root: Path, commit: str, folder: str, *, recursive: bool = False) -> dict[str, str]:
+    """The blob of each regular file in `folder`, and with `recursive` in its subfolders too."""
+    rows = list_tree(root, commit, [f"{folder}/"], recursive=recursive)
     return {path: id for path, mode, id in rows if mode.startswith("100")}
 
 

@@ -33,7 +33,7 @@ PRUNED_PATH = f"{MANAGER_PATH}/pruned"
 
 QUICK_READ_LIMIT = 100
 """How many uncached runs a command other than `learn` and `patterns` may read."""
-_REVISION = 4
+_REVISION = 5
 """Raise it when a digest gains a field, or is worked out differently."""
 _BATCH = 200
 

@@ -165,7 +165,9 @@ def find_patterns(checkout: Repo, history: History | None = None) -> PatternRepo
             return None
 
     records = DetectorInput(history, workflow, requests.unrouted(checkout.root, warnings.append))
-    found = {seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(store))}
+    found = {
+        seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(store, history))
+    }
     decisions = _read_decisions(checkout.root, warnings)
     for key, verdict in decisions.items():
         if verdict.status == "dismissed":  # It stays listed, so that the decision can be undone.

@@ -35,7 +35,7 @@ def grade_workflows(catalog: Catalog, checkout: Repo, bases: Sequence[str] | Non
     contract = grading.load_contract(catalog)
     grades = grading.grade_all(catalog, contract, own_only=bases is not None)
     grades = [replace(grade, gaps=list(map(_mask_violation, grade.gaps))) for grade in grades]
-    own = [grade for grade in grades if grade.origin == "project"]
+    own = [grade for grade in grades if grade.origin == "project" or catalog.overrides(grade.name)]
     # The base is held to today's contract, so a stricter contract adds no violation by itself.
     befores = [
         grading.grade_all(_catalog_at(checkout, base), contract, own_only=True)

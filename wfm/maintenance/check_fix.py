@@ -186,7 +186,7 @@ class _BranchFixer:
 
 
 def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
-    grades = grading.grade_all(catalog, own_only=True)
+    grades = (g for g in grading.grade_all(catalog, own_only=True) if g.origin == "project")
     return [grade for grade in grades if grade.name in names or not names]
 
 

@@ -17,8 +17,8 @@ from wfm.paths import (
     CONFIG_PATH,
     META_PATH,
     BankLocation,
+    affects_grading,
     core_files,
-    is_workflow_file,
     locate_bank,
 )
 from wfm.readers import decode, read_prefix
@@ -73,7 +73,7 @@ class Bank:
     def require_checked_out(self) -> None:
         """Refuse a sparse checkout that hides wfm's files, which would then look absent."""
         for path in self.checkout.hidden(*self.directories, META_PATH):
-            if self.owns(path) or path == CONFIG_PATH or is_workflow_file(path):
+            if self.owns(path) or affects_grading(path):
                 raise InputError(
                     f"{path} is outside this sparse checkout",
                     f"run `git sparse-checkout add {' '.join(self.directories)} {META_PATH}`",

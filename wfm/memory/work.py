@@ -26,7 +26,7 @@ _RECENT_RECORDS = 30
 _REMEMBERED_FILES = 2000
 _LARGE_FILE_BYTES = 2**20
 _META_FILE = re.compile(
-    rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/.+)"
+    rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(overrides|sessions|workflow_manager)/.+)"
 )
 _OWN = (f"{META_PATH}/", ATTRIBUTES)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm import cache, user_dirs, words
-from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
+from wfm.paths import CONFIG_PATH, META_PATH, OVERRIDES_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
 from wfm.routing.rules import RoutingRules
 from wfm.routing.spelling import Speller
 from wfm.words import STOP_WORDS, split_words, word_root
@@ -204,4 +204,4 @@ def _source_files(root: Path) -> list[Path]:
     sources = [*BUILT_IN.glob("routing*.yaml"), *code_files()]
     for folder in (*folders, root / META_PATH):
         sources += (f for f in folder.glob("*") if f.name.lower().endswith(WORKFLOW_SUFFIX))
-    return sources
+    return [*sources, *(root / OVERRIDES_PATH).glob("*/*")]

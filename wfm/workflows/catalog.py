@@ -2,16 +2,25 @@
 
 import difflib
 import pkgutil
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wfm import config, readers, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
-from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
+from wfm.paths import (
+    CONFIG_PATH,
+    META_PATH,
+    OVERRIDES_PATH,
+    WORKFLOW_SUFFIX,
+    canonical,
+    is_override_file,
+    is_workflow_file,
+)
 from wfm.text import did_you_mean
-from wfm.workflows import load, plugins
+from wfm.workflows import load, overrides, plugins
 from wfm.workflows.load import LoadedWorkflow, WorkflowDraft
 from wfm.yamlfile import MAX_BYTES
 
@@ -32,9 +41,10 @@ class WorkflowFile:
 
 class Catalog:
     def __init__(
-        self, root: Path, staged: Mapping[str, bytes] | None = None, *, alone: bool = False
+        self, root: Path, staged: Mapping[str, bytes | None] | None = None, *, alone: bool = False
     ) -> None:
         """`staged` are files to read in place of those on disk, by their paths from the root.
+        `None` hides an override.
 
         With `alone`, no workflow, settings or contract is read from the project's disk.
         """
@@ -68,6 +78,21 @@ class Catalog:
         named = ((canonical(path.rpartition("/")[2]), path) for path in paths)
         return {name: WorkflowFile(name, "project", self.root / path, path) for name, path in named}
 
+    def overrides(self, name: str) -> list[str]:
+        """The paths of a workflow's overrides, in the order in which they apply."""
+        return self._overrides.get(canonical(name), [])
+
+    @cached_property
+    def _overrides(self) -> dict[str, list[str]]:
+        files = () if self._alone else (self.root / OVERRIDES_PATH).rglob("*")
+        on_disk = (file.relative_to(self.root).as_posix() for file in files)
+        found: dict[str, list[str]] = {}
+        for path in sorted(filter(is_override_file, {*on_disk, *self._staged})):
+            if self._staged.get(path, b"") is not None:
+                folder = PurePosixPath(path).relative_to(OVERRIDES_PATH).with_suffix("").parts[0]
+                found.setdefault(canonical(folder), []).append(path)
+        return found
+
     def project_file(self, path: str) -> bytes | None:
         if path in self._staged or self._alone:
             return self._staged.get(path)
@@ -75,19 +100,19 @@ class Catalog:
         file = self.root / path
         return readers.read_file_prefix(file, MAX_BYTES) if file.is_file() else None
 
-    def with_file(self, path: str, data: bytes) -> "Catalog":
+    def with_file(self, path: str, data: bytes | None) -> "Catalog":
         return Catalog(self.root, {**self._staged, path: data}, alone=self._alone)
 
     def read(self, entry: WorkflowFile) -> str:
-        if entry.shown in self._staged:
-            return load.decode_text(self._staged[entry.shown], entry.shown)
+        if (data := self._staged.get(entry.shown)) is not None:
+            return load.decode_text(data, entry.shown)
         file = (
             symlinks.readable(self.root, entry.shown) if entry.origin == "project" else entry.file
         )
         return load.read_text(file, entry.shown)
 
     def is_prose(self, entry: WorkflowFile) -> bool:
-        """Whether the file is plain prose. Such a file does not override a workflow."""
+        """Whether the file is plain prose. Such a file does not replace a workflow."""
         try:
             return not load.has_front_matter(self.read(entry))
         except InputError:
@@ -105,13 +130,28 @@ class Catalog:
         return self._settings.place(["workflows", key, *location])
 
     def draft(self, name: str) -> WorkflowDraft:
-        return load.parse_draft(self.text(name), self._entry(name).shown)
+        """A workflow's file with its overrides applied. Its version names each of them."""
+        draft = load.parse_draft(self.text(name), self._entry(name).shown)
+        if paths := self.overrides(name):
+            version = load.parse_front_matter(draft).version
+            for path in paths:
+                overrides.apply_override(draft, self._read_override(canonical(name), path))
+            draft.front["version"] = overrides.version_with(version, paths)
+        return draft
 
     def load(self, name: str) -> LoadedWorkflow:
-        name, draft = canonical(name), self.draft(name)
-        for key in map(canonical, self.config.workflows):
+        try:
+            return self._load(canonical(name), self.draft(name))
+        except InputError as error:
+            # An override may break a line of another file, as by removing a variable.
+            if paths := self.overrides(name):
+                error.detail = f"{canonical(name)} has these overrides: {', '.join(paths)}"
+            raise
+
+    def _load(self, name: str, draft: WorkflowDraft) -> LoadedWorkflow:
+        for key in (*map(canonical, self.config.workflows), *self._overrides):
             if key not in self.entries and difflib.get_close_matches(key, [name], cutoff=0.7):
-                place = self.settings_place(key)
+                place = next(iter(self.overrides(key)), None) or self.settings_place(key)
                 raise InputError(f'{place}: unknown workflow "{key}"', f'did you mean "{name}"?')
         stated = load.parse_front_matter(draft)
         if canonical(stated.name) != name:
@@ -157,6 +197,14 @@ class Catalog:
                         f'{place}: {child} has no input "{key}"', did_you_mean(key, known)
                     )
         return family
+
+    def _read_override(self, name: str, path: str) -> yamlfile.Document:
+        if not re.fullmatch(rf"{OVERRIDES_PATH}/[^/]+/[\w-]+\.\w+", path):
+            hint = f"name it {OVERRIDES_PATH}/{name}/NAME.yaml, with letters, digits, - and _"
+            raise InputError(f"{path}: this is not a valid path for an override", hint)
+        if (data := self.project_file(path)) is None:
+            raise InputError(f"{path}: not a file", "remove it")
+        return yamlfile.load(load.decode_text(data, path), path)
 
     def _apply_skills(self, name: str, draft: WorkflowDraft) -> None:
         if not (chosen := self.settings(name).skills):

@@ -31,7 +31,7 @@ class Prompt:
 
 @dataclass
 class WorkflowDraft:
-    """A workflow before validation. Adapters and skills change it in place."""
+    """A workflow before validation. Overrides, adapters and skills change it in place."""
 
     front: Any
     place: Callable[[Location], str]
@@ -39,6 +39,8 @@ class WorkflowDraft:
     prompts: dict[str, Prompt] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     """Messages to show when a run starts."""
+    prompt_additions: dict[str, list[Prompt]] = field(default_factory=dict)
+    """The paragraphs that overrides append to each phase's prompt."""
 
 
 @dataclass(frozen=True)
@@ -109,14 +111,20 @@ def load_draft(draft: WorkflowDraft, root: Path, configured: Collection[str]) ->
     ):
         place = draft.place(problem.location)
         if problem.location[-1] == "prompt":
-            prompt = draft.prompts.get(workflow.phases[int(problem.location[1])].id)
-            place = f"{prompt.path}:{prompt.line + problem.line - 1}" if prompt else place
+            phase = bare.phases[int(problem.location[1])]
+            place = _prompt_place(draft, phase, problem.line) or place
         raise InputError(f"{place}: {problem.message}", problem.hint)
     # Blank lines were kept until now, for the line numbers.
     phases = [p.model_copy(update={"prompt": p.prompt and p.prompt.strip()}) for p in phases]
     return LoadedWorkflow(
         bare.model_copy(update={"phases": tuple(phases)}), draft.place, draft.notices
     )
+
+
+def prompt_text(draft: WorkflowDraft, phase: Phase) -> str:
+    """An agent phase's prompt, with what overrides add to it."""
+    *earlier, last = (part.text for part in _prompt_parts(draft, phase))
+    return "\n\n".join([*map(str.rstrip, earlier), last])
 
 
 def find_skill(root: Path, reference: str, place: str) -> Prompt:
@@ -145,6 +153,20 @@ def find_skill(root: Path, reference: str, place: str) -> Prompt:
     return Prompt(text[start:], shown, text.count("\n", 0, start) + 1)
 
 
+def _prompt_parts(draft: WorkflowDraft, phase: Phase) -> list[Prompt]:
+    """A prompt in the front matter has no path here, as its lines are not the file's."""
+    own = draft.prompts.get(phase.id) or Prompt(phase.prompt or "", "", 0)
+    return [own, *draft.prompt_additions.get(phase.id, ())]
+
+
+def _prompt_place(draft: WorkflowDraft, phase: Phase, line: int) -> str | None:
+    """`FILE:LINE` of a line of `prompt_text`."""
+    part, *later = _prompt_parts(draft, phase)
+    while later and line > (length := part.text.rstrip().count("\n") + 2):
+        part, line = later.pop(0), line - length
+    return f"{part.path}:{part.line + line - 1}" if part.path else None
+
+
 def _sections(body: str, path: str) -> dict[str, Prompt]:
     lines, tokens = body.split("\n"), markdown.parse(body, inline=False)
     headings = [
@@ -168,9 +190,7 @@ def _complete_phase(phase: Phase, here: Location, draft: WorkflowDraft, root: Pa
     )
     if phase.performer != "agent":
         return phase.model_copy(update={"gates": gates})
-    section = draft.prompts.get(phase.id)
-    prompt = section.text if section else phase.prompt or ""
-    if not prompt.strip():
+    if not (prompt := prompt_text(draft, phase)).strip():
         close = difflib.get_close_matches(phase.id, draft.prompts.keys() - {phase.id}, n=1)
         raise InputError(
             f'{draft.place(here)}: phase "{phase.id}" has no prompt',

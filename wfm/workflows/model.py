@@ -413,5 +413,5 @@ def next_minor_version(version: str) -> str:
 
 
 def version_order(version: str) -> tuple[int, ...]:
-    numbers = [int(number) for number in re.findall(r"\d{1,18}", version)]
+    numbers = [int(number) for number in re.findall(r"\d{1,18}", version.partition("+")[0])]
     return (*numbers, *[0] * (4 - len(numbers)))

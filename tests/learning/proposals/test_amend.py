@@ -127,16 +127,32 @@ def test_a_change_applies_keeps_the_comments_and_can_be_undone(project, text, ch
     )
 
 
+@pytest.mark.parametrize(("change", "holds"), EFFECTS, ids=[c.kind for c, _ in EFFECTS])
+def test_an_override_has_the_effect_of_the_same_edit_in_place(project, shipped, change, holds):
+    shipped.write_text(BLOCK)
+    made = amend(project.root, change)
+    project.run("git", "apply", input=made.diff.encode(), check=True)
+    assert holds(overridden := Catalog(project.root).load("flow").workflow)
+    assert overridden.version == "2.9+WA-2026-001-0123abcd"
+    with pytest.raises(EditError, match=r"already|has no gate"):
+        amend(project.root, change)
+
+    (project.root / made.path).unlink()
+    project.write({OWN: apply_change(BLOCK, change)})
+    edited = Catalog(project.root).load("flow").workflow
+    assert overridden.pinned() == edited.pinned() | {"version": overridden.version}
+
+
 def test_the_whole_amendment_of_a_prompt(hotfix):
-    made = amend(hotfix.root, advice(quotes=("exit 1",)), expects={"minutes": 12})
+    made = amend(hotfix.root, advice(quotes=("exit 1",), cures=("Kept the marker",)))
     diff = re.sub(r"\d{4}-\d\d-\d\d", "DATE", made.diff)
     assert re.findall(r"(?m)^[-+](?![-+]{2}).*", diff) == [
         "-version: 1.0.0",
         "+version: 1.1.0",
-        "+expects: {minutes: 12}",
         "+",
         "+Learned from earlier runs: Run the tests first.",
         '+- "exit 1"',
+        '+- What fixed it: "Kept the marker"',
         "+",
         "+## Changelog",
         "+- 1.1.0, DATE: WA-2026-001-0123abcd. Add advice for repair.",
@@ -190,8 +206,9 @@ def test_a_built_in_workflow_is_amended_as_an_override(project, file):
         else changes.Deprecate(workflow=workflow.name, why="Unused."),
     )
     project.run("git", "apply", input=made.diff.encode(), check=True)
-    assert (project.root / "specs/meta" / file.name).read_bytes() == made.new
-    assert len(re.findall(r"(?m)^[-+]", made.applied.diff)) < 12
+    assert made.path == f"specs/meta/overrides/{workflow.name}/WA-2026-001-0123abcd.yaml"
+    assert (project.root / made.path).read_bytes() == made.new
+    assert made.new.count(b"\n") <= 5
 
 
 @pytest.mark.parametrize("sequence", [(), ("hotfix", "hotfix")])

@@ -156,18 +156,13 @@ class TestApproval:
         assert decide(hotfix, id, "approved").version == "1.1.0"
         assert sum("approved" in name for name in records(hotfix)) == 1
 
-    def test_it_adjusts_the_expected_figures(self, hotfix):
-        runs = synthetic.runs(3, "hotfix", working_seconds=1200)
+    def test_it_changes_only_what_its_title_says(self, hotfix):
+        runs = synthetic.runs(3, "hotfix", working_seconds=1200, expected_minutes=60)
         faster = changes.Parallelize(
             workflow="hotfix", phases=("reproduce", "repair"), minutes_saved=8
         )
         decide(hotfix, raised(hotfix, faster, runs=runs), "approved")
-        assert "expects: {minutes: 12}" in (hotfix.root / PATH).read_text()
-
-    def test_a_few_quick_runs_at_most_halve_what_is_expected(self, hotfix):
-        runs = synthetic.runs(3, "hotfix", working_seconds=20, expected_minutes=20)
-        decide(hotfix, raised(hotfix, runs=runs), "approved")
-        assert "expects: {minutes: 10}" in (hotfix.root / PATH).read_text()
+        assert "expects" not in (hotfix.root / PATH).read_text()
 
     def test_old_evidence_counts_no_more_but_the_problem_can_come_back(self, hotfix):
         old, new = synthetic.runs(3, "hotfix"), synthetic.runs(3, "hotfix", version="1.1.0")
@@ -195,6 +190,29 @@ def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix)
     assert (hotfix.root / PATH).read_text().startswith(HOTFIX.replace("1.0.0", "1.2.0") + "\n## Ch")
     later = synthetic.runs(5, "hotfix", version="1.2.0")
     observe(hotfix, runs=later, history=old + new + later)
+    assert list(status_by_id(hotfix).values()) == ["approved", "approved"]
+
+
+def test_an_override_is_judged_by_the_runs_that_had_it_and_reverted(hotfix, shipped):
+    old, change = synthetic.runs(4, "flow"), advice(workflow="flow")
+    version = decide(hotfix, raised(hotfix, change, runs=old), "approved").version
+    (file,) = (hotfix.root / "specs/meta/overrides/flow").iterdir()
+    assert version == f"1.0.0+{file.stem}"
+    upgraded = version.replace("1.0.0", "2.0.0")
+    new = synthetic.runs(4, "flow", version=upgraded, outcome="failed")
+    elsewhere = synthetic.runs(9, "flow")
+    observe(hotfix, change, runs=old, history=old + new + elsewhere)
+    amendment, revert = listed(hotfix, old + new + elsewhere).proposals
+    assert amendment.comparison.runs_after == synthetic.ids(new)
+    assert (amendment.comparison.verdict, amendment.revert) == ("worse", revert.id)
+
+    written = file.read_text()
+    file.write_text(f"{written}# A note of mine.\n")
+    assert "has been edited" in find_proposal(revert.id, cwd=hotfix.root).stale
+    file.write_text(written)
+    hotfix.commit()
+    decide(hotfix, revert.id, "approved")
+    assert not file.exists()
     assert list(status_by_id(hotfix).values()) == ["approved", "approved"]
 
 
@@ -244,6 +262,17 @@ class TestStoredRecords:
         found = listed(stored)
         assert [each.status for each in found.proposals] == ["approved", "rejected", "deferred"]
         assert found.warnings == []
+
+    def test_one_that_also_set_the_expected_minutes_applies_without_that(self, hotfix, shipped):
+        id = raised(hotfix, advice(workflow="flow"))
+        ((name, data),) = records(hotfix).items()
+        record = json.loads(data)
+        record["case"]["expects"] = {"minutes": 10}
+        del record["case"]["change"]["cures"]
+        hotfix.commit({f"{PROPOSALS_PATH}/{name}": json.dumps(record)})
+        diff = decide(hotfix, id, "approved").diff
+        assert "Run the tests first." in diff
+        assert "minutes" not in diff
 
     @pytest.mark.parametrize(
         ("text", "said"), [(json.dumps({"format": 2}), "upgrade wfm"), ("<<<<", "damaged")]

@@ -1,10 +1,15 @@
 import pytest
 from forges.hosting import OUTSIDER
+from learning import synthetic
 from learning.proposals.cases import PATH, advice, listed, observe, records, status_by_id
 
 from wfm.errors import WfmError
+from wfm.git.repo import Repo
+from wfm.learning.history import History
+from wfm.learning.proposals.create import create_proposals
 from wfm.learning.proposals.decide import decide_proposal
 from wfm.learning.proposals.review import open_proposal, sync_proposals
+from wfm.workflows.catalog import Catalog
 
 from helpers.runs import HOTFIX
 
@@ -40,11 +45,23 @@ class TestWithNoForge:
         (after,) = sync_proposals(cwd=hotfix.root).proposals
         assert (after.status, after.comparison.verdict) == ("approved", "too few")
 
-    def test_an_override_comes_in_two_commits(self, hotfix):
-        branch = opened(hotfix, ELSEWHERE).branch
-        file = "specs/meta/self_critique_workflow.md"
-        added = hotfix.git("log", "--format=", "--numstat", branch, "--", file).split()[::3]
-        assert int(added[0]) < 10 < int(added[1])
+    def test_overrides_of_one_phase_are_open_at_once_and_merge(self, hotfix, shipped):
+        texts = ("Run the tests.", "Read the log.")
+        branches = [opened(hotfix, advice(t, workflow="flow"), key=t).branch for t in texts]
+        for branch in reversed(branches):
+            hotfix.git("merge", "-q", "--no-edit", branch)
+        prompt = Catalog(hotfix.root).load("flow").workflow.phase("repair").prompt
+        assert prompt.split("\n\nLearned from earlier runs: ") == ["Make it pass.", *texts]
+        assert list(status_by_id(hotfix).values()) == ["approved", "approved"]
+
+    def test_a_revert_of_an_override_deletes_it_on_its_branch(self, hotfix, shipped):
+        old = synthetic.runs(4, "flow")
+        hotfix.git("merge", "-q", opened(hotfix, advice(workflow="flow"), runs=old).branch)
+        version = Catalog(hotfix.root).load("flow").workflow.version
+        new = synthetic.runs(4, "flow", version=version, outcome="failed")
+        (revert,) = create_proposals(Repo.discover(hotfix.root), [], History(old + new))
+        hotfix.git("merge", "-q", open_proposal(revert.id, cwd=hotfix.root).proposals[0].branch)
+        assert Catalog(hotfix.root).overrides("flow") == []
 
     def test_a_second_amendment_of_one_workflow_waits_its_turn(self, hotfix):
         first = opened(hotfix)

@@ -219,5 +219,3 @@ def _detail_lines(proposal: "Proposal") -> Iterator[str]:
     yield f"\n{styled('Impact', bold=True)}"
     for name, text in asdict(proposal.impact).items():
         yield safe(f"  {name.title() + ':':9} {text}")
-    if proposal.diff != proposal.change:
-        yield f"\n{proposal.workflow} is not a project workflow, so an amended copy is added."

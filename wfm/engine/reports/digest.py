@@ -64,6 +64,8 @@ class RefusalDigest(FrozenModel):
     """A tool failed, which says nothing about the work."""
     is_final: bool = False
     """The refusal was unresolved when the run ended."""
+    cure: str = ""
+    """The summary of the answer that passed afterwards."""
 
 
 class CheckDigest(FrozenModel):
@@ -325,6 +327,7 @@ def _refusals(state: RunState, events: Sequence[Event]) -> Iterator[RefusalDiges
             messages[data["phase"], gate, is_fault].append(_with_cause(refusal))
     last = (state.ending or {}).get("phase")
     unresolved = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
+    cures = _cures(events)
     for (phase, gate, is_fault), texts in messages.items():
         yield RefusalDigest(
             phase=phase,
@@ -333,7 +336,32 @@ def _refusals(state: RunState, events: Sequence[Event]) -> Iterator[RefusalDiges
             message=one_line(texts[-1], _WIDTH),
             is_fault=is_fault,
             is_final=(phase, gate, is_fault) in unresolved,
+            cure="" if is_fault else one_line(cures.get((phase, gate), ""), _WIDTH),
         )
+
+
+def _cures(events: Sequence[Event]) -> dict[tuple[str, str], str]:
+    """For each phase and gate that refused, the summary of the answer that then passed.
+
+    One that is a single word, or that the refused answer had too, does not say what changed.
+    """
+    cures: dict[tuple[str, str], str] = {}
+    latest: dict[str, str] = {}
+    refused: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for event in events:
+        phase = event.data.get("phase", "")
+        if event.kind == "submitted":
+            latest[phase] = str((event.data.get("answer") or {}).get("summary") or "")
+        elif event.kind == "refused":
+            refused[phase] |= {r["gate"]: latest.get(phase, "") for r in event.data["refusals"]}
+        elif event.kind in ("opened", "skipped"):
+            refused.pop(phase, None)
+        elif event.kind in ("cleared", "passed"):
+            summary = latest.get(phase, "")
+            for gate, earlier in refused.pop(phase, {}).items():
+                if summary != earlier and len(summary.split()) > 1:
+                    cures[phase, gate] = summary
+    return cures
 
 
 def _with_cause(refusal: Mapping[str, str]) -> str:

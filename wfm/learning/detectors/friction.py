@@ -50,7 +50,8 @@ def advice_on_gate(workflow: str, refusals: list[RefusalDigest]) -> Advise | Non
         return None
     advice = _GATE_ADVICE.get(gate, "Check your work against this phase's gates first.")
     quotes = most_common(refusal.message for refusal in refusals)
-    return Advise(workflow=workflow, phase=phase, advice=advice, quotes=quotes)
+    cures = most_common(refusal.cure for refusal in reversed(refusals))
+    return Advise(workflow=workflow, phase=phase, advice=advice, quotes=quotes, cures=cures)
 
 
 def repeated_refusals(records: DetectorInput) -> Iterator[Observation]:

@@ -1,4 +1,8 @@
-"""Applies a change to a workflow's text, and checks that the result is a valid workflow."""
+"""Makes a change to a workflow, and checks that the result is a valid workflow.
+
+The project's own workflow is edited in place. For any other, the same edit is made to a copy in
+memory, and what differs becomes a new override.
+"""
 
 import functools
 import json
@@ -17,9 +21,9 @@ from wfm.git.objects import blob_hash
 from wfm.learning.proposals import changes, records
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.records import AppliedAmendment, ProposalContent
-from wfm.paths import META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
-from wfm.text import one_line
-from wfm.workflows import edit, load, model, templates
+from wfm.paths import META_PATH, OVERRIDES_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
+from wfm.text import one_line, with_lf
+from wfm.workflows import edit, load, model, overrides, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract.grading import grade, load_contract
 from wfm.workflows.contract.violations import new_violations
@@ -40,18 +44,18 @@ Carry out the plan, and test what you change.
 
 @dataclass(frozen=True)
 class Amendment:
-    path: str
-    old: bytes | None
-    """The project's own file, if it has one."""
-    original: bytes | None
-    """`old`, or else the built-in or plugin's file that the new one overrides."""
-    new: bytes
+    new: bytes | None
+    """The file's new content, or `None` if it is deleted."""
     applied: AppliedAmendment
 
     @property
+    def path(self) -> str:
+        return self.applied.path
+
+    @property
     def diff(self) -> str:
-        """The patch for `git apply`. A new override is a whole new file."""
-        return patch(self.path, self.old, self.new).decode()
+        """The patch for `git apply`."""
+        return self.applied.diff
 
 
 def apply_change(text: str, change: Change) -> str:
@@ -88,13 +92,22 @@ def workflow_path(workflow: str) -> str:
     return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
 
 
+def override_path(workflow: str, name: str) -> str:
+    return f"{OVERRIDES_PATH}/{workflow}/{name}.yaml"
+
+
+def is_amended_by_override(catalog: Catalog, workflow: str) -> bool:
+    """Whether the workflow is built in or a plugin's, so that the project has no file to edit."""
+    return (entry := catalog.entries.get(workflow)) is not None and entry.origin != "project"
+
+
 def prepare(catalog: Catalog, content: ProposalContent, name: str) -> Amendment:
     """Compute an amendment without writing it, or raise `EditError`.
 
-    `name` is the proposal's name, for the workflow's changelog.
+    `name` is the proposal's name, for the override or the workflow's changelog.
     """
     try:
-        return _prepare(catalog, content, name)
+        return _prepare(catalog, content.effective_change, name)
     except InputError as error:
         raise EditError(error.message) from None
 
@@ -138,6 +151,7 @@ def _add_advice(front: FrontMatter, workflow: Workflow, change: changes.Advise) 
     # Each line opens with wfm's own words, so that none can be a heading or a fence.
     lead = "Learned from earlier runs: " + templates.literal(change.advice)
     quotes = [f'- "{templates.literal(quote)}"' for quote in change.quotes]
+    quotes += [f'- What fixed it: "{templates.literal(cure)}"' for cure in change.cures]
     if not (new := [line for line in quotes if line not in prompt]) and lead in prompt:
         return str(front)
     addition = "\n".join(["Seen since:" if lead in prompt else lead, *new])
@@ -316,44 +330,81 @@ def _ancestors(front: FrontMatter, id: str) -> set[str]:
         raise EditError("its phases would wait for each other") from None
 
 
-def _prepare(catalog: Catalog, content: ProposalContent, name: str) -> Amendment:
-    change = content.effective_change
-    entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
-    path = own.shown if own else workflow_path(change.workflow)
-    if not is_workflow_file(path):
-        raise EditError(f"{path} is not a valid path for a workflow")
+def _prepare(catalog: Catalog, change: Change, name: str) -> Amendment:
+    workflow = change.workflow
+    is_new = isinstance(change, changes.NewWorkflow) and workflow not in catalog.entries
+    if workflow not in catalog.entries and (prose := catalog.own.get(workflow)):
+        raise EditError(f"{prose.shown} is prose, and would be overwritten")
+    was = None if is_new else catalog.load(workflow).workflow
+    hunks: tuple[changes.EditHunk, ...] = ()
+    new: bytes | None
+    if isinstance(change, changes.Revert) and change.override:
+        path, new = _override_to_delete(catalog, change), None
+    elif is_new or not is_amended_by_override(catalog, workflow):
+        path, new, hunks = _edit_own_file(catalog, change, name, was)
+    else:
+        path, new = override_path(workflow, name), _override_text(catalog, change, name).encode()
     if not symlinks.is_link_free(catalog.root, path):
         raise EditError(f"{path} is a link")
-    if own and own != entry:
-        raise EditError(f"{path} is prose, and would be overwritten")
-    old = catalog.project_file(path)
-
-    if isinstance(change, changes.NewWorkflow) and not entry:
-        original, before, was, text = None, "", None, _new_workflow_text(change)
-        version = parse_workflow(text).version
-    else:
-        was = catalog.load(change.workflow).workflow
-        original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
-        before = load.decode_text(original, path)
-        before += "" if before.endswith("\n") else "\n"
-        if (text := apply_change(before, change)) == before:
-            raise EditError("the workflow has this change already")
-        if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
-            raise EditError("the project's settings replace what it would change")
-        text, version = _set_expects(text, content.expects), model.next_minor_version(was.version)
-    after = _add_version(text, version, f"{name}. {records.title(change)}.")
-    new = edit.encode_like(original or b"", after)
-    _require_no_new_violation(catalog, change.workflow, catalog.with_file(path, new))
+    old, after = catalog.project_file(path), catalog.with_file(path, new)
+    _require_no_new_violation(catalog, workflow, after)
+    now = after.load(workflow).workflow
+    if was and now.model_copy(update={"version": was.version}) == was:
+        raise EditError("the project's settings replace what it would change")
     applied = AppliedAmendment(
         path=path,
         previous=was.version if was else None,
-        version=version,
-        diff=patch(path, original, new).decode(),
+        version=now.version,
+        diff=patch(path, old, new).decode(),
         replaces=blob_hash(old) if old else None,
-        writes=blob_hash(new),
-        hunks=records.diff_hunks(before, text) if was else (),
+        writes=blob_hash(new) if new else None,
+        hunks=hunks,
     )
-    return Amendment(path, old, original, new, applied)
+    return Amendment(new, applied)
+
+
+def _changed_text(before: str, change: Change) -> str:
+    if (text := apply_change(before, change)) == before:
+        raise EditError("the workflow has this change already")
+    return text
+
+
+def _override_text(catalog: Catalog, change: Change, name: str) -> str:
+    if isinstance(change, changes.Revert):
+        raise EditError(f"{workflow_path(change.workflow)}, which it changed, is gone")
+    before = overrides.as_workflow_text(catalog.draft(change.workflow))
+    changed = overrides.override_between(before, _changed_text(before, change))
+    return f"# {name}. {records.title(change)}.\n{overrides.dump(changed)}"
+
+
+def _override_to_delete(catalog: Catalog, change: changes.Revert) -> str:
+    if (path := change.override or "") not in catalog.overrides(change.workflow):
+        raise EditError(f"{path} is gone")
+    if blob_hash(with_lf(catalog.project_file(path) or b"")) != change.blob:
+        raise EditError(f"{path} has been edited since")
+    return path
+
+
+def _edit_own_file(
+    catalog: Catalog, change: Change, name: str, was: Workflow | None
+) -> tuple[str, bytes, tuple[changes.EditHunk, ...]]:
+    """The path and new content of the project's own workflow, and the hunks that undo it."""
+    own = catalog.own.get(change.workflow)
+    path = own.shown if own else workflow_path(change.workflow)
+    if not is_workflow_file(path):
+        raise EditError(f"{path} is not a valid path for a workflow")
+    old = catalog.project_file(path) or b""
+    if isinstance(change, changes.NewWorkflow) and not was:
+        text = _new_workflow_text(change)
+        version, hunks = parse_workflow(text).version, tuple[changes.EditHunk, ...]()
+    else:
+        before = load.decode_text(old, path)
+        before += "" if before.endswith("\n") else "\n"
+        text = _changed_text(before, change)
+        version = model.next_minor_version(parse_workflow(before).version)
+        hunks = records.diff_hunks(before, text)
+    after = _add_version(text, version, f"{name}. {records.title(change)}.")
+    return path, edit.encode_like(old, after), hunks
 
 
 def _add_version(text: str, version: str, note: str) -> str:

@@ -40,6 +40,8 @@ class Advise(_Change):
     """A sentence or two, addressed to the agent."""
     quotes: tuple[str, ...] = ()
     """What went wrong in earlier runs, commonest first. They are listed under the advice."""
+    cures: tuple[str, ...] = ()
+    """What put it right in those runs, in the words of the answers that then passed."""
 
 
 class Expect(_Change):
@@ -158,6 +160,9 @@ class Revert(_Change):
     amendment: str
     """The id of the proposal to undo."""
     hunks: tuple[EditHunk, ...]
+    override: str | None = None
+    blob: str | None = None
+    """If the amendment added an override: its path, and the blob id of what it wrote there."""
 
 
 Change = Annotated[

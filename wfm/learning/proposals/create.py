@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +29,6 @@ from wfm.redaction.redact import Redactor
 from wfm.text import count, one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
-from wfm.workflows.model import version_order
 
 MAX_EVIDENCE = 50
 """How many items of evidence one record lists. All are counted."""
@@ -41,9 +39,20 @@ _WIDTHS = {
     "why": 300,
     "summary": 200,
     "quotes": 240,
+    "cures": 240,
     "requests": 200,
 }
-_DETAILS = {"aim", "quotes", "minutes_saved", "minutes", "rounds", "requests", "summary", "why"}
+_DETAILS = {
+    "aim",
+    "quotes",
+    "cures",
+    "minutes_saved",
+    "minutes",
+    "rounds",
+    "requests",
+    "summary",
+    "why",
+}
 
 
 @dataclass(frozen=True)
@@ -54,8 +63,8 @@ class EvidenceCutoff:
     """The key of the observation that led to the amendment."""
     workflow: str
     phase: str | None
-    version: str | None
-    """The workflow's version after the amendment."""
+    later_runs: frozenset[str] | None
+    """The workflow's runs since the amendment, if it is known what that changed."""
     at: str
 
     def concerns(self, observation: Observation) -> bool:
@@ -68,22 +77,21 @@ class EvidenceCutoff:
     def covers(self, run: str, history: History) -> bool:
         """Whether a run came before the amendment.
 
-        Versions are compared if possible, since a pull request is merged later than its record's
-        date.
+        The record's date is the last resort, since a pull request is merged later than that.
         """
         known = history.by_id.get(run)
-        if known and known.workflow == self.workflow and self.version:
-            return version_order(known.version) < version_order(self.version)
+        if known and known.workflow == self.workflow and self.later_runs is not None:
+            return run not in self.later_runs
         return history.began.get(run, "") < self.at
 
 
-def evidence_cutoffs(store: ProposalStore) -> list[EvidenceCutoff]:
+def evidence_cutoffs(store: ProposalStore, history: History) -> list[EvidenceCutoff]:
     return [
         EvidenceCutoff(
             key=state.content.key,
             workflow=state.workflow,
             phase=state.content.phase,
-            version=state.applied.version if state.applied else None,
+            later_runs=listing.runs_since(state, history) if state.applied else None,
             at=state.decision.at,
         )
         for state in store.states()
@@ -109,7 +117,7 @@ def create_proposals(
             _create_or_update(checkout, store, content)
             for content in list(_reverts(store, history))
         }
-        cutoffs = evidence_cutoffs(store)
+        cutoffs = evidence_cutoffs(store, history)
         for observation in wanted:
             own = [cutoff for cutoff in cutoffs if cutoff.key == observation.key]
             left = [
@@ -136,7 +144,7 @@ def why_not_proposable(
     if existing := _existing_proposal(store, content):
         return f"proposal {store.labels()[existing.problem]} is {existing.status}"
     try:
-        amend.prepare(Catalog(checkout.root), content, "a trial")
+        amend.prepare(Catalog(checkout.root), content, "trial")
     except EditError as error:
         return f"no amendment fits: {error.message}"
     return None
@@ -218,7 +226,6 @@ def _make_content(
         observation=one_line(mask(observation.description), 600),
         phase=observation.phase,
         change=change,
-        expects=_new_expects(change, history),
         baseline=_baseline(change, compare.metric_values(change.aim, change, runs)),
         occurrences=len(observation.evidence),
         evidence=[Evidence(each.run, one_line(mask(each.shows), 240)) for each in evidence],
@@ -233,7 +240,7 @@ def _sanitize(change: Change, mask: Callable[[str], str]) -> Change:
             update[name] = one_line(mask(value), width)
         elif value:
             lines = dict.fromkeys(one_line(mask(text), width) for text in value)
-            update[name] = tuple(lines)[: _MAX_QUOTES if name == "quotes" else _MAX_REQUESTS]
+            update[name] = tuple(lines)[: _MAX_REQUESTS if name == "requests" else _MAX_QUOTES]
     return change.model_copy(update=update)
 
 
@@ -247,26 +254,6 @@ def _baseline(change: Change, values: Sequence[float]) -> str:
     if change.aim == "success":
         return f"Of the last {runs}, {mean} completed."
     return f"The last {runs} had {mean} {change.aim} on average."
-
-
-def _new_expects(change: Change, history: History) -> dict[Any, float]:
-    """For a change that aims at efficiency: the median of completed runs, minus the saving."""
-    runs = [r for r in history.by_workflow.get(change.workflow, []) if r.outcome == "completed"]
-    runs = runs[-compare.MAX_RUNS :]
-    is_efficiency = change.aim in ("minutes", "rounds", "refusals", "backtracks")
-    if not is_efficiency or len(runs) < compare.MIN_RUNS or isinstance(change, changes.Expect):
-        return {}
-    saved = 0.0
-    if isinstance(change, changes.Parallelize):
-        saved = change.minutes_saved or 0
-    elif isinstance(change, changes.MakeOptional):
-        phases = (run.phase(change.phase) for run in runs)
-        saved = statistics.median(phase.seconds if phase else 0 for phase in phases) / 60
-    minutes = statistics.median(run.working_seconds for run in runs) / 60 - saved
-    # After a stretch of small requests, the next large one would otherwise count as slow.
-    minutes = max(minutes, (runs[-1].expected_minutes or 0) / 2)
-    rounds = {"rounds": statistics.median_low(run.rounds for run in runs)}
-    return (rounds if change.aim == "rounds" else {}) | {"minutes": max(math.ceil(minutes), 1)}
 
 
 def _reverts(store: ProposalStore, history: History) -> Iterator[ProposalContent]:
@@ -289,6 +276,8 @@ def _reverts(store: ProposalStore, history: History) -> Iterator[ProposalContent
                 aim=worse.figure,
                 amendment=state.id,
                 hunks=state.applied.hunks,
+                override=state.applied.path if state.applied.is_override else None,
+                blob=state.applied.writes if state.applied.is_override else None,
             ),
             occurrences=len(runs),
             evidence=[

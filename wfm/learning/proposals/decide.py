@@ -30,7 +30,7 @@ ProposalDecision = Literal["approved", "deferred", "rejected"]
 def decide_proposal(
     id: str, decision: ProposalDecision, *, why: str = "", cwd: Cwd = "."
 ) -> Proposal:
-    """Record a person's decision. An approval amends the workflow's file. Nothing is committed."""
+    """Record a person's decision. An approval amends the workflow. Nothing is committed."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can decide on a proposal", "tell the user what you think")
     checkout = Repo.discover(cwd)
@@ -88,4 +88,8 @@ def _approve(
         raise EditError(f"{state.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     add_record(checkout, store, state.entry(step="approved", applied=amendment.applied, **facts))
-    write_atomically(symlinks.writable(checkout.root, amendment.path), amendment.new)
+    file = symlinks.writable(checkout.root, amendment.path)
+    if amendment.new is None:
+        file.unlink()
+    else:
+        write_atomically(file, amendment.new)

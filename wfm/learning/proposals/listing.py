@@ -1,6 +1,6 @@
 """Proposals as they are shown: with a diff against the workflow as it is now, and the outcome."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from wfm.engine.reports.digest import RunDigest
@@ -18,8 +18,8 @@ from wfm.text import join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
 from wfm.workflows.model import version_order
+from wfm.workflows.overrides import is_in_version
 
-Version = tuple[int, ...]
 Runs = list[RunDigest]
 
 
@@ -42,9 +42,9 @@ class Proposal:
     impact: Impact
     raised: str
     diff: str = ""
-    """The patch for `git apply`. It holds the whole of a new override."""
+    """The patch for `git apply`."""
     change: str = ""
-    """The diff to read. For a new override, only what differs from the built-in workflow."""
+    """The diff to read, which is the same."""
     stale: str | None = None
     """Why no diff can be made any more."""
     version: str | None = None
@@ -138,34 +138,52 @@ def describe_proposals(
     return found
 
 
+def runs_since(state: ProposalState, history: History) -> frozenset[str]:
+    """The ids of the workflow's runs that came after an applied amendment, by their versions."""
+    applied = state.applied
+    assert applied
+    runs = history.by_workflow.get(state.workflow, [])
+    if not applied.is_override:
+        own = version_order(applied.version)
+        return frozenset(run.run for run in runs if version_order(run.version) >= own)
+    had_it = [at for at, run in enumerate(runs) if is_in_version(applied.path, run.version)]
+    start = min(had_it, default=len(runs)) if applied.writes else max(had_it, default=-1) + 1
+    return frozenset(run.run for run in runs[start:])
+
+
 def comparison_of(
     state: ProposalState, store: ProposalStore, history: History
 ) -> Comparison | None:
-    """Compare the runs before and after an applied amendment, by the version that each used."""
+    """Compare the runs before and after an applied amendment."""
     if not (applied := state.applied) or state.content.change.kind in ("new_workflow", "deprecate"):
         return None
-    others = {
-        version_order(each.applied.version): each
-        for each in store.states()
-        if each.applied and each.workflow == state.workflow and each.content.change.kind != "expect"
-    }
-    own, runs = version_order(applied.version), history.by_workflow.get(state.workflow, [])
-    earlier = sorted((version for version in others if version < own), reverse=True)
-    later = sorted(version for version in others if version > own)
-    versions = [(version_order(run.version), run) for run in runs]
+    amendments = sorted(
+        (
+            (each, runs_since(each, history))
+            for each in store.states()
+            if each.applied and each.workflow == state.workflow
+            if each.problem == state.problem or each.content.change.kind != "expect"
+        ),
+        key=lambda pair: (-len(pair[1]), pair[0].decision.at if pair[0].decision else ""),
+    )
+    at = [each.problem for each, _ in amendments].index(state.problem)
+    own, runs = amendments[at][1], history.by_workflow.get(state.workflow, [])
     together: list[str] = []
 
-    def side(neighbours: list[Version], is_within: Callable[[Version, Version], bool]) -> Runs:
+    def side(candidates: Runs, neighbours: list[tuple[ProposalState, frozenset[str]]]) -> Runs:
         """The runs up to the nearest other amendment that leaves enough to compare."""
-        for edge in neighbours:
-            found = [run for version, run in versions if is_within(version, edge)]
-            if len(found) >= compare.MIN_RUNS or others[edge].content.change.kind == "revert":
+        for other, since in neighbours:
+            found = [run for run in candidates if (run.run in since) != (run.run in own)]
+            if len(found) >= compare.MIN_RUNS or other.content.change.kind == "revert":
                 return found
-            together.append(others[edge].id)
-        return [run for version, run in versions if is_within(version, ())]
+            together.append(other.id)
+        return candidates
 
-    before = side(earlier, lambda version, edge: edge <= version < own)
-    after = side(later, lambda version, edge: own <= version and (not edge or version < edge))
+    later = [run for run in runs if run.run in own]
+    if applied.is_override and applied.writes:  # Runs on another branch may lack it.
+        later = [run for run in later if is_in_version(applied.path, run.version)]
+    before = side([run for run in runs if run.run not in own], amendments[:at][::-1])
+    after = side(later, amendments[at + 1 :])
     compared = compare.compare(state.content.change, before, after)
     shared = f", together with {join_first(together, 5)}" if together else ""
     return replace(compared, summary=compared.summary + shared)

@@ -15,7 +15,7 @@ from wfm.git.diff import changed_lines
 from wfm.learning.observation import Evidence
 from wfm.learning.proposals import changes
 from wfm.learning.proposals.changes import Advise, AmendmentType, Change, EditHunk
-from wfm.paths import MANAGER_PATH
+from wfm.paths import MANAGER_PATH, is_override_file
 from wfm.text import one_line, short_hash
 from wfm.workflows.edit import EditError, split_lines
 
@@ -102,8 +102,6 @@ class ProposalContent(BaseModel):
     change: Annotated[Change, AfterValidator(_require_workflow_name)]
     wording: str | None = None
     """An agent's rewording, which replaces the change's own advice and quotes."""
-    expects: dict[Literal["rounds", "minutes"], float] = {}
-    """What a usual run should take afterwards."""
     baseline: str = ""
     """The current value of the metric that the change aims at."""
     occurrences: int
@@ -121,12 +119,20 @@ class AppliedAmendment(BaseModel):
     previous: str | None
     version: str
     diff: str
-    """For a new override, the diff against the built-in file."""
     replaces: str | None
-    writes: str
+    writes: str | None
     """`replaces` and `writes` are the blob ids of the project's file, before and after."""
     hunks: tuple[EditHunk, ...]
     """The edit without the version and the changelog line, by which it can be undone."""
+
+    @property
+    def is_override(self) -> bool:
+        """Whether it adds or deletes an override, instead of editing the workflow's own file."""
+        return is_override_file(self.path)
+
+    def is_made_in(self, data: bytes | None, name: str) -> bool:
+        """Whether `data`, the file at `path`, shows the amendment of the proposal `name`."""
+        return data is None if self.writes is None else name.encode() in (data or b"")
 
 
 def now() -> str:

@@ -182,8 +182,10 @@ class _ReviewSession:
             self.requests[named[2]] = request
 
     def _require_no_conflict(self, state: ProposalState) -> None:
-        """Allow one open proposal for each workflow: two would conflict at its version."""
-        if self._is_in_review(state.pull):
+        """Allow one open proposal for each workflow file: two would conflict at its version."""
+        if self._is_in_review(state.pull) or amend.is_amended_by_override(
+            _catalog_at(self.checkout, self.base), state.workflow
+        ):
             return
         states = {each.problem: each for each in self.store.states()}
         for pull in filter(self._is_in_review, self.store.pulls.values()):
@@ -271,11 +273,10 @@ class _ReviewSession:
             self.notes.append(f"{pull.id} is left as it is: {error.message}.")
 
     def _is_merged(self, state: ProposalState, pull: ProposalBranch) -> bool:
-        """Whether it was merged. The workflow's changelog shows that even if the record was
-        dropped.
-        """
-        file = _file_at(self.checkout, self.base, amend.workflow_path(state.workflow))
-        return pull.state == "merged" or pull.name.encode() in (file or b"")
+        """Whether it was merged. Its file names it, even if the record was dropped."""
+        paths = amend.workflow_path(state.workflow), amend.override_path(state.workflow, pull.name)
+        files = (_file_at(self.checkout, self.base, path) or b"" for path in paths)
+        return pull.state == "merged" or any(pull.name.encode() in file for file in files)
 
     def _reject(self, state: ProposalState, request: PullRequest) -> None:
         assert self.forge
@@ -320,12 +321,8 @@ def _build_branch(
 
     The record gets a new name, so that it collides with none in a checkout.
     """
-    catalog = Catalog(checkout.root, grading.files_at(checkout, base), alone=True)
-    amendment = amend.prepare(catalog, content, pull.name)
+    amendment = amend.prepare(_catalog_at(checkout, base), content, pull.name)
     workflow, trailer = content.change.workflow, f"\n\n{_TRAILER}: {pull.name}\n"
-    if amendment.original and amendment.old is None:
-        copy = f"chore(wfm): copy the workflow {workflow}, to amend it{trailer}"
-        base = commit_files(checkout.root, base, {amendment.path: amendment.original}, copy)
     content = content.model_copy(update={"evidence": content.evidence[-MAX_EVIDENCE:]})
     record = ProposalRecord(
         step="approved", id=pull.id, problem=pull.problem, case=content, applied=amendment.applied
@@ -338,6 +335,10 @@ def _build_branch(
     return _BranchContent(
         commit_files(checkout.root, base, files, message), content, amendment.applied
     )
+
+
+def _catalog_at(checkout: Repo, commit: str) -> Catalog:
+    return Catalog(checkout.root, grading.files_at(checkout, commit), alone=True)
 
 
 def _read_branch(checkout: Repo, tip: str, pull: ProposalBranch) -> _BranchContent | None:
@@ -358,10 +359,13 @@ def _file_at(checkout: Repo, commit: str, path: str) -> bytes | None:
     return objects.read_blobs(checkout.root, [found.id])[found.id] if found else None
 
 
+def _blob_at(checkout: Repo, commit: str, path: str) -> str | None:
+    return blob_hash(data) if (data := _file_at(checkout, commit, path)) else None
+
+
 def _is_behind(checkout: Repo, built: _BranchContent, base: str) -> bool:
     """Whether the workflow has changed on the base, so that merging might conflict."""
-    now = _file_at(checkout, base, built.applied.path)
-    return (blob_hash(now) if now else None) != built.applied.replaces
+    return _blob_at(checkout, base, built.applied.path) != built.applied.replaces
 
 
 def _is_untouched(checkout: Repo, built: _BranchContent, pull: ProposalBranch, base: str) -> bool:
@@ -373,7 +377,7 @@ def _is_untouched(checkout: Repo, built: _BranchContent, pull: ProposalBranch, b
         is_in_scope = all(each == path or is_under(each, PROPOSALS_PATH) for each in changed)
         return is_in_scope and pull.name in commit.trailers(_TRAILER)
 
-    is_as_written = blob_hash(_file_at(checkout, built.tip, path) or b"") == built.applied.writes
+    is_as_written = _blob_at(checkout, built.tip, path) == built.applied.writes
     return is_as_written and pull_requests.is_own_branch(root, built.tip, [base], is_own)
 
 
@@ -387,10 +391,6 @@ def _pull_body(id: str, content: ProposalContent, applied: AppliedAmendment) -> 
     evidence = [f"- {text.plain(e.run)}: {text.plain(e.shows, 240)}" for e in content.evidence]
     if (more := content.occurrences - len(evidence[-_MAX_LISTED:])) > 0:
         evidence = [*evidence[-_MAX_LISTED:], f"- and {more:,} earlier"]
-    override = (
-        f"`{workflow}` is not the project's own yet. The first commit copies it as it is, "
-        "and the second makes this change."
-    )
     parts = [
         f"<!-- wfm:amends {workflow} -->",
         f"**{id}** is a {content.type} of the workflow `{workflow}`, version {versions}. "
@@ -400,7 +400,6 @@ def _pull_body(id: str, content: ProposalContent, applied: AppliedAmendment) -> 
         "### Observation",
         text.plain(content.observation, 600),
         "### Change",
-        override if applied.previous and not applied.replaces else "",
         text.block(applied.diff, "diff"),
         "### Impact",
         f"- **Benefit:** {text.plain(impact.benefit, 400)}\n"
@@ -408,7 +407,7 @@ def _pull_body(id: str, content: ProposalContent, applied: AppliedAmendment) -> 
         "### Evidence",
         "\n".join(evidence),
     ]
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(parts)
 
 
 def _opening_comment(why: str | None, old_body: str) -> str:

@@ -98,7 +98,10 @@ def _parse_advice(reply: str) -> str:
 
 def _prompt(catalog: Catalog, content: ProposalContent, change: Advise) -> str:
     phases = catalog.load(change.workflow).workflow.phases
-    shown = dict.fromkeys([*change.quotes, *(each.shows for each in content.evidence[-10:])])
+    cures = (f"What fixed it: {cure}" for cure in change.cures)
+    shown = dict.fromkeys(
+        [*change.quotes, *cures, *(each.shows for each in content.evidence[-10:])]
+    )
     return _TASK.format(
         phase=change.phase,
         workflow=change.workflow,

@@ -273,11 +273,12 @@ def _cache_file(checkout: Repo) -> Path:
 
 
 def _took_effect(root: Path, entry: ProposalRecord) -> bool:
-    """Whether an approval's workflow file was written. The record is saved first."""
+    """Whether an approval's file was written. The record is saved first."""
     if entry.step != "approved" or not entry.applied:
         return True
     file = root / entry.applied.path
-    return file.is_file() and f"{entry.id}-{entry.problem}".encode() in file.read_bytes()
+    data = file.read_bytes() if file.is_file() else None
+    return entry.applied.is_made_in(data, f"{entry.id}-{entry.problem}")
 
 
 def _read_branches(checkout: Repo, store: ProposalStore, seen: set[str]) -> None:

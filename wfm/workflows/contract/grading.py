@@ -11,7 +11,7 @@ from wfm.errors import InputError
 from wfm.git import objects
 from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
-from wfm.paths import CONTRACT_PATH, META_PATH, affects_grading
+from wfm.paths import CONTRACT_PATH, META_PATH, OVERRIDES_PATH, affects_grading
 from wfm.text import count
 from wfm.workflows.catalog import Catalog, WorkflowFile
 from wfm.workflows.contract import rules
@@ -32,12 +32,19 @@ def load_contract(catalog: Catalog) -> Contract:
 def grade_all(
     catalog: Catalog, contract: Contract | None = None, *, own_only: bool = False
 ) -> list[Grade]:
-    """Grade the project's workflows in both formats, then those that they do not override."""
+    """Grade the project's workflows in both formats, then those that they do not replace.
+
+    With `own_only`, the latter are only those that the project has overrides for.
+    """
     contract = contract or load_contract(catalog)
     own = [grade(catalog, entry, contract) for entry in catalog.own.values()]
     conflicts = list(rules.severity_conflicts([g for g in own if not g.exemption], contract))
     own = [_add_violations(g, (v for owner, v in conflicts if owner is g), contract) for g in own]
-    others = [] if own_only else [e for e in catalog.entries.values() if e.name not in catalog.own]
+    others = [
+        entry
+        for name, entry in catalog.entries.items()
+        if name not in catalog.own and (catalog.overrides(name) or not own_only)
+    ]
     numbers = itertools.count(1)
     return [
         replace(
@@ -116,7 +123,10 @@ def staged_catalog(checkout: Repo) -> Catalog:
 
 def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
     """The files that affect grades, as `commit` has them."""
-    return _read_graded_files(checkout, objects.files_in(checkout.root, commit, META_PATH))
+    overrides = objects.files_in(checkout.root, commit, OVERRIDES_PATH, recursive=True)
+    return _read_graded_files(
+        checkout, objects.files_in(checkout.root, commit, META_PATH) | overrides
+    )
 
 
 def _grade_definition(
