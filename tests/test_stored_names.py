@@ -48,12 +48,12 @@ FIELDS = {
     ShellCommand: "script shown values",
     Freeze: "tree patterns exceptions of_tests",
     Handoff: "source source_run target fields missing",
-    HeadlessConfig: "branch agent model roles limits chosen_limits",
+    HeadlessConfig: "branch agent model roles limits chosen_limits web",
     Limits: "timeout agent_timeout turns cost",
     HandoffUse: "source source_run missing given used unused",
     RunConfig: (
         "workflow definitions request inputs commands timeout autonomy base branch unwatched "
-        "harness parent relay"
+        "harness parent relay notify"
     ),
     Refusal: "gate message output is_fault path remedy targets",
     HandoffContext: "followed_by context received",

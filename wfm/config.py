@@ -83,6 +83,7 @@ class Config(YamlModel):
     limits: Limits = Limits()
     default_branch: str | None = None
     prove_before_stop: bool = False
+    notify: Command | None = None
     agent: str | None = None
     model: str | None = None
     roles: dict[str, Role] = Field(default_factory=dict)

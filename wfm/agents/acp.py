@@ -107,6 +107,8 @@ def deny_reason(call: ToolCallUpdate, request: Request) -> str | None:
     if call.kind in _READ_KINDS:
         outside = (path for path in paths if _relative_path(path, request.cwd) is None)
         return next((f"{path} is outside the work tree" for path in outside), None)
+    if call.kind == "fetch" and request.web:
+        return None
     return "wfm allows only reading, edits and commands"
 
 

@@ -28,6 +28,7 @@ _SUBSCRIPTIONS = (
 )
 _READ_TOOLS = ["Bash", "Read", "Glob", "Grep"]
 _EDIT_TOOLS = ["Edit", "Write", "NotebookEdit"]
+_WEB_TOOLS = ["WebSearch", "WebFetch"]
 # `input_tokens` alone leaves out cached tokens.
 _INPUT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUT_KEYS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -79,12 +80,13 @@ class _Session(StreamSession):
         writes = request.access == "write"
         commands = [re.sub(r"[\\()]", r"\\\g<0>", c) for c in with_subcommands(request.commands)]
         rules = [f"Bash({command}{more})" for command in commands for more in ("", " *")]
+        web = _WEB_TOOLS * request.web
         options = {
             "output-format": "stream-json",
             "permission-mode": "acceptEdits" if writes else "dontAsk",
-            "tools": ",".join(_READ_TOOLS + _EDIT_TOOLS * writes),
+            "tools": ",".join(_READ_TOOLS + _EDIT_TOOLS * writes + web),
             # Not --allowedTools, which splits a rule at its commas.
-            "settings": json.dumps({"permissions": {"allow": rules}}),
+            "settings": json.dumps({"permissions": {"allow": rules + web}}),
             "model": request.model,
             "max-turns": request.max_turns,
             "max-budget-usd": request.max_cost,

@@ -29,6 +29,7 @@ class CommandDriver:
                 request.progress(text)
 
         variables = {"WFM_ACCESS": request.access, "WFM_MODEL": request.model or ""}
+        variables["WFM_WEB"] = "1" if request.web else ""
         request = replace(request, env={**variables, **request.env})
         done = headless.run(name, ["/bin/sh", "-c", self._command], request, collect, report)
         if done.succeeded:

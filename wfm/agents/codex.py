@@ -79,7 +79,8 @@ class _Session(StreamSession):
     def arguments(self) -> list[str]:
         config = [
             'approval_policy="never"',
-            'web_search="disabled"',
+            # The model's provider does the searching, so the sandbox still has no network.
+            'web_search="live"' if self.request.web else 'web_search="disabled"',
             # wfm submits the answer itself. A server without a command is an error, even if off.
             'mcp_servers.wfm.command="wfm"',
             "mcp_servers.wfm.enabled=false",

@@ -33,8 +33,8 @@ _MAX_PROMPT_BYTES = 8 * 2**20
 _EXIT_LOGIN = 41
 _EDIT_TOOLS = ["write_file", "replace"]
 # Headless, leaving plan mode switches to the mode that allows everything.
-_DENIED_TOOLS = ["enter_plan_mode", "exit_plan_mode"]
-_DENIED_TOOLS += ["web_fetch", "google_web_search", "invoke_agent"]
+_DENIED_TOOLS = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
+_WEB_TOOLS = ["web_fetch", "google_web_search"]
 # It has no tool of its own to see a diff, or to delete a file.
 _READ_COMMANDS = ["git status", "git diff", "git log", "git show"]
 _WRITE_COMMANDS = ["git rm", "git mv"]
@@ -161,6 +161,10 @@ class _Session(StreamSession):
         rules = [
             {"toolName": _DENIED_TOOLS + ([] if writes else _EDIT_TOOLS), **deny},
             {**shell, "commandRegex": "git (diff|log|show) .*--output", **deny},
+            {
+                "toolName": _WEB_TOOLS,
+                **({"decision": "allow", "priority": 0} if self.request.web else deny),
+            },
         ]
         allowed = [*self.request.commands, *_READ_COMMANDS, *_WRITE_COMMANDS * writes]
         for command in with_subcommands(allowed):

@@ -41,6 +41,8 @@ class Request:
     progress: Callable[[str], None] = lambda message: None
     stop: threading.Event = field(default_factory=threading.Event)
     """Once it is set, the agent and all that it has started are ended."""
+    web: bool = False
+    """Whether the agent gets its own tools to search the web and fetch pages."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,16 @@ MAX_RETRY_SECONDS = 60
 """For how long an agent may retry without making progress. Some would retry for ever."""
 
 _PROGRESS_WIDTH = 100
-_SUBJECT_KEYS = ("command", "file_path", "notebook_path", "pattern", "dir_path", "path", "query")
+_SUBJECT_KEYS = (
+    "command",
+    "file_path",
+    "notebook_path",
+    "pattern",
+    "dir_path",
+    "path",
+    "query",
+    "url",
+)
 _RATE_LIMIT = (
     r"(?i)(?:status|code|error)\W{0,3}(?:429|529)\b|rate.?limit|too many requests|overloaded|quota"
     r"|resource.?exhausted|usage limit|hit your .{0,20}limit|credit balance|billing|at capacity"

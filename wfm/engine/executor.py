@@ -1,5 +1,6 @@
 """Advances a run until it is an agent's or a person's turn, and performs wfm's own phases."""
 
+import time
 from dataclasses import asdict
 from typing import Any
 
@@ -113,6 +114,9 @@ def _make_moves(run: WorkflowRun) -> None:
     idle: frozenset[str] = frozenset()
     while move := next_step.next_move(run.state, idle):
         if isinstance(move, RecordEvent):
+            if move.delay:
+                run.progress(f"waiting {move.delay:g} s before trying again")
+                time.sleep(move.delay)
             run.record(move.kind, **move.data)
             if move.kind == "jumped":
                 _watch(run)

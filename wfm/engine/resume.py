@@ -1,7 +1,7 @@
 """`wfm checkpoint` and `wfm resume`: pause a run, and continue it here or in another clone."""
 
 from wfm.autonomy import AUTONOMY_LEVELS, parse_autonomy
-from wfm.engine import status
+from wfm.engine import notify, status
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.transaction import Transaction, open_transaction
@@ -81,5 +81,9 @@ def adopt(txn: Transaction) -> None:
     for member in run_tree.awaited_runs(txn.root):
         if member in open:
             member.record("adopted", person=person, **member.unknown_files())
+            if (headless := member.state.headless) and headless.web:
+                # Somebody else allowed it.
+                member.record("led", **headless.model_dump() | {"web": False})
         else:  # Its log is closed.
             member.trust(member.events[-1].digest())
+    notify.accept(txn.root, is_seen=True)

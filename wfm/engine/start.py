@@ -8,7 +8,7 @@ from typing import Any
 from wfm.autonomy import parse_autonomy
 from wfm.checks import scripts
 from wfm.checks.detect import detect_coverage_command, detect_test_command
-from wfm.engine import actions, prompts, status, transaction
+from wfm.engine import actions, notify, prompts, status, transaction
 from wfm.engine.gates.coverage import REPORT_VARIABLE
 from wfm.engine.state import replay, variables
 from wfm.engine.state.model import RunConfig, RunState
@@ -70,6 +70,7 @@ def begin(checkout: Repo, config: RunConfig, progress: Progress | None) -> Posit
                 checkout, folder / id
             )  # Its first event may be committed by now.
             run.progress = progress or run.progress
+            notify.accept(run)
             position = Transaction(run, run, is_repeat=is_repeat).finish()
     position.other_runs = [s.run for s in index.open_runs_in(checkout.root) if s.run != run.id]
     return position
@@ -102,6 +103,7 @@ def prepare(
         inputs=values,
         commands=commands,
         timeout=settings.limits.timeout,
+        notify=settings.notify,
         autonomy=level or top.workflow.autonomy,
         base=checkout.head,
         branch=checkout.branch,

@@ -168,6 +168,7 @@ def describe_commands(state: RunState) -> list[str]:
         or (has_let and name.startswith("commands."))
     ]
     filled = [passed.command for passed in state.passed_gates.values()]
+    found += [config.notify] if config.notify else []
     # A passed gate is rechecked with its recorded command, so show that too.
     found += [c.script + "".join(f" ({k}={v})" for k, v in c.values.items()) for c in filled]
     return [*dict.fromkeys(found), *(f"where {name} is {values[name]!r}" for name in used)]

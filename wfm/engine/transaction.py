@@ -12,7 +12,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm.engine import executor, failed_gates, issue_updates, prompts, status
+from wfm.engine import executor, failed_gates, issue_updates, notify, prompts, status
 from wfm.engine.commands import INSIDE_A_STEP
 from wfm.engine.gates import protected_paths
 from wfm.engine.state import monitor
@@ -75,7 +75,9 @@ class Transaction:
         root = self.root
         is_closed = (root.folder / STATUS_FILE).exists()
         if root.state.ending and not (is_closed or root.state.headless) and root.is_trusted:
-            self.finish()  # This repeats the command that ended it, and was killed.
+            # This repeats the command that ended it, and was killed. A hook can get here, so it
+            # must not notify.
+            self.finish_without_watch()
         position = status.current_position(root)
         where = f" at {position.phase}" if position.phase else ""
         hint = " or ".join(f"`{choice}`" for choice in position.choices[:2])
@@ -96,10 +98,12 @@ class Transaction:
         """Store the events, advance the run, and report its position.
 
         If the run has its own work tree, this also reports its commands' writes to the user's
-        checkout.
+        checkout, and leaves notifying to the headless loop, which commits first.
         """
         if not (tree := BranchTree.at(self.root.root)):
-            return self.finish_without_watch(phase)
+            position = self.finish_without_watch(phase)
+            position.notices += notify.send(self.root, position, self.root.root)
+            return position
         from wfm.checks.checkout_watch import CheckoutWatch  # Few commands need it.
 
         with (watch := CheckoutWatch(tree.source)).watching():

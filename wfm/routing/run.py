@@ -35,6 +35,7 @@ def run(
     timeout: float | None = None,
     max_turns: int | None = None,
     max_cost: float | None = None,
+    web: bool = False,
     confirm: Callable[[list[str]], bool] | None = None,
     cwd: Cwd = ".",
     progress: Progress | None = None,
@@ -43,7 +44,7 @@ def run(
 
     It returns when the run ends or needs a person. With the agent `self`, the caller does the work,
     in this checkout. `confirm` is shown the commands that the run may execute, and may return
-    `False` to stop.
+    `False` to stop. With `web`, the agent may use the web in the phases that ask for it.
     """
     source, plan = Repo.discover(cwd), None
     if isinstance(request, str) and workflow:
@@ -65,7 +66,7 @@ def run(
         position.notices[:0] = notices
     else:
         limits = {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
-        options = AgentOptions(agent, model, limits)
+        options = AgentOptions(agent, model, limits, web)
         position = launch.launch(source, config, notices, options, confirm, progress)
     position.plan = plan.as_json() if plan else None
     return position

@@ -15,6 +15,7 @@ from wfm.config import Autonomy, Patterns
 from wfm.text import did_you_mean
 
 _MAX_PHASES = 200
+MAX_DELAY_SECONDS = 3600
 GATE_KINDS = (
     *("schema", "condition", "file", "unchanged", "protected", "changes"),
     *("fails", "passes", "prove", "tested", "coverage", "approval"),
@@ -162,6 +163,7 @@ class Jump(YamlModel):
     goto: Name | None = _optional("A phase or a parallel group.")
     end: Annotated[Literal["completed", "failed"], AnyCase] | None = _optional("End the run.")
     max: Expression | None = _optional("How often a jump back may be taken in one run.")
+    delay_seconds: Expression | None = _optional("How long to wait before a jump back.")
     exhausted: Annotated[Literal["fail", "continue"], AnyCase] = Field(
         default="fail", description="What happens once `max` is reached."
     )
@@ -195,6 +197,7 @@ class Phase(YamlModel):
     access: Annotated[Literal["read", "write"], AnyCase] | None = _optional(
         "What an agent that wfm starts may do. By default its gates and the kind decide."
     )
+    web: bool = Field(default=False, description="It is research: `wfm run --web` applies here.")
 
     prompt: str | None = _optional("The prompt, instead of a `## id` section.")
     run: Template | None = _optional("A shell command that does the phase.")

@@ -15,13 +15,14 @@ from wfm.config import Commands
 from wfm.engine import actions
 from wfm.text import did_you_mean
 from wfm.workflows import output_schema, templates
-from wfm.workflows.model import Gate, Graph, Phase, Workflow
+from wfm.workflows.model import MAX_DELAY_SECONDS, Gate, Graph, Phase, Workflow
 from wfm.workflows.templates import TemplateError
 from wfm.workflows.variables import BUILT_IN, PHASE_FIELDS, phase_variables
 from wfm.yamlfile import Location
 
 _EXPRESSIONS = {"when", "condition", "coverage", "each", "confirm", "until", "max", "sees"}
 _NUMBERS = {"attempts": (1, 1000), "max": (0, 1000), "coverage": (1, 100)}
+_NUMBERS |= {"delay_seconds": (0, MAX_DELAY_SECONDS)}
 _EXPRESSIONS |= {"tested", *_NUMBERS}
 _TEMPLATES = {"prompt", "ask", "announce", "why", "with", "file", "unchanged", "protected"}
 _TEMPLATES |= {"except", "tests", "report", "of", "prove", "changes"}

@@ -93,6 +93,8 @@ def _wfm_deny_reason(root: str, arguments: Arguments, stdin: str) -> str | None:
         return "`wfm hook` trusts its input as the user's word, so only the agent's hooks run it."
     if resumes and arguments.has("--yes", "-y"):
         return ONLY_A_PERSON.format("accept the commands of a run from elsewhere")
+    if command in ("run", "resume") and arguments.has("--web"):
+        return ONLY_A_PERSON.format("let a run use the web")
     level, workflow = arguments.options.get("--autonomy"), operand if command == "start" else None
     is_raised = level and autonomy.is_raised_by_option(root, level, workflow, resumes=resumes)
     return RAISES_AUTONOMY if is_raised else None

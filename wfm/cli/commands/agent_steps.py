@@ -98,6 +98,9 @@ def checkpoint(run: str | None, as_json: bool) -> int:
 )
 @click.option("--model", metavar="NAME", help="The agent's model.")
 @limit_options
+@click.option(
+    "--web/--no-web", default=None, help="Allow the web in research phases. Default: as before."
+)
 @autonomy_option
 @run_option
 @json_option

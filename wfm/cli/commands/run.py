@@ -54,6 +54,7 @@ _PLAN_OPTIONS = ("only", "scope", "sequential", "check_in", "inputs", "autonomy"
 @set_option
 @autonomy_option
 @limit_options
+@flag("--web", help="Let the agent use the web in research phases.")
 @flag("-y", "--yes", help="Accept the workflow plan. This approves no phase.")
 @json_option
 def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> int:

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wfm import agents
 from wfm.agents.base import AgentError
 from wfm.checks import scripts
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.config import Config, Limits
-from wfm.engine import start, status, transaction
+from wfm.engine import notify, start, status, transaction
 from wfm.engine.headless import loop, tree_files, work_tree
 from wfm.engine.resume import resume as resume_interactive
 from wfm.engine.resume import resume_in, review_position
@@ -34,6 +34,8 @@ class AgentOptions:
     agent: str | None
     model: str | None
     limits: Mapping[str, float | None]
+    web: bool | None = None
+    """`None` keeps a resumed run's choice. The settings have no say, as a branch can edit them."""
 
     def resolve(
         self, settings: Config, branch: str, earlier: HeadlessConfig | None = None
@@ -49,6 +51,7 @@ class AgentOptions:
         bounds = {
             "limits": Limits(**settings.limits.model_dump() | stated),
             "chosen_limits": stated,
+            "web": bool(earlier and earlier.web) if self.web is None else self.web,
         }
         if earlier and not self.agent:
             return earlier.model_copy(update=bounds | {"model": self.model or earlier.model})
@@ -123,6 +126,7 @@ def resume(
     timeout: float | None = None,
     max_turns: int | None = None,
     max_cost: float | None = None,
+    web: bool | None = None,
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
@@ -153,7 +157,7 @@ def resume(
             )
         return continue_headless(position, cwd=cwd, progress=progress) if is_over else position
     options = AgentOptions(
-        agent, model, {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
+        agent, model, {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}, web
     )
     return _resume_headless(
         source, stored, location, options, yes=yes, autonomy=autonomy, progress=progress
@@ -196,6 +200,7 @@ def _create(
         begun = WorkflowRun.create(
             there, location.run, config.model_copy(update=own), led=headless.model_dump()
         )
+        notify.accept(begun)
         work_tree.set_up(source, location, begun, watch)
     except BaseException:
         work_tree.discard(location)
@@ -232,6 +237,8 @@ def _resume_headless(
     if not (has_tree or yes or (not earlier and stored.is_trusted)):
         return review_position(stored, run_tree.awaited_runs(stored))
     location = earlier or _new_location(source, stored)
+    if not (has_tree and stored.is_trusted):
+        options = replace(options, web=bool(options.web))
     headless = options.resolve(Config.load(source.root), location.branch, stored.state.headless)
     if not has_tree:
         for notice in work_tree.create(source, location, None if earlier else source.head):

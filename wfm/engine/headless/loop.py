@@ -6,7 +6,7 @@ import json
 from wfm.agents.base import AgentError
 from wfm.agents.headless import Reply
 from wfm.checks.checkout_watch import CheckoutWatch
-from wfm.engine import executor, status, submit
+from wfm.engine import executor, notify, status, submit
 from wfm.engine.gates import verify
 from wfm.engine.headless import final_checks, rollback, steps, tree_files, work_tree
 from wfm.engine.headless.steps import AgentStep, BatchSettings, StepOutcome
@@ -48,6 +48,7 @@ def run_headless(
         except KeyboardInterrupt:
             position = runner.interrupt()
             position.exit_code = _INTERRUPTED
+        runner.notify(position)
         if position.status in ("completed", "aborted"):
             runner.remove_tree()
             position.work_tree = None
@@ -60,6 +61,7 @@ def save_in_place(tree: BranchTree, position: Position) -> None:
     """Commit after a command that was typed inside the work tree. It starts no agent."""
     with open_transaction(position.run, tree.root) as txn:
         work_tree.save(txn.root, tree, _step_name(position))
+        position.notices += notify.send(txn.root, position, tree.source)
 
 
 def apply_hook_verdict(location: RunLocation, tip: str, *, is_accepted: bool) -> str:
@@ -117,6 +119,7 @@ class _Runner:
                         reason=f"{reason}; resuming allows the same amount again",
                     )
                     continue
+                notify.send(root, position, self.source.root)  # It notes that the wait is over.
                 batch = steps.next_steps(root, headless)
                 if any(s.off_limits for s in batch) and tree_files.uncommitted_files(
                     root, work_only=True
@@ -146,6 +149,11 @@ class _Runner:
             self._save(txn.root, _step_name(position))
             return position
 
+    def notify(self, position: Position) -> None:
+        """In the user's checkout, where the agent has not edited the command's script."""
+        with self._transaction() as txn:
+            self._report(notify.send(txn.root, position, self.source.root))
+
     def remove_tree(self) -> None:
         with self._transaction() as txn:
             run = txn.root
@@ -163,7 +171,7 @@ class _Runner:
             if root.state.is_working:
                 final_checks.pause(root, error)
             elif error.describe() not in (*self.notices, (root.state.pause or {}).get("reason")):
-                self._notify([error.describe()])
+                self._report([error.describe()])
 
     def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
         return open_transaction(self.location.run, self.location.root, self.progress)
@@ -171,10 +179,10 @@ class _Runner:
     def _finish(self, txn: Transaction) -> Position:
         with self.watch.watching():
             position = txn.finish_without_watch()
-        self._notify(position.notices)
+        self._report(position.notices)
         return position
 
-    def _notify(self, notices: list[str]) -> None:
+    def _report(self, notices: list[str]) -> None:
         self.notices += notices
         for notice in notices:
             self.progress(notice)
@@ -206,7 +214,7 @@ class _Runner:
         with self._transaction() as txn:
             root = txn.root
             self._warnings = rollback.roll_back(root, self.tree, before) if before else []
-            self._notify([*status.new_notices(root), *self._warnings])
+            self._report([*status.new_notices(root), *self._warnings])
             if not root.state.ending:
                 self.tree.catch_up()
                 self._set_up(root)
@@ -247,7 +255,7 @@ class _Runner:
             if (error := next(errors, None)) and not root.state.ending:
                 _pause_for(root, error)
             position = txn.finish_without_watch()
-        self._notify(position.notices)
+        self._report(position.notices)
         # Saving can pause a run that is working, which would outdate the position.
         is_final = position.status != "running" and not root.state.is_working
         for refusal in position.refusals if position.status == "running" else ():

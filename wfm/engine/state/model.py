@@ -98,6 +98,8 @@ class RunConfig(BaseModel, defer_build=True):
     parent: str | None = None
     relay: HandoffContext = HandoffContext()
     """What a sub-workflow receives from the workflows before it."""
+    notify: str | None = None
+    """The command to run when the run ends or waits for a person."""
 
 
 class HeadlessConfig(BaseModel, defer_build=True):
@@ -110,6 +112,8 @@ class HeadlessConfig(BaseModel, defer_build=True):
     limits: Limits
     chosen_limits: dict[str, float] = {}
     """The limits that were given as options. They override later changes to the settings."""
+    web: bool = False
+    """Whether a person has allowed the web, for the phases that ask for it."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from wfm.engine.state.model import RunState
 from wfm.engine.state.variables import Scope
 from wfm.text import count
-from wfm.workflows.model import Jump, Phase
+from wfm.workflows.model import MAX_DELAY_SECONDS, Jump, Phase
 
 MAX_REPEATS = 1000
 
@@ -18,6 +18,8 @@ class RecordEvent:
 
     kind: str
     data: dict[str, Any] = field(default_factory=dict)
+    delay: float = 0
+    """The seconds to wait first."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ def _take_jump(
         reasons = [why, *(given.get(f"{gate.into}_complaint") for gate in phase.gates)]
         text = "\n".join(filter(None, reasons)) or f"{phase.id} wants this done again"
         back = {"to": jump.goto, "by_rule": rule, "kind": "sent back", "why": text}
-        return RecordEvent("jumped", here | back)
+        delay = min(max(scope.number(jump.delay_seconds or "0"), 0), MAX_DELAY_SECONDS)
+        return RecordEvent("jumped", here | back, delay)
     if jump.exhausted == "continue":
         return None
     reason = f"{phase.id} has sent the run back to {jump.goto} {count(state.jumps[rule], 'time')}"

@@ -29,7 +29,7 @@ from wfm.errors import InputError
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
 from wfm.workflows.load import Prompt, read_text
-from wfm.workflows.model import Name, Names, Paths
+from wfm.workflows.model import MAX_DELAY_SECONDS, Name, Names, Paths
 from wfm.workflows.templates import literal
 from wfm.yamlfile import Location
 
@@ -107,6 +107,9 @@ class _Custom(_Table):
 
 class _Retry(_Table):
     max_build_retries: _Retries | None = None
+    retry_delay_seconds: Annotated[float, Field(strict=True, ge=0, le=MAX_DELAY_SECONDS)] | None = (
+        None
+    )
 
 
 class _Level(_Table):
@@ -224,6 +227,7 @@ class FaberSettings(_Table):
             "max_retries": _first(
                 flow.retry.max_build_retries, flow.max_evaluate_retries, preset.max_evaluate_retries
             ),
+            "retry_delay_seconds": flow.retry.retry_delay_seconds,
             "branch_naming": self.defaults.branch_naming,
             "auto_merge": _first(release.auto_merge, flow.auto_merge, preset.auto_merge),
             "auto_close": _first(
