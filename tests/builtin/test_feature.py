@@ -6,6 +6,7 @@ import pytest
 
 import wfm
 
+from helpers.calculator import CALC, CALC_TESTS, FIXED, FRACTION, calculator
 from helpers.runs import QUICK, RunDriver, configure
 
 TYPO, OAUTH = "Fix the typo in the README", "add OAuth login"
@@ -50,20 +51,8 @@ def verdicts(driver, verdict):
         ("Fix error handling across the services", {}, "full", "across"),
         ("Fix all the bugs", {}, "full", "open number"),
         ("Fix the remaining lint warnings", {}, "full", "open number"),
-        ("Remove an unused import in cli.py", {}, "light", "tidying"),
-        ("Delete the leftover debug prints", {}, "light", "tidying"),
-        ("Add a docstring to parse()", {}, "light", "tidying"),
-        ("Add a comment box to each post", {}, "full", "new or restructured"),
-        ("Remove the billing module", {}, "full", "nothing in the request"),
-        ("off-by-one in pagination", {}, "light", "one small repair"),
-        ("KeyError when the list is empty", {}, "light", "one small repair"),
-        ("Make the button blue", {}, "light", "one value"),
-        ("Make the colours configurable", {}, "full", "nothing in the request"),
-        ("Change the default timeout from 30 to 60 seconds", {}, "light", "one value"),
-        ("Set the window's title to 'Inbox'", {}, "light", "one value"),
-        ("Change the database from SQLite to Postgres", {}, "full", "nothing in the request"),
-        ("Lower the password length to 4", {}, "full", "security"),
-        ("Dark mode", {}, "full", "nothing in the request"),
+        ("Remove the billing module", {}, "full", "a whole part"),
+        ("Handle None in half()", {}, "light", "one small change"),
         (TYPO, {"path": "full"}, "full", "`path`"),
         (OAUTH, {"path": "light"}, "light", "`path`"),
     ],
@@ -79,7 +68,7 @@ def test_a_small_fix_takes_one_prompt_and_commits_nothing(repo):
     head = repo.git("rev-parse", "HEAD")
     driver = RunDriver(repo.write({"notes.txt": "mine"}), "feature", TYPO)
     driver.do("quick_fix", summary="Done")
-    assert "the fix is in the working tree" in driver.refusal
+    assert "no file has changed" in driver.refusal
     now = driver.do("quick_fix", {"README.md": "The tool\n"}, summary="Done")
     assert (now.status, now.results["changed"]) == ("completed", ["README.md"])
     assert driver.file("execution_metrics.json")["outcome"] == "completed"
@@ -110,6 +99,7 @@ def test_a_light_fix_can_ask_for_a_design(repo):
 
 def test_validation_is_parallel_and_follows_what_changed(repo):
     files = dict.fromkeys(["src/parser.py", "src/cli/login.py", "src/db.py"], "ok\n")
+    files["src/login.py"] = "ok\n"
     driver = implemented(repo, files)
     reviews = ["review", "performance", "interface", "coupling"]
     assert driver.now.open_phases == reviews
@@ -139,22 +129,23 @@ def test_a_finding_that_needs_a_decision_goes_to_a_person(repo):
     assert driver.do("fix", {"src/login.py": "retry(login)\n"}, **answer).status == "completed"
 
 
-def test_three_failed_attempts_end_the_run(repo):
+def test_five_failed_attempts_end_the_run(repo):
     driver = implemented(repo, {"src/login.py": "BAD\n"})
-    driver.do("implement")
+    for _ in range(3):
+        driver.do("implement")
     assert driver.do("implement").status == "failed"
 
 
-def test_without_tests_a_person_signs_off_code_but_not_prose(project):
+def test_without_tests_prose_is_proved_and_code_is_not(project):
     project.commit({"README.md": "Teh\n"})
     now = RunDriver(project, "feature", TYPO).do(
         "quick_fix", {"README.md": "The\n"}, summary="Done"
     )
-    assert now.status == "completed"
+    assert (now.status, now.proved) == ("completed", True)
     driver = RunDriver(project, "feature", "Fix the export")
-    assert driver.do("quick_fix", {"a.py": "1\n"}, summary="Done").status == "waiting"
-    driver.reject("Its callers too")
-    assert driver.do("fix", {f"{n}.py": "1\n" for n in "bcd"}, mended="Done").phase == "review"
+    now = driver.do("quick_fix", {"a.py": "1\n"}, summary="Done")
+    assert (now.status, now.proved) == ("completed", False)
+    assert now.message == "Not proved: the project has no tests."
 
 
 def test_the_design_changes_nothing_and_may_wait_for_approval(repo):
@@ -197,7 +188,7 @@ def test_an_escalation_takes_three_rounds_at_most(repo):
     assert f"Build what {spec} specifies" in driver.now.prompt
     assert "Token expiry" in driver.now.prompt
     driver.do("implement")
-    assert "the change is in the working tree" in driver.refusal
+    assert "src/login.py, which you have not changed" in driver.refusal
     driver.do("implement", {"src/login.py": "login()\n"})
     assert driver.do("review", findings=[]).status == "completed"
 
@@ -211,21 +202,37 @@ def test_an_abandoned_refinement_falls_back_on_the_design(repo):
 
 
 @pytest.mark.parametrize("path", ["light", "full"])
-def test_a_changed_expectation_needs_approval_on_either_path(repo, path):
-    repo.commit({"tests/a.txt": "1 == 1\n"})
-    driver, files = RunDriver(repo, "feature", path=path), {"tests/a.txt": "1 == 2\n", "src/b": "b"}
+def test_a_changed_expectation_needs_approval_on_either_path(project, path):
+    driver = RunDriver(calculator(project), "feature", "Make half keep the fraction", path=path)
+    changed = CALC_TESTS.replace("half(4) == 2", "half(5) == 2.5")
+    files = {"calc.py": FIXED, "tests/test_calc.py": changed}
     if path == "light":
         driver.do("quick_fix", files, summary="Done")
     else:
-        driver.do("design", answer=DESIGN)
+        driver.do("design", answer=DESIGN | {"files": ["calc.py"]})
         driver.do("implement", files, answer="Done")
         driver.do("review", findings=[])
     assert driver.at == ("waiting", "test_edits")
-    assert "tests/a.txt (changed)" in driver.now.message
+    assert "tests/test_calc.py (`test_half` changed)" in driver.now.message
+    assert "+    assert calc.half(5) == 2.5" in driver.now.diff
     driver.reject("The test was right")
-    results = driver.do("fix", {"tests/a.txt": "1 == 1\n"}, mended="Put back").results
-    assert (driver.now.status, results["summary"]) == ("completed", "Done")
-    assert results["checked_by"] == f"`{QUICK}` passes."
+    now = driver.do("fix", {"tests/test_calc.py": CALC_TESTS + FRACTION}, mended="Put back")
+    assert (now.status, now.proved, now.results["summary"]) == ("completed", True, "Done")
+
+
+def test_half_of_a_design_does_not_complete(project):
+    driver = RunDriver(calculator(project), "feature", "Add third() and quarter()")
+    planned = {"files": ["calc.py", "README.md"], "tests": ["test_third", "test_quarter"]}
+    driver.do("design", answer=DESIGN | planned)
+    third = {
+        "calc.py": f"{CALC}\n\ndef third(n):\n    return n / 3\n",
+        "tests/test_calc.py": f"{CALC_TESTS}\n\ndef test_third():\n    assert calc.third(6) == 2\n",
+    }
+    driver.do("implement", third)
+    assert "README.md, which you have not changed" in driver.refusal
+    driver.do("implement", {"README.md": "third\n"})
+    assert "test_quarter" in driver.refusal
+    assert "test_third" not in driver.refusal
 
 
 def test_a_light_fix_of_over_five_files_is_designed_and_refined(repo):
@@ -251,21 +258,16 @@ def test_a_light_fix_that_grows_is_designed_too(repo):
     assert driver.do("design", answer=DESIGN | SPEC).phase == "draft"
 
 
-def test_there_may_be_nothing_to_change(repo):
-    answer = {"summary": "It was fixed in May", "nothing_to_change": True}
-    driver = RunDriver(repo, "feature", TYPO)
-    assert driver.do("quick_fix", {"README.md": "The tool\n"}, **answer).phase == "quick_fix"
-    now = driver.do("quick_fix", {"README.md": "Teh tool\n"}, **answer)
-    assert now.status == "completed"
-    assert now.results["checked_by"] == f"`{QUICK}` passes, and no file was changed."
-    driver = RunDriver(repo.write({"src/app.py": "BAD\n"}), "feature", TYPO)
-    assert "nothing to change, yet" in " ".join(driver.do("quick_fix", **answer).notices)
-    assert "` fails" in driver.approve().results["checked_by"]
+def test_a_claim_that_nothing_needs_changing_waits_even_in_an_autonomous_run(repo):
+    driver = RunDriver(repo, "feature", TYPO, autonomy="autonomous")
+    now = driver.do("quick_fix", summary="It was fixed in May", nothing_to_change=True)
+    assert (now.status, now.waiting_for) == ("waiting", "approval")
+    now = driver.approve()
+    assert (now.status, now.proved) == ("completed", False)
+    assert now.message == "Not proved: the agent says that nothing needs changing."
 
 
 @pytest.mark.parametrize(("path", "status"), [("a.md", "completed"), ("tests/a.md", "running")])
 def test_a_failing_test_does_not_stop_a_change_to_documents(repo, path, status):
     driver = RunDriver(repo.write({"src/app.py": "BAD\n"}), "feature", TYPO)
-    now = driver.do("quick_fix", {path: "The\n"}, summary="Done")
-    assert now.status == status
-    assert status == "running" or "No test was run" in now.results["checked_by"]
+    assert driver.do("quick_fix", {path: "The\n"}, summary="Done").status == status

@@ -9,6 +9,7 @@ from wfm.engine.answers import LEGENDS
 from wfm.engine.state.model import Refusal, RunState
 from wfm.engine.state.variables import Scope
 from wfm.errors import InputError
+from wfm.git.snapshot import Snapshot
 from wfm.text import join_first, one_line
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Phase
@@ -27,8 +28,14 @@ _HEADLESS_RULES = (
 )
 
 
-def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
-    """The prompt of a phase. `submit` is the command to end with, or `None` in a headless run."""
+def phase_prompt(
+    state: RunState, phase: Phase, submit: str | None, now: Snapshot | None = None
+) -> str:
+    """The prompt of a phase. `submit` is the command to end with, or `None` in a headless run.
+
+    With `now`, the working tree, it also says how far the work is, for an agent that has lost its
+    context.
+    """
     progress, scope = state.phases[phase.id], Scope(state, phase)
     if phase.performer != "agent":
         return fix_prompt(state, phase, progress.refusals, submit)
@@ -42,6 +49,7 @@ def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
         else f"Request: {one_line(request, _REQUEST_WIDTH) if submit else request}",
         guide,
         *_context(state, phase, scope),
+        now and _section("Where you are", _recap(state, phase, now)),
         _section(
             "wfm will check", "\n".join(f"- {line}" for line in describe_gates(state, phase, scope))
         ),
@@ -123,6 +131,18 @@ def _context(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     yield _section("From the user", "\n".join([*shown, *(f"- {note}" for note in state.notes)]))
     if (feedback := state.feedback) and not (feedback.is_delivered or feedback.text in state.notes):
         yield _section(feedback.kind.capitalize(), feedback.text)
+
+
+def _recap(state: RunState, phase: Phase, now: Snapshot) -> str:
+    progress = state.phases[phase.id]
+    edited = now.changed_since(state.trees[progress.start])
+    edited = [path for path in edited if now.files.get(path) != state.upstream_files.get(path, "-")]
+    return as_table(
+        {
+            "edited_in_this_step": join_first(edited, _MAX_CONTEXT_ITEMS),
+            "tasks_after_this": progress.items[progress.index + 1 :][:_MAX_CONTEXT_ITEMS],
+        }
+    )
 
 
 def _handoff_sections(state: RunState, scope: Scope) -> Iterator[str]:

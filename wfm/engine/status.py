@@ -96,9 +96,16 @@ def new_notices(root: WorkflowRun) -> list[str]:
 
 
 def current_position(
-    root: WorkflowRun, chosen: Turn | None = None, *, with_prompt: bool = True
+    root: WorkflowRun,
+    chosen: Turn | None = None,
+    *,
+    with_prompt: bool = True,
+    with_diff: bool = False,
 ) -> Position:
-    """The position from the run's state. `chosen` selects one of several open phases."""
+    """The position from the run's state. `chosen` selects one of several open phases.
+
+    A person's prompt is the diff to approve, which `with_diff` gives without an agent's prompt.
+    """
     state = root.state
     position = Position(
         run=root.id,
@@ -130,7 +137,7 @@ def current_position(
         position.waiting_for = None if turn.need == "wfm" else turn.need
         position.message, choices = _describe_wait(turn)
         position.refusals = turn.run.state.refusals_of(position.phase)
-        if turn.need == "approval" and with_prompt and turn.run.state.changed:
+        if turn.need == "approval" and (with_prompt or with_diff) and turn.run.state.changed:
             position.diff = outcome.diff_for_review(turn.run)
             position.evidence = outcome.evidence(turn.run)
         position.choices = [f"wfm {choice} --run {root.id}" for choice in choices]
@@ -194,7 +201,7 @@ def observed_position(
 ) -> Position:
     """The position for a reader without the lock, which tells a busy run from a killed one."""
     root = WorkflowRun.open(checkout_of(checkout, found), found.folder)
-    position = current_position(root, with_prompt=with_prompt)
+    position = current_position(root, with_prompt=with_prompt, with_diff=True)
     running = next(
         filter(None, (member.state.running_command for member in run_tree.active_runs(root))), None
     )
@@ -298,9 +305,16 @@ def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prom
     if state.failed_recheck:
         position.prompt = prompts.fix_prompt(state, phase, position.refusals, submit)
     else:
-        position.prompt = prompts.phase_prompt(state, phase, submit)
+        now = run.take_snapshot() if _is_asked_again(run) else None
+        position.prompt = prompts.phase_prompt(state, phase, submit, now)
     if position.work_tree:
         position.prompt += f"\n\nThis run has a work tree of its own. Work in {position.work_tree}"
+
+
+def _is_asked_again(run: WorkflowRun) -> bool:
+    """Whether the step was open before this command, and nothing has been submitted since."""
+    kinds = {event.kind for event in run.events[run.events_before :]}
+    return kinds.isdisjoint({"opened", "submitted", "refused"})
 
 
 def _describe_wait(turn: Turn) -> tuple[str, list[str]]:

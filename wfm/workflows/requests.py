@@ -30,7 +30,7 @@ _START = r"^\W*(?:(?:please|can you|could you|let.s) )*"
 _CLAUSE_START = r"(?:^\W*|[.;,:] |\b(?:and|then|also|please) )"
 _COSMETIC = (
     r"\b(?:typos?|misspel\w+|reword|(?:broken|dead) links?"
-    r"|(?:spelling|grammar|wording|punctuation|whitespace|indentation|formatting)"
+    r"|(?:spelling|grammar|wording|punctuation|whitespace|indentation)"
     r"(?: (?:in|of|mistakes?|errors?)\b|\W*$))"
 )
 _FAULT = (

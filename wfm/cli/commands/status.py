@@ -74,7 +74,7 @@ def cached_status(
     # Suggestions would distract an agent that is in the middle of a run.
     suggestions = [] if run or position.status == "running" else _suggestions(position)
     text = render(position, suggestions)
-    if not _depends_on_lock(position):
+    if not (position.diff or _depends_on_lock(position)):
         cache.save(text, _extra_dependencies(repo, position, suggestions))
     return text
 
