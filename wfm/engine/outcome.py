@@ -52,7 +52,7 @@ def diff_for_review(run: WorkflowRun) -> str:
     text = patch.decode(errors="replace")
     lines = text.splitlines()
     shown = [line[:_MAX_WIDTH] for line in lines[:_MAX_DIFF_LINES]]
-    return run.redact.mask("\n".join(shown)) + (
+    return run.redact.mask_known("\n".join(shown)) + (
         f"\n... and {count(len(lines) - len(shown), 'more line')}, which `git diff` shows"
         if len(lines) > len(shown)
         else ""

@@ -63,7 +63,9 @@ def test_a_person_decides_on_a_requirement_that_is_left_out(project):
 
 def test_each_planned_file_is_changed_or_left_out(project):
     driver = RunDriver(define(project.write({"old.py": "1\n"}), CHANGES))
-    driver.do("plan", files=["./a.py (the helper)", "docs/", "old.py", "b c.py", "README.md"])
+    driver.do(
+        "plan", answer={"files": ["./a.py (the helper)", "docs/", "old.py", "b c.py", "README.md"]}
+    )
     (project.root / "old.py").unlink()
     driver.do("build", {"a.py": "1\n", "docs/a.md": "A\n", "b c.py": "1\n"})
     assert driver.refusal.startswith("the plan names README.md, which you have not changed")
