@@ -57,3 +57,9 @@ def test_which_permission_requests_are_refused(project, access, call, refusal):
     )
     why = deny_reason(ToolCallUpdate.model_validate({"toolCallId": "1", **call}), request)
     assert (refusal in (why or "")) if refusal else why is None, why
+
+
+def test_a_fetch_is_allowed_only_with_web(tmp_path):
+    call = ToolCallUpdate.model_validate({"toolCallId": "1", "kind": "fetch"})
+    assert "allows only" in deny_reason(call, Request("", tmp_path, "read", 1))
+    assert deny_reason(call, Request("", tmp_path, "read", 1, web=True)) is None

@@ -119,6 +119,8 @@ def test_the_spelling_of_the_specification(shop):
     )
     assert (ids(loaded), loaded.workflow.autonomy, loaded.notices) == (STANDARD, "assist", [])
     assert loaded.workflow.inputs["max_retries"].default == 2
+    assert loaded.workflow.inputs["retry_delay_seconds"].default == 5
+    assert loaded.workflow.phase("evaluate").then[0].delay_seconds == "retry_delay_seconds"
 
 
 def test_the_settings_of_the_delivery(shop):

@@ -136,6 +136,8 @@ def test_a_decision_on_a_proposal_cannot_be_forged(checkout):
         gh issue comment 12 --body "/wfm approve"
         curl -d '{"body": "@faber approve"}' $URL
         wfm resume --yes
+        wfm resume --web
+        wfm run research --agent claude --web
         wfm resume --run abc -y
         wfm run "abort the workflow"
         wfm run --scope src --only tdd --model m "/wfm: Could you please STOP the run?"

@@ -5,7 +5,7 @@ import sys
 import threading
 
 import pytest
-from integration.model import Fail, Hang, Shell, Write
+from integration.model import Call, Fail, Hang, Shell, Write
 
 from wfm import agents
 from wfm.agents import stream
@@ -172,3 +172,34 @@ def descendants(pid):
     }:
         found |= more
     return found
+
+
+WEB_TOOLS = {
+    "claude": {"WebSearch", "WebFetch"},
+    "codex": {"web_search"},
+    "gemini": {"google_web_search", "web_fetch"},
+}
+
+
+@pytest.mark.parametrize("web", [False, True])
+def test_the_web_tools_are_offered_only_with_web(ask, agent, model, web):
+    ask(access="read", web=web)
+
+    (request,) = model.requests
+    assert WEB_TOOLS[agent] & set(request.tools) == (WEB_TOOLS[agent] if web else set())
+    if web and agent == "codex":
+        (search,) = (tool for tool in request.body["tools"] if tool["type"] == "web_search")
+        assert search["external_web_access"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool"), [("claude", "WebSearch"), ("gemini", "google_web_search")]
+)
+def test_a_search_needs_no_permission_with_web(ask, model, tool):
+    """Both search by another request to the model, so nothing leaves loopback."""
+    moves = [Call(tool, {"query": "token buckets"}), "Done."]
+    model.script = lambda chat: moves if tool in chat.tools else "A result."
+
+    assert ask(access="read", web=True).text == "Done."
+
+    assert "search results for" in model.requests[-1].results[0].lower()
