@@ -87,14 +87,14 @@ class CargoTest:
         if {*arguments.names, *arguments.for_binary} & _NOT_RECORDED or any(
             re.fullmatch(_taken_settings(about["host"]), name) for name in settings
         ):
-            raise NotImplementedError
+            raise common.NotRecordableError
         self.cargo = ["cargo", *arguments.toolchain]
         located = arguments.spell(["--manifest-path", "--config", "-Z"])
         query = [*self.cargo, "metadata", "--no-deps", "--format-version=1", *located]
         self.metadata = json.loads(common.ask(query))
         self.targets = [t for each in self.metadata["packages"] for t in self._targets_of(each)]
         if not self.targets:
-            raise NotImplementedError
+            raise common.NotRecordableError
         self.tools = None if _has_own_coverage(settings) else rust_coverage.find_tools(rustc, about)
         self.wants_json = "json" in "".join(arguments.values("--message-format"))
         self.folder = session.new_folder()

@@ -30,6 +30,10 @@ _signals: list[int] = []
 """Those that this process has received, and passed on."""
 
 
+class NotRecordableError(Exception):
+    """The command is of a kind that its wrapper cannot record, so it runs as it is."""
+
+
 class Session:
     """One recorded check. Every wrapper that it starts appends to the same log."""
 
@@ -106,10 +110,13 @@ def write_launcher(path: Path, module: str, argument: Path) -> Path:
 
 
 def wrap(argv: Sequence[str], prepare: Callable[[], Callable[[], int] | None]) -> NoReturn:
-    """Run what `prepare` returns. If it fails or returns nothing, run `argv` as it is."""
+    """Run what `prepare` returns, or else `argv` as it is."""
     try:
         action = prepare()
-    except Exception:
+    except (NotRecordableError, OSError, subprocess.CalledProcessError):
+        action = None  # If the tool is missing or the project broken, the command says so itself.
+    except Exception as error:  # A wrapper's bug must not fail the project's tests.
+        print_error(f"wfm could not record {argv[0]}: {error!r}\n".encode(errors="replace"))
         action = None
     if action is None:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.

@@ -43,7 +43,7 @@ def main(folder: str, arguments: list[str]) -> None:
 
 
 def _prepare(session: common.Session, arguments: list[str]) -> Callable[[], int] | None:
-    if session.is_inside_test:
+    if session.is_inside_test or not arguments:
         return None
     if arguments[0] in ("run", "tool"):
         return _prepare_gotestsum(session, arguments)
@@ -120,13 +120,13 @@ class GoTest:
         self.flags = {name: value for name, value in flags.items() if value not in ("", "false")}
         is_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GO
         if is_old or self.flags.keys() & _NOT_A_TEST_RUN:
-            raise NotImplementedError
+            raise common.NotRecordableError
         self.has_own_coverage = bool(self.flags.keys() & _COVER_FLAGS)
         deep = ["-deps", "-test"] if session.measure else ["-find"]
         self.packages = {each["ImportPath"]: each for each in self._list(deep, arguments.patterns)}
         self.tested = [each for each in self.packages.values() if _is_named(each)]
         if not any(map(self._folder, self.tested)):
-            raise NotImplementedError
+            raise common.NotRecordableError
         self.patterns = arguments.patterns
         if session.only:
             wanted = {name.partition("::")[0] for name in session.only}

@@ -126,7 +126,7 @@ class Binary:
 
     def _list(self) -> list[str]:
         if any(word.startswith("--logfile") for word in self.arguments):
-            raise NotImplementedError
+            raise common.NotRecordableError
         # This also shows that `--logfile`, which is deprecated, is still there.
         argv = self.command([*self.arguments, "--list", "--logfile", os.devnull])
         text = common.ask(["env", f"LLVM_PROFILE_FILE={os.devnull}", *argv])
