@@ -149,3 +149,45 @@ def test_a_junit_report_names_the_tests_that_fail_or_vanish(project):
     assert by_id(report, "a").evidence == "loaded"
     assert by_id(report, "b").reason == "`sh t.sh` newly fails b"
     assert by_id(report, "c").reason == "`sh t.sh` no longer runs c"
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "script"),
+    [
+        ("m.c", "int main(void) {\n    int x=1;\n    return !x;\n}\n", "cc m.c -o m"),
+        ("m.sh", "#!/bin/sh\nx=1\nexit 0\n", "/bin/sh -n m.sh"),
+        ("m.pl", "$x=1;\n", "perl -w -c m.pl"),
+        ("m.java", "int x=1;\n", "cc -fsyntax-only -x c m.java"),
+        ("m.json", '["x=1"]\n', "python -c 'import json, sys; json.load(sys.stdin)' < m.json"),
+    ],
+)
+def test_a_script_that_only_compiles_or_parses_a_file_is_no_test(project, path, source, script):
+    require(script.split()[0])
+    project.commit({path: source, "check.sh": script, ".gitignore": "m\n"})
+    report = project.implement(raising(path), verify="sh check.sh")
+    assert (report.outcome, evidence(report)) == ("blind", {path: "untested"})
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "script"),
+    [
+        ("m.sh", "#!/bin/sh\nx=1\nexit 0\n", "sh m.sh"),
+        ("m.pl", "$x=1;\nexit 0;\n", "perl m.pl"),
+        ("m.h", "#ifndef M\n#define M\nint x=1;\n#endif\n", "cc -Wall -Werror t.c -o m && ./m"),
+        ("m.java", "int x=1;\n", "cc -fsyntax-only -x c m.java && echo 'Tests run: 2'"),
+        ("m.json", '["x=1"]\n', "python -c 'import json; json.load(open(0))[0]' < m.json"),
+    ],
+)
+def test_a_script_that_runs_or_uses_a_file_loads_it(project, path, source, script):
+    require(script.split()[0])
+    test = '#include "m.h"\n#include "m.h"\nint main(void) { return !x; }\n'
+    project.commit({path: source, "t.c": test, "check.sh": script, ".gitignore": "m\n"})
+    report = project.implement(raising(path), verify="sh check.sh")
+    assert (report.verified, evidence(report)) == (True, {path: "loaded"})
+
+
+def test_compiling_a_file_before_the_tests_does_not_load_it(project):
+    require("cc")
+    project.commit(FILES | {"tool.c": "int x=1;\n"})
+    report = project.implement(raising("tool.c"), verify=f"cc -fsyntax-only tool.c && {PYTEST}")
+    assert evidence(report) == {"tool.c": "untested"}

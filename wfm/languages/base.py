@@ -299,7 +299,10 @@ class Language:
     tests: TestSyntax | None = None
     """Without it, test files are compared by line."""
     control_statements: tuple[bytes, bytes] | None = None
-    """A statement that raises an error, and one that looks the same to a linter and does not."""
+    """A statement that raises an error, and one that looks the same to a linter and does not.
+    `FILE` stands for the file's path."""
+    control_goes_first: bool = False
+    """Whether they go at the top of a file, since a script may exit before its end."""
 
     # Commands.
     linters: tuple[str, ...] = ()
@@ -323,7 +326,9 @@ class Language:
     untracked_companions: tuple[str, ...] = ()
     """What a package manager puts beside `package_file`, and a scratch tree needs a copy of."""
     generated_files: tuple[str, ...] = ()
-    """What an installation writes among the sources. If ignored, scratch trees get a copy."""
+    """What generators and installers write. If git ignores it, scratch trees get a copy."""
+    embed_directive: str = ""
+    """Begins a line that names files to be compiled into the program."""
     dependency_folders: tuple[str, ...] = ()
     """The names of the folders in a project that hold installed packages."""
     library_folders: tuple[str, ...] = ()

@@ -11,6 +11,19 @@ _MAVEN_SETTINGS = (
 )
 _GRADLE_SETTINGS = r"(?ms)^[ \t]*(?:tasks\.[^\n{]*)?\b[tT]est\b[^\n{]*(?:\{[^\n]*\}$|\{.*?^\}|$)"
 
+# A header may be included twice.
+_C_CONTROL = b"""\
+#ifndef WFM_CONTROL
+#define WFM_CONTROL
+#include <stdio.h>
+__attribute__((constructor)) static void wfm_control(void) {
+    if (%d) { fputs("FILE: corrupted by wfm\\n", stderr); __builtin_trap(); }
+}
+#endif"""
+_SHELL_CONTROL = b"if [ %d -eq 1 ]; then echo 'FILE: corrupted by wfm' >&2; exit 97; fi"
+_RUBY_CONTROL = b"BEGIN { abort 'FILE: corrupted by wfm' if %d.positive? }"
+_PERL_CONTROL = b"die 'FILE: corrupted by wfm' if %d;"
+
 
 class _Other(Language):
     def __init__(
@@ -25,6 +38,7 @@ class _Other(Language):
         interpreter: str = NEVER,
         quotes_values: bool = True,
         is_code: bool = True,
+        control: bytes = b"",
     ) -> None:
         self.name = name
         self.suffixes = tuple(f".{suffix}" for suffix in suffixes.split())
@@ -35,6 +49,8 @@ class _Other(Language):
         self.interpreter = interpreter
         self.quotes_values = quotes_values
         self.is_code = is_code
+        self.control_statements = (control % 1, control % 0) if control else None
+        self.control_goes_first = control in (_SHELL_CONTROL, _PERL_CONTROL)
 
 
 class _Linters(Language):
@@ -79,9 +95,9 @@ LANGUAGES = (
         output_folders=("target", ".gradle"),
     ),
     _Other("Kotlin", "kt", test_files=("*Test.kt",)),
-    _Other("C", "c"),
-    _Other("C++", "cc cpp"),
-    _Other("", "h hpp"),
+    _Other("C", "c", control=_C_CONTROL),
+    _Other("C++", "cc cpp", control=_C_CONTROL),
+    _Other("", "h hpp", control=_C_CONTROL),
     _Other(
         "C#",
         "cs",
@@ -95,6 +111,7 @@ LANGUAGES = (
         test_files=("*_spec.rb",),
         runners=(Runner("rspec", (".rspec", "spec_helper.rb")),),
         interpreter="ruby",
+        control=_RUBY_CONTROL,
     ),
     _Other(
         "PHP",
@@ -111,12 +128,14 @@ LANGUAGES = (
         # This line is TAP, which other runners print too.
         runners=(Runner("bats", failure_line=r"^ *not ok \d+ (?:- )?(\S(?:.*\S)?)"),),
         quotes_values=False,
+        control=_SHELL_CONTROL,
     ),
+    _Other("", "bash bats", quotes_values=False, control=_SHELL_CONTROL),
     _Other("SQL", "sql", quotes_values=False, is_code=False),
-    _Other("", "pl t", interpreter="perl", quotes_values=False),
+    _Other("", "pl t", interpreter="perl", quotes_values=False, control=_PERL_CONTROL),
     _Other(
         "",
-        "bash bats clj css cxx erl ex exs fs groovy hs hxx jl kts lua m ml mm proto ps1 r scala "
+        "clj css cxx erl ex exs fs groovy hs hxx jl kts lua m ml mm proto ps1 r scala "
         "scss svelte tf vue zig",
         quotes_values=False,
     ),
