@@ -162,7 +162,7 @@ def test_work_that_passes_only_with_the_users_is_not_released(shop):
 def test_work_that_passes_only_with_an_ignored_file_is_not_released(shop):
     driver = designed(configure(shop.write({".gitignore": "helper\n"}), test="test -f helper"))
     finish(driver, WORK | {"helper": ""})
-    assert "lacks all ignored files" in driver.refusal
+    assert "lacks ignored files that are not generated" in driver.refusal
     assert shop.branches() == ["main"]
 
 

@@ -12,13 +12,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wfm import command_words, languages, process, user_dirs
-from wfm.checks import fingerprint
+from wfm.checks import fingerprint, generated
 from wfm.errors import UnverifiableError
 from wfm.files import remove_tree
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
-from wfm.globs import matcher
 from wfm.languages.environment import ScratchTree, prepend
 from wfm.locks import abandoned_slots, claim_slot
 from wfm.redaction.redact import Redactor
@@ -38,6 +37,8 @@ class WorkspaceSetup:
     """The user's own change, which is in place while the tree is set up."""
     earlier: Overlay = field(default_factory=dict)
     """Uncommitted files that count as part of the base."""
+    start: str | None = None
+    """The commit at which the change began, if the base already holds the change."""
 
 
 @contextlib.contextmanager
@@ -188,8 +189,8 @@ class Workspace:
 
     def _dependencies(self) -> Iterator[str]:
         """The untracked files that package managers and builds have put among the sources."""
-        is_generated = matcher(languages.collect(lambda language: language.generated_files))
-        yield from filter(is_generated, self.repo.ignored_among_tracked())
+        start = self.setup.start or self.worktree.base
+        yield from generated.needed_files(self.repo, start, self.setup.earlier)
         beside = {each.package_file: each.untracked_companions for each in languages.LANGUAGES}
         for path in self._tree.files:
             folder, slash, name = path.rpartition("/")

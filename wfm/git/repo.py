@@ -330,10 +330,9 @@ class Repo:
         nested = (file for path in found if path[-1] == "/" for file in self._walk(path))
         return [*(path for path in found if path[-1] != "/"), *nested]
 
-    def ignored_among_tracked(self) -> list[str]:
-        """The ignored files, without those in folders that git tracks nothing in."""
-        found = self._list_files("--others", "--ignored", "--exclude-standard", "--directory")
-        return [path for path in found if path[-1] != "/"]
+    def ignored_entries(self) -> list[str]:
+        """The ignored files. A folder that holds nothing else is named instead, with a slash."""
+        return self._list_files("--others", "--ignored", "--exclude-standard", "--directory")
 
     def ignores(self, path: str) -> bool:
         """Whether git ignores `path`, which need not exist. A tracked file is never ignored."""

@@ -21,7 +21,7 @@ def list_files(root: Path) -> Iterator[str]:
     listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None
     for path in split_paths(listing or ""):
         if path.endswith("/"):
-            yield from itertools.islice(_walk(root, path), _ENTRIES_PER_FOLDER)
+            yield from itertools.islice(walk(root, path), _ENTRIES_PER_FOLDER)
         else:
             yield path
 
@@ -58,10 +58,10 @@ def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:
     return [path.removeprefix("./") for path in split_paths(os.fsdecode(done.stdout))]
 
 
-def _walk(root: Path, top: str) -> Iterator[str]:
+def walk(root: Path, top: str, without: Sequence[str] = ()) -> Iterator[str]:
     """Walk breadth first, skipping the folders that a package manager or a build has filled."""
     packages = languages.collect(lambda each: (*each.dependency_folders, *each.library_folders))
-    skipped = languages.cache_names().union(packages, [".git"])
+    skipped = languages.cache_names().union(packages, without, [".git"])
     markers = ("CACHEDIR.TAG", *languages.collect(lambda language: language.environment_markers))
     folders = deque([top])
     while folders:

@@ -124,6 +124,8 @@ class Go(Language):
     compilers = ("go build",)
 
     package_file = "go.mod"
+    generated_files = ("go.sum", "version.go", "*.pb.go", "*_gen.go")
+    embed_directive = "//go:embed "
 
     grammar = "tree_sitter_go:language"
     grammar_gaps = (

@@ -318,6 +318,10 @@ class JavaScript(_Dialect):
         *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
     )
     untracked_companions = ("node_modules",)
+    generated_files = (
+        *(".nuxt/", ".svelte-kit/", ".astro/", ".react-router/", ".wxt/"),
+        *("*.gen.ts", "*.generated.*", "*_pb.*", "*-env.d.ts", "auto-imports.d.ts", "*.node"),
+    )
     dependency_folders = ("node_modules", "bower_components")
     package_path = r".*/node_modules(?:/@[^/]+|/\.pnpm)?/(?!@|\.bin$|\.pnpm$)[^/]+"
     package_store = r"/\.pnpm/"

@@ -316,7 +316,10 @@ class Python(Language):
         *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml", "pylock*.toml"),
         *("*requirements*.txt", "*requirements*.in", "**/requirements/*.txt"),
     )
-    generated_files = ("_*version*.py", "version.py", "*.cpython-*.so", "*.abi3.so")
+    generated_files = (
+        *("_*version*.py", "version.py", "*_pb2.py*", "*_pb2_grpc.py*"),
+        *("*.cpython-*.so", "*.abi3.so", "*.egg-info/"),
+    )
     library_folders = ("site-packages",)
     environment_markers = ("pyvenv.cfg", "conda-meta")
     package_path = r".*/site-packages/[^/]+"

@@ -31,7 +31,8 @@ def workspace_setup(context: ActionContext) -> "WorkspaceSetup":
     from wfm.checks.workspace import WorkspaceSetup
 
     config = context.settings()
-    return WorkspaceSetup(config.limits.timeout, as_tuple(config.commands.setup), config.copy_files)
+    commands = as_tuple(config.commands.setup)
+    return WorkspaceSetup(config.limits.timeout, commands, config.copy_files, start=context.base)
 
 
 def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hint: str) -> None:
@@ -87,7 +88,7 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
         if not isinstance(made, ScratchCommit):
             raise WfmError(f"the release was not committed: {made.reason}", detail=made.output)
         lacking = "the user's uncommitted work and " if context.unrelated else ""
-        cause = f"lacks {lacking}all ignored files"
+        cause = f"lacks {lacking}ignored files that are not generated"
         cause = "a commit hook has rewritten" if made.contents.overlay else cause
         hint = f"make the change self-contained, {_BY_HAND}"
         repeat_checks(context, workspace, f"the tree to be released, which {cause}", hint)
