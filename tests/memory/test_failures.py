@@ -76,3 +76,15 @@ def test_a_red_proof_refuses_the_score_until_a_green_one(project):
     ready.touch()
     assert wfm.prove(cwd=project.root, no_cache=True).proved
     assert score(project).score == 23
+
+
+def test_a_refusal_of_the_prove_gate_refuses_the_score(project):
+    project.write(
+        {"calc.py": "def two():\n    return 2\n", "test_a.py": "def test_a(): assert 1\n"}
+    )
+    run = RunDriver(
+        define(configure(project, test=PYTEST), "phases: [{id: a, gates: [prove: true]}]")
+    )
+    assert run.do("a", {"calc.py": "def two():\n    return 3\n"}).refusals
+    with pytest.raises(wfm.WfmError, match=f"in run {run.id}"):
+        score(project)
