@@ -99,7 +99,7 @@ def test_a_run_commits_no_output_and_goes_on_in_another_clone(app):
     app.wfm("remember", "Log in with urlGGG777zzz")
     app.commit()
     assert found(objects(app)) == []
-    assert "test_app.py::test_value" in app.git("grep", "-h", "FAILED", "--", ".cline/errors")
+    assert "test_app.py::test_value" in app.git("grep", "-h", "FAILED", "--", "specs/meta")
 
     other = clone(app).write(ENV)
     assert "FAILED test_app.py::test_value" in other.wfm("resume", "--yes").stdout

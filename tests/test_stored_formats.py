@@ -71,7 +71,7 @@ def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
         samples = [data for f in SAMPLES.glob(RECORDS[model.__name__]) for data in documents(f)]
         assert {model.decode(data, model.__name__).format for data in samples} == {1}
         with pytest.raises(NewerFormatError):
-            model.decode(b'{"format": 3}', model.__name__)
+            model.decode(b'{"format": 9}', model.__name__)
     assert {m.__name__ for m in subclasses(YamlModel) if "format" in m.model_fields} == AUTHORED
 
 
@@ -129,7 +129,7 @@ def test_stored_summaries_are_recognised_and_rewritten(stored):
 
 def make_newer(project, pattern):
     for file in project.root.glob(pattern):
-        text = re.sub(r'(format"?: )1', r"\g<1>9", file.read_text())
+        text = re.sub(r'(format"?: ?)[12]', r"\g<1>9", file.read_text())
         file.write_text(re.sub(r"(wfm:seal \w+)", r"\1 format 9", text))
     project.commit()
     return project

@@ -27,10 +27,10 @@ def require_readable(stated: object, place: str, newest: int = FORMAT) -> None:
         raise NewerFormatError(place, digits[:20], newest)
 
 
-def require_readable_json(data: bytes, place: str) -> None:
+def require_readable_json(data: bytes, place: str, newest: int = FORMAT) -> None:
     """Refuse newer JSON without parsing it: wfm writes the `format` key first."""
     if stated := re.match(rb'\W*"format": *(\d+)', data):
-        require_readable(stated[1].decode(), place)
+        require_readable(stated[1].decode(), place, newest)
 
 
 def decode_record(data: bytes, place: str, build: Callable[[Any], T], newest: int = FORMAT) -> T:
@@ -40,7 +40,11 @@ def decode_record(data: bytes, place: str, build: Callable[[Any], T], newest: in
         require_readable(document["format"], place, newest)
         return build(document)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{place}: damaged record ({cause})", "restore it from git, or delete its run"
-        ) from None
+        raise damaged_record(place, error) from None
+
+
+def damaged_record(place: str, error: Exception) -> InputError:
+    cause = str(error).partition("\n")[0]
+    return InputError(
+        f"{place}: damaged record ({cause})", "restore it from git, or delete its run"
+    )

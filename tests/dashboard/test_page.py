@@ -84,7 +84,7 @@ def test_it_holds_no_secret_and_no_path_of_this_machine(project, monkeypatch, tm
         (lambda log: b"<<<<<<< ours\n" + log, "damaged record"),
         (lambda log: log[40:], "damaged record"),
         (lambda log: log.replace(b"Spoilt", b"Edited"), "the event log is broken"),
-        (lambda log: log.replace(b'"format": 1', b'"format": 99'), "upgrade wfm"),
+        (lambda log: log.replace(b'"format":2', b'"format":99'), "upgrade wfm"),
     ],
 )
 def test_a_damaged_run_gives_a_note_and_the_others_are_shown(project, damage, cause, is_over):

@@ -18,7 +18,7 @@ def banked(quick):
     return define(quick, FLOW)
 
 
-def test_a_run_opens_a_task_records_its_error_and_closes_the_task(banked):
+def test_a_run_opens_a_task_notes_its_failure_and_closes_the_task(banked):
     banked.git("switch", "-qc", "work")
     driver = RunDriver(banked, request="Fix how invoices are rounded")
     assert "half to even" in driver.now.prompt
@@ -30,19 +30,19 @@ def test_a_run_opens_a_task_records_its_error_and_closes_the_task(banked):
     driver.do("b", answer="Rounded in cents")
     (log,) = banked.root.glob(".cline/task-logs/*fix-how*")
     assert all(said in log.read_text() for said in ("Rounded in cents", "src/a.txt", '"done"'))
-    assert len(list(banked.root.glob(".cline/errors/*.md"))) == 1
+    assert "**Challenges**: `! grep -rn BAD src` failed with exit code 1: src/a" in log.read_text()
     assert "Open runs" not in wfm.session_start(cwd=banked.root).context
     again = RunDriver(banked, request="Other")
     assert "Rounded in cents" in "".join(again.do("a", {"src/a.txt": "BAD"}).notices)
 
 
-def test_a_small_run_adds_four_files_and_no_secret(banked):
+def test_a_small_run_adds_three_files_and_no_secret(banked):
     banked.git("switch", "-qc", "work")
     driver = RunDriver(banked, request=f"Use {TOKEN}")
     driver.do("a", answer=f"Used {TOKEN}")
     driver.do("b")
     added = banked.git("status", "--porcelain", "-uall").splitlines()
-    assert [line[:2] for line in added] == ["??"] * 4
+    assert [line[:2] for line in added] == ["??"] * 3
     assert not any(TOKEN in (banked.root / line[3:]).read_text() for line in added)
     assert banked.wfm("check").returncode == 0
 

@@ -1,12 +1,12 @@
 """Gates see every untracked file, and records name only those that are the run's work."""
 
-import json
 import os
 import shutil
 
 import pytest
 
 import wfm
+from wfm.runs.log import read_events
 
 from helpers.runs import QUICK, RunDriver, configure, define
 
@@ -82,8 +82,8 @@ def test_a_sub_workflow_names_what_its_parent_does(quick):
     assert driver.submit().status == "completed"
     assert "acme" not in records(quick)
     (log,) = (quick.root / "specs/meta/sessions/child").glob("*/events-*")
-    events = [json.loads(line) for line in log.read_text().splitlines()]
-    assert next(list(e["data"]["files"]) for e in events if e["kind"] == "tree") == ["new.py"]
+    events = read_events({log.name: log.read_bytes()}, "")
+    assert next(list(e.data["files"]) for e in events if e.kind == "tree") == ["new.py"]
 
 
 def test_a_file_that_the_answer_names_is_the_runs(quick):

@@ -45,7 +45,9 @@ _PARTIAL = re.compile(r"\.wfm-partial.*|\..+\.[0-9a-f]{8}|wfm-save")
 _WRITES = re.compile(r"^os\.(mkdir|rename|chmod|remove)|'(add|commit)'")
 _CLEARS_JOURNAL = re.compile(r"^os\.remove.*/(unanswered|started|led)'")
 _RANDOM = re.compile(r"(?<![0-9a-z])[0-9a-f]{8}(?![0-9a-z])|\d{4}(-\d\d)+")
-_DECISIONS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
+_DECISIONS = re.compile(
+    rb'(?:(?<=\d,)|(?<="kind":))"(?:approved|jumped|modified|skipped)"|"task", "status": "\w+"'
+)
 _MINE = ("mine/modified", "mine/staged", "mine/untracked")
 
 

@@ -87,7 +87,7 @@ def has_ended(project):
 
 
 def has_event(kind):
-    return holds(f"{SESSIONS_PATH}/*/*/events-*", f'"kind": "{kind}"')
+    return holds(f"{SESSIONS_PATH}/*/*/events-*", f'"{kind}",')
 
 
 def is_at(status, phase):

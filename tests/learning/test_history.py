@@ -9,9 +9,8 @@ from learning.sample_runs import NEEDS_A_FILE, play, prepare
 
 import wfm
 from wfm import user_dirs
-from wfm.engine.reports.digest import make_digest
+from wfm.engine.reports.digest import digest_from_log
 from wfm.engine.reports.retrospective import review
-from wfm.engine.state.replay import fold
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.repo import Repo
 from wfm.learning import history
@@ -111,7 +110,7 @@ def test_a_night_between_two_steps_is_not_counted_as_work(project, minutes, rema
     for n, event in list(enumerate(events))[answered:]:
         later = datetime.fromisoformat(event.at) + timedelta(minutes=minutes)
         events[n] = event._replace(at=later.isoformat())
-    assert [r.kind for r in review(make_digest(fold(run.id, events), events))] == remarks
+    assert [r.kind for r in review(digest_from_log(run.id, events))] == remarks
 
 
 def test_handoffs_and_the_order_of_a_chain(project):
@@ -190,9 +189,9 @@ def test_a_limit_on_reading_leaves_runs_for_a_later_command(project):
 @pytest.mark.parametrize(
     ("spoil", "warning"),
     [
-        (lambda log: log.replace(b'"format": 1', b'"format": 2'), "upgrade wfm"),
+        (lambda log: log.replace(b'"format":2', b'"format":3'), "upgrade wfm"),
         (lambda log: b"<<<<<<<\n" + log, "damaged record"),
-        (lambda log: log.replace(b"Do it", b"Do IT"), "broken after event 1"),
+        (lambda log: log.replace(b"Do it", b"Do IT"), "broken after event"),
         (lambda log: b"", "its log cannot be read"),
         (lambda log: log.replace(b"\n", b"\r\n"), None),
     ],

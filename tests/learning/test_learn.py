@@ -143,7 +143,8 @@ class TestAfterARun:
             flow.write({"src/a.txt": "fine"})
             after_command(now := getattr(run, end)(), flow.root)
             assert (now.notices, manager_files(flow)) == ([], {})
-            assert "## Retrospective" in (run.folder / "status.md").read_text()
+            page = (run.folder / "status.md").read_text()
+            assert ("## Retrospective" in page) == (end == "abort")
 
     def test_summaries_that_exist_are_kept_up(self, flow):
         play(flow)

@@ -1,11 +1,17 @@
-import copy
 import hashlib
 import json
 
 import pytest
 
 from wfm import InputError
-from wfm.runs.log import Event, RunWriter, read_events, scan_events
+from wfm.runs.log import (
+    Event,
+    RunWriter,
+    appendable_segment,
+    read_events,
+    read_segments,
+    scan_events,
+)
 
 
 @pytest.fixture
@@ -26,8 +32,8 @@ def kinds(**segments):
 
 
 def test_the_chain_orders_segments_whatever_their_names_and_line_ends(writer):
-    first, *rest = log_of(writer).replace(b"\n", b"\r\n").splitlines(keepends=True)
-    assert kinds(a=b"".join(rest), z=first) == ["started", "checked", "finished"]
+    *rest, last = log_of(writer).replace(b"\n", b"\r\n").splitlines(keepends=True)
+    assert kinds(a=last, z=b"".join(rest)) == ["started", "checked", "finished"]
 
 
 def test_an_append_cut_short_by_a_kill_is_ignored(writer):
@@ -39,17 +45,18 @@ def test_an_edited_event_breaks_the_chain(writer):
         kinds(a=log_of(writer).replace(b"about checked", b"all passed"))
 
 
-def test_a_run_continued_twice_is_reported_as_a_fork(writer):
-    other = copy.copy(writer)
+def test_a_run_continued_twice_is_reported_as_a_fork(writer, tmp_path):
+    other = RunWriter(tmp_path, "implement", "run")
+    other.continue_after(read_events(read_segments(writer.directory), "")[-1], None)
     writer.append("one way")
     other.append("another way")
     with pytest.raises(InputError, match="forks here"):
-        kinds(a=log_of(writer))
+        read_events(read_segments(writer.directory), "")
 
 
 def test_a_newer_format_is_refused_before_it_is_decoded():
-    with pytest.raises(InputError, match="format 2") as caught:
-        kinds(a=b'{"format": 2, "utterly": "different"}\n')
+    with pytest.raises(InputError, match="format 3") as caught:
+        kinds(a=b'{"format": 3, "utterly": "different"}\n')
     assert caught.value.hint == "upgrade wfm"
 
 
@@ -81,11 +88,52 @@ def test_a_scan_skips_damage(writer):
 def test_the_line_and_its_hash_are_as_documented():
     event = Event(None, "now", "began", {"b": "é", "a": 1})
     assert event.encode() == (
-        b'{"format": 1, "previous": null, "at": "now", "kind": "began", '
-        b'"data": {"b": "\\u00e9", "a": 1}}\n'
+        b'{"format":2,"previous":null,"at":"now","kind":"began","data":{"b":"\\u00e9","a":1}}\n'
     )
-    compact = b'{"at":"now","data":{"a":1,"b":"\\u00e9"},"format":1,"kind":"began","previous":null}'
+    compact = b'{"at":"now","data":{"a":1,"b":"\\u00e9"},"format":2,"kind":"began","previous":null}'
     assert event.digest() == hashlib.sha256(compact).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [
+        ({}, b'[1500,"x"]'),
+        ({"phase": "a"}, b'[1500,"x","a"]'),
+        ({"phase": "a", "n": 1}, b'[1500,"x","a",{"n":1}]'),
+        ({"phase": None}, b'[1500,"x",{"phase":null}]'),
+    ],
+)
+def test_a_short_line_is_as_documented_and_loses_nothing(data, line):
+    first = Event(None, "2030-01-01T00:00:59.000+00:00", "began", {})
+    second = Event(first.digest(), "2030-01-01T00:01:00.500+00:00", "x", data)
+    assert second.encode_after(first) == line + b"\n"
+    assert read_events({"events-a": first.encode() + line + b"\n"}, "") == [first, second]
+
+
+@pytest.mark.parametrize("other", ["b" * 40, "."])
+def test_the_latest_tree_is_written_as_a_dot_across_commands(tmp_path, other):
+    first = RunWriter(tmp_path, "flow", "run")
+    first.append("began")
+    first.append("tree", id="a" * 40)
+    segments, second = read_segments(first.directory), RunWriter(tmp_path, "flow", "run")
+    last = read_events(segments, "")[-1]
+    second.continue_after(last, appendable_segment(segments, last))
+    stored = [{"tree": "a" * 40, "proof": {"tree": "a" * 40}}, {"tree": other}]
+    for data in stored:
+        second.append("passed", **data)
+    assert log_of(second).count(b"a" * 40) == 1
+    assert [event.data for event in read_events(read_segments(first.directory), "")[2:]] == stored
+
+
+def test_a_log_in_format_1_is_continued_with_a_line_that_names_the_new_format():
+    first = Event(None, "2030-01-01T00:00:00.000+00:00", "began", {}, format=1)
+    assert Event(first.digest(), first.at, "x", {}).encode_after(first).startswith(b'{"format":2,')
+
+
+@pytest.mark.parametrize("line", [b"[]", b'["1","x"]', b"[1,2]", b'[1,"x",[]]', b'[1e99,"x"]'])
+def test_a_malformed_short_line_is_reported_with_its_line(writer, line):
+    with pytest.raises(InputError, match=r"events-a\.jsonl:4: damaged record"):
+        kinds(a=log_of(writer) + line + b"\n")
 
 
 @pytest.mark.parametrize("line", [b"[]", b'{"format": 1}', Event(None, "", "x", []).encode()])

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from wfm import symlinks
@@ -17,6 +18,7 @@ from wfm.dashboard.timeline import (
     workflow_timeline,
 )
 from wfm.engine import status
+from wfm.engine.definitions import DefinitionFinder
 from wfm.engine.reports import metrics
 from wfm.engine.state.model import RunState
 from wfm.engine.state.replay import fold
@@ -145,7 +147,7 @@ class RunReader:
         own = (folder for folder in others if symlinks.is_link_free(self.repo.root, folder))
         for folder in sorted(own)[-MAX_OPEN:]:
             with self.errors.capture(_place(folder)):
-                fold(folder.name, self._events(folder.name, folder))
+                fold(folder.name, self._workflow_events(folder.name, folder))
 
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._seen.add(id)
@@ -160,9 +162,16 @@ class RunReader:
         here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
         return log.with_full_data(here, events)
 
+    @cached_property
+    def _definitions(self) -> DefinitionFinder:
+        return DefinitionFinder(self.repo)
+
+    def _workflow_events(self, id: str, folder: Path | None) -> list[Event]:
+        return self._definitions.restore(self._events(id, folder), {})[0]
+
     def _workflow(self, id: str, budget: int, folder: Path | None = None) -> RunRow:
         """Build a workflow run's row. `folder` is given for an open run, which has no digest."""
-        events = self._events(id, folder)
+        events = self._workflow_events(id, folder)
         state = fold(id, events)
         measured = metrics.measure(state, events)
         run = RunRow(

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from wfm.engine import memory_bank, start, status, transaction
-from wfm.engine.reports import summary
 from wfm.engine.state import next_step
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
@@ -15,7 +14,7 @@ from wfm.engine.subworkflows.run_tree import Need, Turn
 from wfm.engine.transaction import Transaction, open_transaction
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun
 from wfm.errors import InputError
-from wfm.paths import STATUS_FILE
+from wfm.paths import METRICS_FILE, STATUS_FILE
 from wfm.text import Strings, as_tuple, did_you_mean
 from wfm.workflows.model import Phase
 
@@ -266,7 +265,7 @@ def _reopen(run: WorkflowRun, kind: str, person: str) -> None:
                 f"the end of run {run.id} is committed, and a record never changes",
                 "start a new run: it begins from the work as it is",
             )
-        for name in (STATUS_FILE, summary.METRICS_FILE):
+        for name in (STATUS_FILE, METRICS_FILE):
             (run.folder / name).unlink(missing_ok=True)
     run.record("retried", kind=kind, person=person)
     if ending:

@@ -1,4 +1,4 @@
-"""Records a run in the memory bank, if the project has one: its task log and its errors."""
+"""Records a run in the memory bank, if the project has one: one task log, with its failures."""
 
 import re
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from wfm.memory.scaffold import is_set_up
 from wfm.text import one_line
 
 _EXCERPT = 200
+_MAX_FAILURES = 3
 
 
 def open_task(run: WorkflowRun) -> None:
@@ -21,7 +22,7 @@ def open_task(run: WorkflowRun) -> None:
     started = tasks.begin_task(
         f"{state.workflow.name}: {one_line(request, 80)}",
         goal=request,
-        criteria=f"Run {run.id} completes",
+        criteria=(),
         plan=f"Follow `wfm next --run {run.id}`",
         cwd=run.root,
         run=run.id,
@@ -33,12 +34,10 @@ def open_task(run: WorkflowRun) -> None:
 
 
 def record_failure(run: WorkflowRun, refusals: list[Refusal]) -> None:
-    """Record a failed command as an error. A missing file or a malformed answer is not one."""
-    failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
-    if failure and run.state.task:
-        output, message = map(run.without_untracked, (failure.output, failure.message))
-        recorded = errors.record_error(output, context=message, cwd=run.root)
-        if fixes := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
+    """Note how failures like this one were resolved before."""
+    if (failure := _failed_command(refusals)) and run.state.task:
+        similar = errors.similar_errors(Bank.open(run.root), failure.output, failure.message)
+        if fixes := [(like.path, like.resolution) for like in similar if like.resolution]:
             run.record("remembered", memories=_rows(fixes))
 
 
@@ -48,10 +47,26 @@ def close_task(run: WorkflowRun, summary: str) -> None:
         return
     if state.task in [task.id for task in task_log.open_tasks(Bank.open(run.root))]:
         failed = state.outcome == "failed"
-        tasks.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
+        fields = {"Implementation": summary, "Challenges": _challenges(run)}
+        tasks.close_task(state.task, fields, failed=failed, cwd=run.root)
     else:
         with summaries.editing(run.root):  # A killed command may have left the summaries stale.
             pass
+
+
+def _failed_command(refusals: Iterable[Refusal]) -> Refusal | None:
+    """A missing file or a malformed answer is not a failure to remember."""
+    return next((r for r in refusals if r.output and r.gate != "fails"), None)
+
+
+def _challenges(run: WorkflowRun) -> str:
+    """Each phase's first failed command, in the form that the log stores."""
+    first: dict[str, str] = {}
+    for data in (event.data for event in run.events if event.kind == "refused"):
+        if failure := _failed_command(Refusal(**refusal) for refusal in data["refusals"]):
+            text = f"{one_line(failure.message, _EXCERPT)}: {one_line(failure.output, _EXCERPT)}"
+            first.setdefault(data["phase"], text)
+    return errors.FAILURE_SEPARATOR.join([*first.values()][:_MAX_FAILURES])
 
 
 def _rows(memories: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

@@ -99,6 +99,12 @@ class EventRedactor:
         if kind == "refused":
             refusals = [r | {"output": summarise(r["output"], redact)} for r in data["refusals"]]
             return data | {"refusals": refusals}
+        if kind == "skipped" and not data.get("person"):  # The workflow holds the condition.
+            return {"phase": data["phase"]}
+        if kind == "working":  # Its result has the command.
+            return {"phase": data["phase"]}
+        if kind == "spent":  # Another clone has another agent, which has seen no prompt.
+            return {key: value for key, value in data.items() if key != "digest"}
         if kind == "baselined":
             return data | {"failing": list(map(hash_parameters, data["failing"]))}
         if kind == "paused":
@@ -288,10 +294,6 @@ def omit_file_names(
         data = data | {"refusals": refusals}
     masked: EventData = _NameMask(names, keys).value(data)
     return masked
-
-
-def mask_file_names(text: str, state: RunState, relatives: Iterable[RunState]) -> str:
-    return _NameMask(_names(state, relatives), set()).text(text)
 
 
 def _step_output(output: str, redact: Redactor) -> str:

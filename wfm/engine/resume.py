@@ -45,6 +45,8 @@ def resume_in(txn: Transaction, *, yes: bool, autonomy: str | None) -> Position 
     if (level := parse_autonomy(autonomy)) == "dry-run":
         raise InputError("a run that has begun cannot become a dry run", "`wfm abort` ends it")
     root, members = txn.root, list(run_tree.active_runs(txn.root))
+    for member in run_tree.awaited_runs(root):
+        member.require_definitions()
     if not run_tree.all_trusted(root):
         if not yes:
             return review_position(root, run_tree.awaited_runs(root))
@@ -79,6 +81,8 @@ def adopt(txn: Transaction) -> None:
     open = list(run_tree.active_runs(txn.root))
     person = txn.require_person("resume a run from elsewhere")
     for member in run_tree.awaited_runs(txn.root):
+        member.require_definitions()
+        member.keep_definitions()
         if member in open:
             member.record("adopted", person=person, **member.unknown_files())
             if (headless := member.state.headless) and headless.web:

@@ -305,7 +305,7 @@ def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prom
     if state.failed_recheck:
         position.prompt = prompts.fix_prompt(state, phase, position.refusals, submit)
     else:
-        now = run.take_snapshot() if _is_asked_again(run) else None
+        now = run.take_snapshot() if _is_asked_again(run) and not run.lacks_base() else None
         position.prompt = prompts.phase_prompt(state, phase, submit, now)
     if position.work_tree:
         position.prompt += f"\n\nThis run has a work tree of its own. Work in {position.work_tree}"

@@ -235,6 +235,8 @@ def open_transaction(
                 f"run {root.id} was last written elsewhere, or by something other than wfm",
                 f"`wfm resume --run {root.id}` shows its commands, and resumes it here",
             )
+        for member in [] if allow_untrusted or root.state.ending else members:
+            member.require_definitions()
         txn = Transaction(root, next((m for m in members if m.folder == folder), root))
         txn.is_read_only = bool(root.state.ending) and not (allow_untrusted or root.is_trusted)
         if command_line:

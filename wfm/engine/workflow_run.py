@@ -10,7 +10,8 @@ from typing import Any, Self
 from wfm import symlinks
 from wfm.checks import ignored_tests
 from wfm.checks.artifacts import is_artifact
-from wfm.engine import redact
+from wfm.engine import definitions, redact
+from wfm.engine.definitions import Definition, DefinitionFinder
 from wfm.engine.redact import EventRedactor
 from wfm.engine.state.model import RunConfig, RunState
 from wfm.engine.state.replay import CORRUPT_LOG_ERRORS, apply, fold
@@ -37,8 +38,15 @@ Progress = Callable[[str], None]
 
 class WorkflowRun:
     def __init__(
-        self, checkout: Repo, writer: RunWriter, events: list[Event], *, in_full: bool = True
+        self,
+        checkout: Repo,
+        writer: RunWriter,
+        events: list[Event],
+        *,
+        in_full: bool = True,
+        known: dict[str, Definition] | None = None,
     ) -> None:
+        """`known` are the run's definitions, as far as they can be found."""
         self.checkout = checkout
         self.root = checkout.root
         self.writer = writer
@@ -51,7 +59,18 @@ class WorkflowRun:
         )
         self.full_events = log.with_full_data(self.folder, events) if has_local_data else [*events]
         """The events with the data that stays on this machine. Their digests are not the log's."""
-        self.state = fold(self.id, self.full_events)
+        self.missing_definitions: list[str] = []
+        """The workflows that the log refers to, and that this clone does not have."""
+        if known is None:
+            saved = (
+                load_state(self.folder / LOCAL / definitions.LOCAL_FILE) if has_local_data else {}
+            )
+            restored, self.missing_definitions = DefinitionFinder(checkout).restore(
+                self.full_events, saved
+            )
+        else:
+            restored = definitions.with_definitions(self.full_events, known)
+        self.state = fold(self.id, restored)
         self.events_before = len(events)
         """How many events there were before this command."""
         self.buffer: list[Event] | None = None
@@ -109,14 +128,18 @@ class WorkflowRun:
                 "restore it from git, or upgrade wfm if a newer one wrote it",
             ) from None
         # Never append to a committed segment, or to one that a kill cut short.
-        last = json.dumps(events[-1].previous).encode()
-        usable = (
-            name
-            for name, data in segments.items()
-            if name not in run.tracked and data.endswith(b"\n") and last in data
-        )
-        writer.continue_after(events[-1], next(usable, None))
+        own = {name: data for name, data in segments.items() if name not in run.tracked}
+        writer.continue_after(events[-1], log.appendable_segment(own, events[-1]))
         return run
+
+    def require_definitions(self) -> None:
+        """Raise an error unless this clone has all that it takes to continue the run."""
+        if self.missing_definitions:
+            raise definitions.missing_error(self.id, self.events[0].data, self.missing_definitions)
+
+    def keep_definitions(self) -> None:
+        """Save the definitions, so that an upgrade or an edit cannot stop the run in this clone."""
+        self.write_local(definitions.LOCAL_FILE, json.dumps(self.state.config.definitions))
 
     @cached_property
     def tracked(self) -> set[str]:
@@ -171,16 +194,14 @@ class WorkflowRun:
         local = event_redactor.local_form(data)
         stored = event_redactor.stored_form(kind, local, self.state.workflow)
         stored = redact.omit_file_names(kind, stored, self.state, self._relatives())
+        if kind == "began":
+            stored = definitions.by_reference(self.checkout, stored)
         event = self.writer.next_event(kind, stored)
         if event_redactor.has_new_replacements():
             self.write_local(_REPLACEMENTS_FILE, json.dumps(event_redactor.replacements))
         if event.data != local:
             self.write_local(log.full_data_name(event), json.dumps(local))
         return event, event._replace(data=local)
-
-    def without_untracked(self, text: str) -> str:
-        """Mask private file names in a text that is committed but not derived from the log."""
-        return redact.mask_file_names(text, self.state, self._relatives())
 
     def _relatives(self) -> list[RunState]:
         """The states of the run's ancestors, and of its loaded children."""
@@ -191,7 +212,8 @@ class WorkflowRun:
 
     def as_stored(self) -> "WorkflowRun":
         """The run as another clone sees it. Derive every committed file from this."""
-        stored = WorkflowRun(self.checkout, self.writer, list(self.events), in_full=False)
+        known = self.state.config.definitions
+        stored = WorkflowRun(self.checkout, self.writer, [*self.events], in_full=False, known=known)
         for id, child in self.children.items():
             stored.children[id] = child.as_stored()
             stored.children[id].parent = stored
@@ -202,12 +224,12 @@ class WorkflowRun:
         if buffered:
             self._store(buffered)
 
-    def record_status(self, status: str, phase: str | None) -> None:
+    def record_status(self, status: str, phase: str | None, **more: Any) -> None:
         if (
             self.state.reported_status != (status, phase)
             and not (self.folder / STATUS_FILE).exists()
         ):
-            self.record("stands", status=status, phase=phase, number=len(self.events))
+            self.record("stands", status=status, phase=phase, **more)
 
     def _store(self, events: list[Event]) -> None:
         """Trust the old head and the new ones, since a kill may come before or after the write."""
@@ -272,7 +294,7 @@ class WorkflowRun:
     def unknown_files(self) -> dict[str, Any]:
         """The data of the `adopted` event: the files here that the log does not know."""
         state, base = self.state, self.state.config.base
-        if not state.tree or self._lacks_base():
+        if not state.tree or self.lacks_base():
             return {}
         now = self.take_snapshot()
         tracked_only = snapshot.take(
@@ -289,14 +311,14 @@ class WorkflowRun:
             is_cloned=all(file.name in self.tracked for file in segment_paths(self.folder)),
         )
 
-    def _lacks_base(self) -> bool:
+    def lacks_base(self) -> bool:
         """After a squash, or in a shallow clone, the commit that the run began at may be gone."""
         base = self.state.config.base
         return base is not None and objects.commit_id(self.root, base) is None
 
     def rebase_if_needed(self) -> None:
         config, head = self.state.config, self.checkout.head
-        if self._lacks_base():
+        if self.lacks_base():
             now = snapshot.take(
                 self.checkout, head, without=config.unwatched, is_artifact=self.is_artifact
             )

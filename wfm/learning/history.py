@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 
 from wfm import cache, symlinks, user_dirs
 from wfm.base_models import Record
-from wfm.engine.reports.digest import FrozenModel, RunDigest, make_digest
-from wfm.engine.state.replay import CORRUPT_LOG_ERRORS, fold
+from wfm.engine.reports.digest import FrozenModel, RunDigest, digest_from_log
+from wfm.engine.state.replay import CORRUPT_LOG_ERRORS
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
@@ -265,12 +265,10 @@ def _digest_run(folder: FinishedRun, files: Mapping[str, bytes]) -> _CacheEntry:
     if events[0].kind != "began":
         done = _implement_digest(folder.run, events, files, folder.place)
         return _CacheEntry(signature=folder.signature, implementation=done)
-    state = fold(folder.run, events)
-    if folder.is_closed and not state.ending:
+    digest = digest_from_log(folder.run, events)
+    if folder.is_closed and not digest:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
-    return _CacheEntry(
-        signature=folder.signature, run=make_digest(state, events) if state.ending else None
-    )
+    return _CacheEntry(signature=folder.signature, run=digest)
 
 
 def _came_next(first: RunDigest, second: RunDigest) -> bool:

@@ -18,11 +18,12 @@ from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.locks import abandoned_slots, lock_directory
 from wfm.memory.bank import Bank
-from wfm.paths import LOCAL, SESSIONS_PATH, STATUS_FILE, is_run_record
+from wfm.paths import LOCAL, METRICS_FILE, SESSIONS_PATH, STATUS_FILE, is_run_record
 from wfm.runs import locations
 
 _DAY = 24 * 3600
 _CACHES = ("results", "bytecode", "proofs", TOOL_CACHES)
+_IGNORED = {LOCAL, ".gitignore", METRICS_FILE}
 _TRASH = f"{PARTIAL}.pruning"
 
 
@@ -125,7 +126,7 @@ def _delete_runs(repo: Repo, folders: Mapping[Path, RunDigest]) -> None:
         shutil.rmtree(trash)
     # After pulling another clone's prune, git leaves each folder's ignored files behind.
     for left in (repo.root / SESSIONS_PATH).glob("*/*"):
-        if left.name in stored and list(left.iterdir()) == [left / LOCAL]:
+        if left.name in stored and {file.name for file in left.iterdir()} <= _IGNORED:
             shutil.rmtree(left, ignore_errors=True)
 
 

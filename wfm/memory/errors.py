@@ -27,6 +27,8 @@ from wfm.memory.scaffold import ensure_bank
 from wfm.redaction.redact import Redactor
 
 ATTEMPTS_BEFORE_ESCALATION = 3
+FAILURE_SEPARATOR = " || "
+"""Separates the failures in the Challenges of a run's task log."""
 _SAME, _SIMILAR = 0.75, 0.45
 _SHOWN = 3
 _KIND = re.compile(r"\b\w{1,40}(?:Error|Exception)\b|\bE[A-Z]{4,}\b|\b[A-Z]{1,2}\d{3,5}\b")
@@ -90,10 +92,10 @@ def record_error(
     return RecordedError(record.path, attempts, attempts >= ATTEMPTS_BEFORE_ESCALATION, similar)
 
 
-def similar_errors(bank: Bank, text: str) -> list[SimilarError]:
+def similar_errors(bank: Bank, text: str, context: str = "") -> list[SimilarError]:
     """The similar errors that `record_error` would find, without recording anything."""
     details = clean_text(summarise(text, Redactor.for_checkout(bank.root)))
-    return _similar(bank, details, "", read_documents(bank, "error")) if details else []
+    return _similar(bank, details, context, read_documents(bank, "error")) if details else []
 
 
 def unresolved(bank: Bank, task: str, limit: int) -> list[MemoryDocument]:
@@ -126,11 +128,8 @@ def _repeats(bank: Bank, details: str, context: str, own: list[MemoryDocument]) 
 def _similar(
     bank: Bank, details: str, context: str, earlier: list[MemoryDocument]
 ) -> list[SimilarError]:
-    outcomes = {
-        t.id: t.field("Implementation")
-        for t in read_documents(bank, "task")
-        if t.fact("status") == "done"
-    }
+    done = [task for task in read_documents(bank, "task") if task.fact("status") == "done"]
+    outcomes = {task.id: task.field("Implementation") for task in done}
     ours = {error.path for error in earlier}
     adopted = [
         MemoryDocument(path, {}, bank.text(path))
@@ -152,6 +151,14 @@ def _similar(
                     ),
                 )
             )
+    # A workflow run keeps its failures in its task log.
+    for task in (task for task in reversed(done) if task.fact("run")):
+        for failure in filter(None, task.field("Challenges").split(FAILURE_SEPARATOR)):
+            if (similarity := _similarity(details, failure, context)) >= _SIMILAR:
+                resolution = clean_line(outcomes[task.id], 400) or None
+                like = SimilarError(task.path, f"Error: {clean_line(failure, 120)}", resolution)
+                found.append(((True, not resolution, -similarity), like))
+                break
     return [error for _, error in sorted(found, key=lambda pair: pair[0])[:_SHOWN]]
 
 

@@ -13,7 +13,7 @@ from wfm.files import write_disposable
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
 from wfm.memory.work import is_saved_by_wfm
-from wfm.paths import ATTRIBUTES, core_name
+from wfm.paths import ATTRIBUTES, METRICS_FILE, core_name
 from wfm.text import count, join_first
 
 _LISTED = 8
@@ -22,11 +22,12 @@ _LISTED = 8
 def warnings(bank: Bank) -> list[str]:
     """A warning for each ignore rule that keeps files out of `wfm save`, and for unused memory."""
     ignored = bank.checkout.ignored(*bank.location.wfm_folders, ATTRIBUTES)
-    # Hidden files, such as a run's `.local`, are meant for this machine alone.
+    # Hidden files, such as a run's `.local`, are meant for this machine alone. So are its metrics.
     wanted = [
         path
         for path in ignored
         if path == ATTRIBUTES or (is_saved_by_wfm(bank, path) and "/." not in path)
+        if not path.endswith(f"/{METRICS_FILE}")
     ]
     by_rule: dict[str, list[str]] = {}
     for path, rule in bank.checkout.ignore_rules(wanted).items():

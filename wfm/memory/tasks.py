@@ -7,7 +7,7 @@ from typing import Any
 
 from wfm.errors import WfmError
 from wfm.git.repo import Repo
-from wfm.memory import checksums, failures, summaries, task_log
+from wfm.memory import checksums, failures, ignored, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
 from wfm.memory.recall import Memory, find_related
@@ -154,6 +154,10 @@ def close_task(
         if not closed or (start and start.is_open):
             Checkpoint.mark_logged(bank, work)
         Checkpoint().save(bank, log.id)
+        if log.fact("run"):  # The summaries would be four more files in the run's change.
+            checksums.accept(bank, bank.written)
+            ignored.keep_copies(bank)
+            bank.written.clear()
     status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
 

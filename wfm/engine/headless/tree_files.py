@@ -9,13 +9,12 @@ from pathlib import Path
 
 from wfm import languages
 from wfm.checks.artifacts import is_artifact
-from wfm.engine.reports.summary import METRICS_FILE
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
-from wfm.paths import STATUS_FILE
+from wfm.paths import METRICS_FILE, STATUS_FILE
 from wfm.runs import locations
 from wfm.text import one_line
 

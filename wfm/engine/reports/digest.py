@@ -12,13 +12,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from wfm.engine import definitions
 from wfm.engine.findings import GAP_STATES
 from wfm.engine.reports.metrics import ExecutionMetrics, measure
 from wfm.engine.state.model import RunState
-from wfm.engine.state.replay import seconds_between
+from wfm.engine.state.replay import fold, seconds_between
 from wfm.engine.subworkflows import handoff
 from wfm.runs.log import Event
-from wfm.text import one_line, short_hash
+from wfm.text import one_line
 from wfm.workflows.model import RunEstimate
 
 _OLD_SWITCH_PREFIX = "switched to "
@@ -257,6 +258,26 @@ def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
     )
 
 
+def digest_from_log(id: str, events: Sequence[Event]) -> RunDigest | None:
+    """The digest of a run that has ended. It needs no definition that the log refers to."""
+    state = fold(id, definitions.with_definitions(events, {}))
+    if not state.ending:
+        return None
+    fields = make_digest(state, events).model_dump()
+    prompts = definitions.outlined_prompts(events[0].data)
+    for phase in fields["phases"]:
+        phase["prompt"] = prompts.get(phase["id"], phase["prompt"])
+    closing = events[-1].data if events[-1].kind == "stands" else {}
+    return RunDigest.model_validate(fields | closing.get("digest", {}))
+
+
+def fields_beyond_log(state: RunState, events: Sequence[Event]) -> dict[str, Any]:
+    """The fields of a digest that only the definition can tell. The closing event stores them."""
+    whole, partial = make_digest(state, events), digest_from_log(state.id, events)
+    differing = {name for name, value in whole if value != getattr(partial, name)}
+    return whole.model_dump(mode="json", include=differing)
+
+
 def _changed_blobs(state: RunState) -> dict[str, str]:
     files = itertools.islice(state.trees[state.tree].files.items(), _MAX_SEEN)
     return {path: entry.partition(":")[2] for path, entry in files if path.isprintable()}
@@ -311,7 +332,7 @@ def _phases(
     for phase, phase_metrics in zip(state.workflow.phases, measured.phases, strict=True):
         yield PhaseDigest(
             doer=phase.performer,
-            prompt=short_hash(phase.prompt, 8) if phase.prompt else "",
+            prompt=definitions.prompt_hash(phase),
             edited=phase.id in edited,
             skipped_by_person=phase.id in skipped_by_person,
             **phase_metrics.model_dump(exclude={"refusals"}),

@@ -4,26 +4,27 @@ import itertools
 from collections.abc import Iterator
 
 from wfm.base_models import Record
-from wfm.engine import memory_bank
+from wfm.engine import memory_bank, outcome
 from wfm.engine.findings import LINKS, WEIGHTS, Entry
 from wfm.engine.redact import read_source
 from wfm.engine.reports import retrospective
-from wfm.engine.reports.digest import RunDigest, make_digest
-from wfm.engine.reports.metrics import ExecutionMetrics, measure
+from wfm.engine.reports.digest import RunDigest, fields_beyond_log, make_digest
+from wfm.engine.reports.metrics import ExecutionMetrics, PhaseMetrics, measure
+from wfm.engine.state.model import RunState
 from wfm.engine.state.variables import Scope
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.findings.literals import has_references, resolve_references
 from wfm.findings.model import Finding
-from wfm.paths import FINDINGS_FILE, STATUS_FILE
+from wfm.paths import FINDINGS_FILE, METRICS_FILE, STATUS_FILE
 from wfm.runs.status_page import inline, table
 from wfm.text import count, join_first, one_line
 
+_SUMMARY_WIDTH = 400
 _BY_CONFIDENCE = {
     "HIGH": "proposed at once",
     "MEDIUM": "proposed once three runs show it",
     "LOW": "only logged",
 }
-METRICS_FILE = "execution_metrics.json"
 
 
 class ActionableFindings(Record):
@@ -37,17 +38,28 @@ def write_reports(run: WorkflowRun) -> None:
     state = run.state
     if (run.folder / STATUS_FILE).exists():
         return
-    measured = measure(run.as_stored().state, run.events)
+    stored = run.as_stored()
+    measured = measure(stored.state, run.events)
     if state.workflow.kind == "analysis" and measured.outcome == "completed":
         findings = list(map(Finding.model_validate, run.event_redactor.value(final_findings(run))))
         document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
         run.writer.write(FINDINGS_FILE, document.encode())
     if state.workflow.kind == "implementation":
-        run.writer.write(METRICS_FILE, measured.encode())
-    memory_bank.close_task(run, _summary(run.as_stored(), measured))
-    run.record_status(measured.outcome, (state.ending or {}).get("phase"))
+        _write_metrics(run, measured)
+    memory_bank.close_task(run, _summary(stored, measured))
+    more = {"digest": fields} if (fields := fields_beyond_log(stored.state, run.events)) else {}
+    run.record_status(measured.outcome, (state.ending or {}).get("phase"), **more)
     page = "\n".join(_status_page(run.as_stored(), measured))
     run.writer.write(STATUS_FILE, page.encode(errors="replace"))
+
+
+def _write_metrics(run: WorkflowRun, measured: ExecutionMetrics) -> None:
+    """The metrics follow from the log, so git ignores them, unless the run has only its branch."""
+    if run.state.headless:
+        run.writer.write(METRICS_FILE, measured.encode(indent=None))
+    else:
+        run.writer.write(".gitignore", f"/.gitignore\n/{METRICS_FILE}\n".encode())
+        run.writer.write(METRICS_FILE, measured.encode())
 
 
 def final_findings(run: WorkflowRun) -> list[Entry]:
@@ -94,13 +106,13 @@ def _status_page(run: WorkflowRun, measured: ExecutionMetrics) -> Iterator[str]:
     )
     if state.changed:
         yield f"Changed: {inline(join_first(state.changed, 30), 2000)}\n"
-    rows = [[p.id, p.role, p.status, p.visits, sum(p.refusals.values())] for p in measured.phases]
-    yield from table("Phases", ["Phase", "Role", "Result", "Visits", "Refusals"], rows)
-    checks = [event.data for event in run.events if event.kind == "checked"]
-    rows = [
-        [c["phase"], c["command"], c["outcome"], c["exit_code"], c["tree"][:12]] for c in checks
-    ]
-    yield from table("Evidence", ["Phase", "Command", "Result", "Exit code", "Tree"], rows)
+    if reached := [_describe_phase(phase) for phase in measured.phases if phase.visits]:
+        yield f"Phases: {', '.join(reached)}\n"
+    passing = [command for command, tree in state.last_passes.items() if tree == state.tree]
+    if len(passing) > bool(state.proof):  # A proof covers the tests.
+        yield f"Passed: {'; '.join(map(inline, passing))}\n"
+    if measured.outcome == "completed":
+        yield from (f"{inline(line)}\n" for line in outcome.describe_ending(state))
     rows = [list(decision.values()) for decision in measured.decisions]
     yield from table("Decisions", ["Act", "Phase", "By"], rows)
     for title, found in (("Findings", state.ledger.findings), ("Gaps", state.ledger.gaps)):
@@ -108,33 +120,49 @@ def _status_page(run: WorkflowRun, measured: ExecutionMetrics) -> Iterator[str]:
             [e["id"], e["severity"], e["state"], e["title"], e.get("note")] for e in found.values()
         ]
         yield from table(title, ["Id", "Severity", "State", "Title", "Note"], rows)
-    yield from table("Results", ["Name", "Value"], list(map(list, measured.results.items())))
-    rows = [
-        [id, name, value]
-        for id, values in state.values.items()
-        for name, value in values.items()
-        if value not in ("", []) and name.isidentifier()
-    ]
-    yield from table("Answers", ["Phase", "Field", "Value"], rows)
+    rows = [[name, value] for name, value in measured.results.items() if value != state.changed]
+    if state.task and len(summary := _last_summary(state)) <= _SUMMARY_WIDTH:
+        rows = [row for row in rows if row != ["summary", summary]]  # The task log has it.
+    yield from table("Results", ["Name", "Value"], rows)
+    if state.workflow.kind != "implementation":  # Its answers are its work.
+        rows = [
+            [id, name, value]
+            for id, values in state.values.items()
+            for name, value in values.items()
+            if value not in ("", [], measured.results.get(name)) and name.isidentifier()
+        ]
+        yield from table("Answers", ["Phase", "Field", "Value"], rows)
     yield from _retrospective(make_digest(state, run.events))
 
 
+def _describe_phase(phase: PhaseMetrics) -> str:
+    refusals = sum(phase.refusals.values())
+    notes = [phase.status] * (phase.status != "passed")
+    notes += [count(phase.visits, "visit")] * (phase.visits > 1)
+    notes += [count(refusals, "refusal")] * bool(refusals)
+    return f"{phase.id} ({', '.join(notes)})" if notes else phase.id
+
+
 def _retrospective(run: RunDigest) -> Iterator[str]:
+    """The review's remarks with the measures behind them, or nothing if it has none."""
+    if not (remarks := retrospective.review(run)):
+        return
     rows = list(map(list, retrospective.measures(run)))
     columns = ["Dimension", "Measure", "Value", "Benchmark", "Status"]
     yield from table("Retrospective", columns, rows)
-    remarks = retrospective.review(run)
     for remark in remarks:
         yield f"### {remark.dimension}: {inline(remark.issue)}\n"
         yield f"- Evidence: {inline(remark.evidence)}"
         yield f"- Suggested action: {inline(remark.action)}"
         yield f"- Confidence: {remark.confidence}, so it is {_BY_CONFIDENCE[remark.confidence]}\n"
-    if not remarks:
-        yield "The review found nothing to change.\n"
 
 
 def _summary(run: WorkflowRun, measured: ExecutionMetrics) -> str:
-    summaries = [values.get("summary") for values in run.state.values.values()]
-    last = next((text for text in reversed(summaries) if text and isinstance(text, str)), "")
+    last = one_line(_last_summary(run.state), _SUMMARY_WIDTH)
     why = f": {measured.reason}" if measured.reason else ""
-    return f"Run {run.id} {measured.outcome}{why}. {one_line(last, 400)}".strip()
+    return f"Run {run.id} {measured.outcome}{why}. {last}".strip()
+
+
+def _last_summary(state: RunState) -> str:
+    summaries = [values.get("summary") for values in state.values.values()]
+    return next((text for text in reversed(summaries) if text and isinstance(text, str)), "")

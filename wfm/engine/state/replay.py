@@ -193,7 +193,7 @@ def _on_answer_submitted(state: RunState, data: EventData) -> None:
 
 
 def _on_command_started(state: RunState, data: EventData) -> None:
-    state.running_command = data
+    state.running_command = {"on": "a command"} | data
 
 
 def _on_command_finished(state: RunState, data: EventData) -> None:
