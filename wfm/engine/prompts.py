@@ -49,7 +49,7 @@ def phase_prompt(
         else f"Request: {one_line(request, _REQUEST_WIDTH) if submit else request}",
         guide,
         *_context(state, phase, scope),
-        now and _section("Where you are", _recap(state, phase, now)),
+        _section("Where you are", _recap(state, phase, now)) if now else None,
         _section(
             "wfm will check", "\n".join(f"- {line}" for line in describe_gates(state, phase, scope))
         ),
