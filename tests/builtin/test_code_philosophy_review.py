@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers.runs import RunDriver, define
+from helpers.runs import RunDriver, configure, define
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def concern(severity, **fields):
         "category": "abstraction",
         "file": "src/parse.go",
         "line": 1,
-        "problem": "It has one implementation",
+        "problem": f"It has one implementation, so: {severity}",
         "suggestion": "Delete it",
     } | fields
 
@@ -33,11 +33,41 @@ def concern(severity, **fields):
         (["SIMPLIFY", "RETHINK", "MINOR"], "RETHINK"),
     ],
 )
-def test_the_worst_concern_is_the_verdict_and_no_findings_are_left(code, severities, overall):
+def test_the_worst_concern_is_the_verdict_and_each_is_a_finding(code, severities, overall):
     driver = RunDriver(code, "code_philosophy_review")
     now = driver.do("review", summary="Well", concerns=list(map(concern, severities)))
     assert (now.status, now.results["overall"]) == ("completed", overall)
-    assert not list(driver.folder.glob("*.json"))
+    levels = {"RETHINK": "HIGH", "SIMPLIFY": "MEDIUM", "MINOR": "LOW"}
+    assert sorted(f["severity"] for f in driver.findings) == sorted(map(levels.get, severities))
+
+
+def test_implement_takes_the_run(code):
+    configure(code, test="true").commit()
+    driver = RunDriver(code, "code_philosophy_review")
+    driver.do("review", summary="Too much", concerns=[concern("SIMPLIFY")])
+    done = code.wfm("implement", driver.id, "--agent", "self", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert "Suggestion: Delete it" in done.stdout + code.wfm("next").stdout
+
+
+@pytest.mark.parametrize(
+    "place", [{"file": "src"}, {"file": "src/*.go"}, {"line": 99}, {"line": 0}]
+)
+def test_a_concern_with_no_exact_place_is_still_a_finding(code, place):
+    driver = RunDriver(code, "code_philosophy_review")
+    driver.do("review", summary="Too much", concerns=[concern("MINOR", **place)])
+    assert [(f["file_path"], f["line_start"]) for f in driver.findings] == [("src/parse.go", 1)]
+
+
+def test_a_run_without_findings_is_refused_with_the_cause(code):
+    def hint(driver):
+        return code.wfm("implement", driver.id).stderr
+
+    define(code, "kind: advisory\nphases: [{id: look}]")
+    driver = RunDriver(code)
+    assert "it has not completed (status: running at look)" in hint(driver)
+    driver.submit("Looked")
+    assert "this run of flow was not one" in hint(driver)
 
 
 def test_it_refuses_an_invented_file_a_minor_concern_and_an_edit(code):

@@ -137,6 +137,26 @@ def test_drift_lowers_the_score_and_needs_a_finding_of_the_agents(documented):
     assert [each["title"] for each in driver.findings] == ["Broken link to x.md", "Port"]
 
 
+def test_the_agent_may_reject_what_the_survey_found(documented):
+    documented.commit(
+        {"docs/b.md": "# B\n[x](x.md)\n[y](y.md)\n", "docs/CHANGELOG.md": "[z](z.md)\n"}
+    )
+    driver = RunDriver(documented, FLOW)
+
+    def reject(target):
+        id = re.search(rf"- (SPEC-[\d-]+) \S+ Broken link to {target}", driver.now.prompt)[1]
+        return [{"id": id, "verdict": "reject", "reason": "The build makes it."}]
+
+    assert "z.md" not in driver.now.prompt
+    driver.do("alignment", judged=judged(a="outdated", b="aligned"), verdicts=reject("x.md"))
+    assert "y.md" not in driver.now.prompt
+    driver.do("cross_spec", issues=[], verdicts=reject("z.md"))
+    finding = {"file_path": "docs/a.md", "category": "Documentation", "title": "Port"}
+    assert driver.do("recommendations", summary="One.", findings=[finding]).status == "completed"
+    assert [each["title"] for each in driver.findings] == ["Broken link to y.md", "Port"]
+    assert driver.now.results["health"] == 78  # Half of the specs match, and 5 of 6 links work.
+
+
 def test_archiving_needs_approval(documented):
     driver = RunDriver(documented, FLOW)
     driver.do("alignment", judged=judged(a="aligned", b="abandoned"))

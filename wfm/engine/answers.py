@@ -30,6 +30,7 @@ LEGENDS = {
     '{"id", "state": PROPOSED|IN_PROGRESS|BLOCKED|WONT_FIX, "note"} to move one.',
     "verdicts": 'verdict: {"id", "verdict": accept|revise|reject, "reason"}, one for each entry '
     "under `unjudged`, if any.",
+    output_schema.SOME_VERDICTS: 'verdict: {"id", "verdict": "reject", "reason"}, if any.',
 }
 _VERDICTS = {"accept": "accept", "approv": "accept", "revis": "revise", "reject": "reject"}
 MAX_BYTES = 8 * 2**20
@@ -49,7 +50,7 @@ class AnswerError(Exception):
 
 
 def _validate_entries(
-    state: RunState, answer: Mapping[str, Any], root: Path
+    state: RunState, answer: Mapping[str, Any], root: Path, *, judges_all: bool
 ) -> dict[str, list[Entry]]:
     """The answer's findings, gaps and verdicts, in the ledger's form. Raises `AnswerError`."""
     if answer.get("findings"):
@@ -73,7 +74,7 @@ def _validate_entries(
                 entries.append(readers[name](given))
             except ValueError as error:
                 problems.append(f"{name}[{number}]: {error}")
-    problems += _unjudged(state.ledger, lists) if not problems else ()
+    problems += _unjudged(state.ledger, lists) if judges_all and not problems else ()
     if problems:
         raise AnswerError(problems[:_MAX_PROBLEMS])
     if lists.get("findings"):
@@ -118,7 +119,8 @@ def validate_answer(
     paths = output_schema.paths_in(dict(shape), answer)
     if missing := [p for p in paths if not (exists(root, p) or exists(root, f"{p}/"))]:
         raise AnswerError(list(map(_not_found, missing)))
-    return answer | _validate_entries(state, answer, root)
+    judges_all = shape.get("verdicts") != output_schema.SOME_VERDICTS
+    return answer | _validate_entries(state, answer, root, judges_all=judges_all)
 
 
 def _read_gap(given: Entry, ledger: Ledger) -> Entry:

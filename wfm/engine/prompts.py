@@ -204,7 +204,7 @@ def _submit_instructions(state: RunState, phase: Phase, submit: str | None) -> s
         piped if submit else f"{_HEADLESS_RULES} Otherwise end with this JSON, in a ```json block:"
     ]
     lines.append("what fits the schema above" if is_free else output_schema.describe(shape))
-    lines += [LEGENDS[name] for name in output_schema.LEDGERS if name in shape]
+    lines += [LEGENDS[shape[name]] for name in output_schema.LEDGERS if name in shape]
     if "findings" in shape and (categories := state.workflow.findings.categories):
         lines.append(f"category: {'|'.join(categories)}")
     return "\n".join(lines)

@@ -63,10 +63,7 @@ class Source:
         if not found:
             return cls.from_file(name, cwd)
         if not (file := found.folder / FINDINGS_FILE).is_file():
-            raise InputError(
-                f"run {found.folder.name} has no findings file",
-                f"only a completed analysis has one; see `wfm status --run {found.folder.name}`",
-            )
+            raise InputError(f"run {found.folder.name} has no findings file", _why_none(found))
         return cls.from_file(os.path.relpath(file, cwd), cwd)
 
     @classmethod
@@ -120,6 +117,23 @@ def _read(source: Source) -> ParsedReport:
     if problem and not findings:
         raise InputError(f"{problem.place}: {problem.problem}", "no finding could be read")
     return ParsedReport(findings, malformed, source.written_ns)
+
+
+def _why_none(found: index.FoundRun) -> str:
+    run = found.folder.name
+    if not (summary := index.summarize(found.folder)):
+        return (
+            "it is not a workflow run; to try an `implement` run's findings again, give its reports"
+        )
+    if summary.status != "completed":
+        where = f" at {summary.phase}" if summary.phase else ""
+        return (
+            f"it has not completed (status: {summary.status}{where}); see `wfm status --run {run}`"
+        )
+    return (
+        f"it completed, but only an analysis reports findings, and this run of {summary.workflow} "
+        f"was not one; `wfm status --run {run}` shows what it produced"
+    )
 
 
 def _decoded(source: Source) -> str:

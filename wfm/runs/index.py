@@ -191,7 +191,7 @@ def folders_named(root: Path, name: str) -> list[Path]:
 
 
 def run_summary(root: Path, run: str) -> RunSummary | None:
-    return next((_summarize(folder) for folder in folders_named(root, run)), None)
+    return next((summarize(folder) for folder in folders_named(root, run)), None)
 
 
 def sibling_folder(folder: Path, run: str) -> Path | None:
@@ -203,7 +203,7 @@ def sibling_folder(folder: Path, run: str) -> Path | None:
 def top_level_folder(folder: Path) -> Path:
     """The folder of the top-level run that started this one, or `folder` if none did."""
     chain = [folder]
-    while (summary := _summarize(chain[-1])) and summary.parent:
+    while (summary := summarize(chain[-1])) and summary.parent:
         found = sibling_folder(folder, summary.parent)
         if not found or found in chain:
             break
@@ -256,10 +256,10 @@ def _newest_first(summaries: Iterable[RunSummary]) -> list[RunSummary]:
 
 
 def _summarize_all(folders: Iterable[str]) -> list[RunSummary]:
-    return _newest_first(filter(None, (_summarize(Path(folder)) for folder in folders)))
+    return _newest_first(filter(None, (summarize(Path(folder)) for folder in folders)))
 
 
-def _summarize(folder: Path) -> RunSummary | None:
+def summarize(folder: Path) -> RunSummary | None:
     """The run's summary. None for an `implement` run, or if the first event is damaged."""
     run, workflow = folder.name, folder.parent.name
     try:

@@ -13,6 +13,8 @@ from wfm.yamlfile import Location
 Shape = Mapping[str, Any]
 LEDGERS = ("findings", "gaps", "verdicts")
 """The lists that wfm keeps for a whole run. Each is both a field's name and its type."""
+SOME_VERDICTS = "optional verdicts"
+"""The type of `verdicts` in a phase that need not judge every entry."""
 
 _TEXT = Annotated[str, Field(min_length=1)]
 _TYPES: dict[str, tuple[Any, Any]] = {
@@ -79,8 +81,8 @@ def describe(kind: Any) -> str:
         return f"{{{', '.join(fields)}}}"
     if isinstance(kind, list):
         return f"[{describe(kind[0])}]"
-    if kind in LEDGERS:
-        return f"[{kind.removesuffix('s')}]"
+    if _bare(kind) in LEDGERS:
+        return f"[{_bare(kind).removesuffix('s')}]"
     return "|".join(choice.strip() for choice in kind.split("|"))
 
 
@@ -90,7 +92,13 @@ def _build_model(shape: Shape, location: Location) -> type[BaseModel]:
         if not re.fullmatch(r"[a-z]\w*", str(name)):
             hint = "use lower-case letters, digits and _"
             raise ShapeError((*location, name), f'"{name}" cannot name a field', hint)
-        if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
+        is_ledger = name in LEDGERS or kind in LEDGERS
+        if (
+            not location
+            and is_ledger
+            and name != kind
+            and (name, kind) != ("verdicts", SOME_VERDICTS)
+        ):
             ledger = name if name in LEDGERS else kind
             raise ShapeError(
                 (name,), f'"{ledger}" is a list that wfm keeps', f"write `{ledger}: {ledger}`"

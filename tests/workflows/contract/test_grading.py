@@ -14,7 +14,7 @@ def test_every_built_in_workflow_is_compliant_or_exempt(tmp_path):
     found = grading.grade_all(Catalog(tmp_path))
     assert [violation.describe() for grade in found for violation in grade.gaps] == []
     exempt = {grade.name for grade in found if grade.status == "EXEMPT"}
-    assert {"tui_testing", "code_philosophy_review"} <= exempt
+    assert {"tui_testing", "initialization"} <= exempt
     assert all(g.profile.kind == "advisory" for g in found if g.name in exempt - {"tui_testing"})
 
 

@@ -42,6 +42,7 @@ _ACTIONS = {
     "record_error": "wfm.engine.actions.memory:record_error_action",
     "release_branch": "wfm.engine.actions.release:release_branch",
     "remember": "wfm.engine.actions.memory:remember_action",
+    "report_concerns": "wfm.engine.actions.findings:report_concerns",
     "save_plan": "wfm.engine.actions.memory:save_plan",
     "score_specs": "wfm.extras.specs.actions:score_specs",
     "set_focus": "wfm.engine.actions.memory:set_focus_action",

@@ -1,7 +1,9 @@
 """The actions that connect workflows to `wfm implement`."""
 
+import glob
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from wfm.engine.actions import ActionContext, action, blocking_on_error, omitted
@@ -10,6 +12,7 @@ from wfm.git.branch_tree import BranchTree
 from wfm.text import join_first, one_line
 
 _SHOWN = 50
+_CONCERN_SEVERITIES = {"RETHINK": "HIGH", "SIMPLIFY": "MEDIUM", "MINOR": "LOW"}
 
 
 def _for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
@@ -100,3 +103,35 @@ def accept_findings(job: ActionContext) -> dict[str, Any]:
     source = Source(job.run, json.dumps(findings).encode())
     report = implement(source, agent=SELF, yes=True, cwd=job.checkout.root)
     return {"accepted": report.run if report.outcome is Outcome.ACCEPTED else None}
+
+
+@action(inputs={"concerns": []}, output={"findings": "findings"})
+def report_concerns(job: ActionContext) -> dict[str, Any]:
+    """Makes a finding of each of a review's `concerns`, which have a `severity` (RETHINK, SIMPLIFY
+    or MINOR), `category`, `file`, `line`, `problem` and `suggestion`."""
+    return {
+        "findings": [
+            _concern_place(job, concern["file"], int(concern["line"]))
+            | {
+                "category": "Refactor",
+                "severity": _CONCERN_SEVERITIES[concern["severity"]],
+                "title": one_line(concern["problem"], 100),
+                "description": f"{concern['severity']} ({concern['category']}) in "
+                f"{concern['file']}: {concern['problem']}\n\nSuggestion: {concern['suggestion']}",
+            }
+            for concern in job.inputs["concerns"]
+        ]
+    }
+
+
+def _concern_place(job: ActionContext, path: str, line: int) -> dict[str, Any]:
+    """A finding needs a line of one file, while a concern may name a folder or a pattern."""
+    root = job.checkout.root
+    if (root / path).is_file():
+        length = (root / path).read_bytes().count(b"\n") + 1
+        return {"file_path": path, "line_start": line if 1 <= line <= length else 1}
+    named = [path, *glob.glob(path, root_dir=root, recursive=True, include_hidden=True)]  # noqa: PTH207
+    inside = (file for file in job.checkout.files() if any(map(Path(file).is_relative_to, named)))
+    if not (files := sorted(file for file in inside if (root / file).is_file())):
+        raise WfmError(f"{path} holds no file of the project", "name a file in that concern")
+    return {"file_path": files[0], "line_start": 1}

@@ -7,7 +7,14 @@ from typing import Any
 from wfm import markdown
 from wfm.engine.actions import ActionContext, action
 from wfm.engine.actions.files import read_text, repository_file
-from wfm.extras.specs.survey import describe_survey, drift_candidates, survey, tally_alignment
+from wfm.extras.specs.survey import (
+    Survey,
+    describe_survey,
+    drift_candidates,
+    finding_key,
+    survey,
+    tally_alignment,
+)
 from wfm.memory.bank import Bank
 from wfm.readers import decode, is_readable
 from wfm.text import as_tuple, join_first, one_line
@@ -40,12 +47,8 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
     a time.
     """
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
-    # The run keeps one of each, and `computed` has to agree with it.
-    distinct = {
-        (f["file_path"], f["line_start"], f["current_code"] or f["title"]): f
-        for f in result.findings()
-    }
-    findings = list(distinct.values())[:_MAX_FINDINGS]
+    distinct = _distinct_findings(result)
+    findings = distinct[:_MAX_FINDINGS]
     lines = list(describe_survey(result))
     if len(distinct) > len(findings):
         lines.append(f"Only the first {len(findings):,} of {len(distinct):,} findings are kept.")
@@ -69,15 +72,24 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
     }
 
 
-@action(inputs={"scope": [], "judged": []}, output={"score": "number", "alignment": "text"})
+@action(
+    inputs={"scope": [], "judged": [], "kept": None},
+    output={"score": "number", "alignment": "text", "computed": "number"},
+)
 def score_specs(job: ActionContext) -> dict[str, Any]:
     """Computes the full health score of `scope` from `judged`: each spec's `path` and `state`.
 
     A spec matches the code if its state is `aligned`. One that is `unknown` counts neither way.
+    If `kept` has the survey's findings that were not rejected, the others do not count, and
+    `computed` is how many are left.
     """
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
+    reported = _distinct_findings(result)[:_MAX_FINDINGS]
+    kept = reported if job.inputs["kept"] is None else job.inputs["kept"]
+    result = result.without({*map(finding_key, reported)} - {*map(finding_key, kept)})
     tally = tally_alignment(result, {row["path"]: row["state"] for row in job.inputs["judged"]})
-    return {"score": result.health(aligned=tally.share), "alignment": tally.describe()}
+    score = result.health(aligned=tally.share)
+    return {"score": score, "alignment": tally.describe(), "computed": len(kept)}
 
 
 @action(inputs={"specs": []}, output={"new_specs": ["text"], "neighbours": ["text"]})
@@ -142,6 +154,15 @@ def check_document(job: ActionContext) -> dict[str, Any]:
     text = "" if is_new else decode(file.read_bytes())
     filled = {title.lower() for title, is_filled in markdown.sections_filled(text) if is_filled}
     return {"is_new": is_new, "unfilled": [s for s in wanted if s.lower() not in filled]}
+
+
+def _distinct_findings(result: Survey) -> list[dict[str, object]]:
+    """The run keeps one of each, and `computed` has to agree with it."""
+    found = result.findings()
+    by_place = {
+        (f["file_path"], f["line_start"], f["current_code"] or f["title"]): f for f in found
+    }
+    return list(by_place.values())
 
 
 def _problem(root: Path, path: str) -> str | None:

@@ -27,11 +27,37 @@ _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _HTML_LINK = re.compile(rf"\b(?:href|src)=[\"']{_TAG.pattern}([^\"'\n]*)")
 _HTML_ANCHOR = re.compile(r"\s(?:id|name)=[\"']?([^\"'\s>]+)")
 _HTML_HEADING = re.compile(r"<h[1-6][^<>]*>(.{1,500}?)</h[1-6]>", re.DOTALL)
-_STATED_ANCHOR = re.compile(r"\{:? *#([\w.:-]++)[^{}]*\}")
+_STATED_ANCHOR = re.compile(r"\{(?::|/\*)?(?:[^{}#\n]{0,200} )?(?:#|id=[\"']?)([\w.:/-]++)[^{}]*\}")
+_COMMENT_ANCHOR = re.compile(r"^#.*<!-- *(?:\{ *)?#([\w.:-]+)[ }]*-->", re.MULTILINE)
+_MYST_LABEL = re.compile(r"^[ \t>*-]*\(([^()\n]+)\)=[ \t\r]*$", re.MULTILINE)
+# Inside an admonition, a tab or a component, where CommonMark sees code or HTML.
+_NESTED_HEADING = re.compile(r"^[ \t>]*(?:#{1,6}[ \t]*+(?!#)(.+)|===[+!]? +\"(.+)\")", re.MULTILINE)
+# Attributes, a role's name, an icon, a tag, and a link's destination.
+_HEADING_EXTRAS = re.compile(r"\{[^{}]*\}|:[a-z][\w+-]*:|<[^<>]*>|(?<=\])\([^()]*\)")
+_INCLUDE = re.compile(
+    r"(?:-8<-+|\{\{ ?#include|\{include\}|\.\. (?:md)?include::|@include:|\{!>?|\bimport \w+ from"
+    r"|\{%-?\s*include[\w-]*)\s*[\"']?([@\w./-]+\.(?:mdx?|rst|markdown))\b"
+)
+_GENERATED_PART = re.compile(
+    r"^[ \t]*(?:::: (?!(?:tip|info|note|warning|danger|caution|details|raw)\b)\w[.\w]*[ \t\r]*$"
+    r"|::: mkdocs-|-+8<-+[ \t\r]*$|\{[{%].*[%}]\}[ \t\r]*$|\{%"
+    r"|<[A-Z]\w*(?:\s[^<>]*)?/>|<!-- *cmdrun)",
+    re.MULTILINE,
+)
+_GENERATING_DIRECTIVE = re.compile(
+    r"^[ \t]*[`:]{3,} ?\{(?:eval-rst|auto|doxygen|\w+:\w|click|argparse)", re.M
+)
+_GENERATED_FILE = re.compile(
+    r"\bthis (?:file|page|document) (?:is|was|has been) (?:auto(?:matically)?[- ]?)?generated"
+    r"|\bcode generated .* do not edit|@generated"
+    r"|<!--\W*(?:auto-?)?generated (?:file|by|from|with)",
+    re.IGNORECASE,
+)
 _STATUS = re.compile(
     r"^[*_>|# -]*status[*_]*(?: ?[:=|]|[ \t]*\r?\n)\W{0,20}([a-z]+)", re.MULTILINE | re.IGNORECASE
 )
 _HEADER_LINES = 30
+_NOTICE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -52,6 +78,19 @@ class SpecDocument:
     title: str
     stated_status: str
     anchors: frozenset[str]
+    """Those of its headings as GitHub makes them, and those that it states in any syntax."""
+    site_anchors: frozenset[str]
+    """`anchors`, and those that only a site generator would make."""
+    stated_ids: frozenset[str]
+    """Attributes such as `{#id}`."""
+    labels: frozenset[str]
+    """MyST's `(label)=`."""
+    includes: list[str]
+    """The documents that it includes, as they are written."""
+    is_extended: bool
+    """A generator adds content of its own to the page, such as an API's reference."""
+    is_generated: bool
+    """It says that a program writes it."""
     links: list[Link]
     prose: str
     """The visible text, without code blocks and HTML."""
@@ -73,7 +112,16 @@ def parse(saved: str) -> SpecDocument:
         for inner in _HTML_HEADING.findall(markup)
     ]
     prose = "\n".join(_visible(token) for token in tokens if token.type == "inline")
-    named = _HTML_ANCHOR.findall(markup) + _STATED_ANCHOR.findall(prose)
+    body = text[len(front_matter) :].strip("\n").split("\n")
+    depths = markdown.fence_depths(body)
+    unfenced = "\n".join(line for line, depth in zip(body, depths, strict=True) if not depth)
+    # A directive of MyST is a fenced block, and may hold labels.
+    labels = frozenset(label.strip().lower() for label in _MYST_LABEL.findall(text))
+    ids = frozenset(
+        map(str.lower, _STATED_ANCHOR.findall(prose) + _COMMENT_ANCHOR.findall(unfenced))
+    )
+    anchors = ids.union(labels, _slugs(headings), map(str.lower, _HTML_ANCHOR.findall(markup)))
+    includes = _INCLUDE.findall(text)
     title = re.search(r"^title ?[:=] *[\"']?(.*[^\"'\s])", front_matter, re.M | re.I)
     status = _STATUS.search("\n".join(text.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
     breaks = [match.start() for match in re.finditer("\n", text)]
@@ -86,10 +134,32 @@ def parse(saved: str) -> SpecDocument:
         front_matter=front_matter,
         title=title[1] if title else next(iter(headings), "").strip(),
         stated_status=status[1].lower() if status else "",
-        anchors=frozenset([*_slugs(headings), *map(str.lower, named)]),
+        anchors=anchors,
+        site_anchors=anchors | _site_anchors(unfenced, headings, title[1] if title else ""),
+        stated_ids=ids,
+        labels=labels,
+        includes=includes,
+        is_extended=_is_extended(text, unfenced) or not (prose or includes),
+        is_generated=bool(_GENERATED_FILE.search("\n".join([front_matter, *body[:_NOTICE_LINES]]))),
         links=links,
         prose=prose,
     )
+
+
+def _site_anchors(unfenced: str, headings: list[str], title: str) -> set[str]:
+    nested = [heading or tab for heading, tab in _NESTED_HEADING.findall(unfenced)]
+    slugs = _slugs([title])
+    for found in (headings, nested):
+        # A stated id replaces the one made from the text.
+        slugs |= _slugs([_HEADING_EXTRAS.sub("", h) for h in found if not _STATED_ANCHOR.search(h)])
+    visible = _HTML_COMMENT.sub("", unfenced)
+    stated = _STATED_ANCHOR.findall(visible) + _HTML_ANCHOR.findall(visible)
+    return slugs.union(map(str.lower, stated))
+
+
+def _is_extended(text: str, unfenced: str) -> bool:
+    rest = "\n".join(line for line in unfenced.split("\n") if not _INCLUDE.search(line))
+    return bool(_GENERATED_PART.search(rest) or _GENERATING_DIRECTIVE.search(text))
 
 
 def _tagged(text: str, skip: int) -> str:

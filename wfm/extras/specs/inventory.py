@@ -67,16 +67,17 @@ class Spec:
     """Source files that it names, and that were changed after it."""
 
     @property
-    def is_archived(self) -> bool:
-        return self.stated == "ARCHIVED"
+    def is_exempt(self) -> bool:
+        """Whether it is only listed, since nobody is to edit it."""
+        return self.stated in ("ARCHIVED", "GENERATED")
 
     @property
     def is_stale(self) -> bool:
-        return self.age_days >= STALE_DAYS and not self.is_archived
+        return self.age_days >= STALE_DAYS and not self.is_exempt
 
     @property
     def is_orphan(self) -> bool:
-        return self.needs_inbound and not self.inbound and not self.is_archived
+        return self.needs_inbound and not self.inbound and not self.is_exempt
 
     @property
     def is_log(self) -> bool:
@@ -84,7 +85,7 @@ class Spec:
 
     @property
     def is_oversized(self) -> bool:
-        return self.lines > OVERSIZED_LINES and not (self.is_archived or self.is_log)
+        return self.lines > OVERSIZED_LINES and not (self.is_exempt or self.is_log)
 
     @property
     def status(self) -> str:
@@ -185,6 +186,8 @@ def _is_code(path: str) -> bool:
 def _stated(path: str, document: SpecDocument) -> str | None:
     if _ARCHIVE.search(path):
         return "ARCHIVED"
+    if document.is_generated:
+        return "GENERATED"
     return next((name for name, words in _STATED.items() if document.stated_status in words), None)
 
 

@@ -6,18 +6,19 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from wfm import symlinks
 from wfm.extras.specs.document import Link
-from wfm.extras.specs.tree import DocumentTree, is_markdown, join_path
+from wfm.extras.specs.sites import Site, is_page_address
+from wfm.extras.specs.tree import DocumentTree, is_inside, join_path
 from wfm.git.renames import Move, Renames
+from wfm.git.untracked import ignored_among
 
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|^@")
 _BUILT_IN_ANCHOR = re.compile(r"|top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|fn(?:ref)?[:-].*|/.*")
-_INCLUDES = re.compile(r"^(?:::: \w[.\w]*[ \t\r]*$|-+8<-+|\{\{ ?#include|\{[%!]\s*include)", re.M)
 
 _LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
 _OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
@@ -51,23 +52,48 @@ class _Edit(NamedTuple):
     new: str
 
 
-def resolve_link(tree: DocumentTree, renames: Renames, source: str, link: Link) -> Reference | None:
+def resolve_link(
+    tree: DocumentTree, site: Site, renames: Renames, source: str, link: Link
+) -> Reference | None:
     """Find a link's target. `None` if that cannot be decided from the repository."""
-    address, _, anchor = link.target.partition("#")
-    written = unquote(address.partition("?")[0])
+    address, _, fragment = link.target.partition("#")
+    written, anchor = unquote(address.partition("?")[0]), unquote(fragment)
     if _EXTERNAL.match(address) or _PLACEHOLDER.search(address) or "\0" in written:
         return None
     path = join_path(posixpath.dirname(source), written) if written else source
-    candidates = [path, *_alternative_paths(tree, source, link, written)]
-    if found := next((p for p in candidates if _is_inside(p) and tree.has(p)), None):
-        is_whole = _has_anchor(tree, found, unquote(anchor).lower())
-        return Reference(source, link, found, None if is_whole else "anchor")
+    related = sorted(tree.ending_in(written), key=len) if link.kind == "relation" else []
+    candidates = itertools.chain([path], related, site.targets(source, written))
+    existing = (each for each in candidates if is_inside(each) and tree.has(each))
+    found = next(existing, None)
+    if found and (
+        _has_anchor(tree, site, source, found, anchor)
+        or (written and any(_has_anchor(tree, site, source, each, anchor) for each in existing))
+    ):
+        return Reference(source, link, found)
+    if not (written and anchor) and (labelled := site.labelled(written or anchor)):
+        return Reference(source, link, labelled)
+    if found:
+        return Reference(source, link, found, "anchor")
     for old in _former_paths(renames, source, link, written):
         if move := Move(old, None) if tree.has(old) else _moved(tree, renames, old):
             return Reference(source, link, old, "file", move)
-    # `../../issues` is a page of the forge, and `/blog` may be any route of a site.
-    is_route = written.startswith("/") and tree.site_settings and not is_markdown(written)
-    return Reference(source, link, path, "file") if _is_inside(path) and not is_route else None
+    # `../../issues` is a page of the forge.
+    is_decided = is_inside(path) and not site.may_supply_page(source, written)
+    return Reference(source, link, path, "file") if is_decided else None
+
+
+def without_ignored(tree: DocumentTree, references: Sequence[Reference]) -> list[Reference]:
+    """Leave out the links to missing files that git ignores, since a build makes those."""
+    paths = {each.path for each in references if each.missing == "file"}
+    # git refuses to look beyond a symlink.
+    asked = [path for path in paths if symlinks.is_link_free(tree.root, path)]
+    spellings = {
+        path + end: path
+        for path in asked
+        for end in ("", *(("/", ".md") if is_page_address(path) else ()))
+    }
+    ignored = {spellings[path] for path in ignored_among(tree.root, sorted(spellings))}
+    return [each for each in references if each.missing != "file" or each.path not in ignored]
 
 
 def link_fixes(text: str, references: Sequence[Reference]) -> Iterator[LinkFix]:
@@ -113,34 +139,11 @@ def check_command(tree: DocumentTree, fix: LinkFix, untouched: str) -> str:
     return " && ".join([gained, *exist])
 
 
-def _is_inside(path: str) -> bool:
-    return not f"{path}/".startswith("../")
-
-
-def _alternative_paths(tree: DocumentTree, source: str, link: Link, written: str) -> Iterator[str]:
-    if link.kind == "relation":
-        yield from sorted(tree.ending_in(written), key=len)
-    if not tree.site_settings or not written:
-        return
-    bases = [posixpath.dirname(source)]
-    if written.startswith("/"):
-        roots = map(str, PurePosixPath(source).parents)
-        bases = [f"{root}/{assets}" for root in roots for assets in ("", "static", "public")]
-    elif not is_markdown(written):
-        bases.append(posixpath.splitext(source)[0])  # A page is served as a directory.
-    for base in bases:
-        path = join_path(base, written.lstrip("/"))
-        page = path.removesuffix(".html")
-        yield from (path, f"{page}.md", f"{page}.mdx", f"{page}.rst")
-        if posixpath.basename(page) == "index":
-            yield join_path(posixpath.dirname(page), "README.md")
-
-
 def _former_paths(renames: Renames, source: str, link: Link, written: str) -> Iterator[str]:
     directories = [posixpath.dirname(name) for name in (source, *renames.former_names(source))]
     if link.kind == "relation":
         directories.insert(1, "")
-    return filter(_is_inside, (join_path(directory, written) for directory in directories))
+    return filter(is_inside, (join_path(directory, written) for directory in directories))
 
 
 def _moved(tree: DocumentTree, renames: Renames, path: str) -> Move | None:
@@ -148,21 +151,16 @@ def _moved(tree: DocumentTree, renames: Renames, path: str) -> Move | None:
     return move if move and tree.has(move.new_path) else None
 
 
-def _has_anchor(tree: DocumentTree, path: str, anchor: str) -> bool:
-    anchor = anchor.partition(":~:")[0].removeprefix("user-content-")
-    if _BUILT_IN_ANCHOR.fullmatch(anchor) or _PLACEHOLDER.search(anchor):
+def _has_anchor(tree: DocumentTree, site: Site, source: str, path: str, anchor: str) -> bool:
+    anchor = anchor.partition(":~:")[0].partition("?")[0].removeprefix("user-content-")
+    if _BUILT_IN_ANCHOR.fullmatch(anchor.lower()) or _PLACEHOLDER.search(anchor):
         return True
     document = tree.document(path)
-    if document is None or anchor in document.anchors:
-        return True
-    # Each generator treats punctuation in its own way, and some add headings from elsewhere.
-    return bool(tree.site_settings) and (
-        _letters(anchor) in map(_letters, document.anchors) or bool(_INCLUDES.search(document.text))
+    return (
+        document is None
+        or anchor.lower() in document.anchors
+        or site.has_anchor(source, path, anchor)
     )
-
-
-def _letters(anchor: str) -> str:
-    return re.sub(r"[\W_]", "", anchor)
 
 
 def _unique(line: str, start: int, end: int) -> tuple[int, int]:

@@ -1,8 +1,8 @@
 """Runs the survey, and gives its result as a score, findings and a short description."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from wfm.extras.specs import links
@@ -16,6 +16,7 @@ from wfm.extras.specs.inventory import (
     overlaps,
 )
 from wfm.extras.specs.links import LinkFix, Reference, link_fixes
+from wfm.extras.specs.sites import Site, is_page_address
 from wfm.extras.specs.tree import DocumentTree
 from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
@@ -51,7 +52,7 @@ class Survey:
         `aligned` is the share of specifications that match the code, which an agent must judge.
         Without it, the other parts make up the whole score.
         """
-        live = [spec for spec in self.specs if not spec.is_archived]
+        live = [spec for spec in self.specs if not spec.is_exempt]
         parts = [
             (30, 1 - sum(spec.is_stale for spec in live) / max(len(live), 1)),
             (20, 1 - sum(spec.is_orphan for spec in live) / max(len(live), 1)),
@@ -60,6 +61,26 @@ class Survey:
         ]
         score = sum(weight * share for weight, share in parts) / sum(weight for weight, _ in parts)
         return 100 if score == 1 else min(99, round(100 * score))
+
+    def without(self, rejected: Collection[tuple[object, object]]) -> "Survey":
+        """The survey without the broken links and orphans of these findings, by `finding_key`."""
+        findings = [
+            *((fix.references, _link_fix_finding(fix)) for fix in self.fixes),
+            *(([link], _broken_link_finding(link)) for link in self.broken if not link.move),
+        ]
+        valid = {
+            link for links, found in findings if finding_key(found) in rejected for link in links
+        }
+        return replace(
+            self,
+            references=[replace(r, missing=None) if r in valid else r for r in self.references],
+            specs=[
+                replace(s, needs_inbound=False)
+                if finding_key(_orphan_finding(s)) in rejected
+                else s
+                for s in self.specs
+            ],
+        )
 
     def summary(self) -> dict[str, object]:
         columns = ("path", "title", "status", "lines", "age_days", "inbound")
@@ -119,9 +140,9 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     tree = DocumentTree(checkout)
     corpus = tree.corpus(patterns)
     documents = {path: document for path in corpus if (document := tree.document(path))}
-    everywhere = list(_references(tree, Renames(checkout)))
+    everywhere = _references(tree, Renames(checkout))
     specs = inventory(checkout, documents, mentions(tree, everywhere))
-    live = {spec.path for spec in specs if not spec.is_archived}
+    live = {spec.path for spec in specs if not spec.is_exempt}
     # Moving a specification also breaks the links that lead to it from outside.
     references = [
         reference
@@ -129,6 +150,7 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
         if reference.source in live
         or (
             reference.source not in documents
+            and not ((source := tree.document(reference.source)) and source.is_generated)
             and (reference.move.new_path if reference.move else reference.path) in documents
         )
     ]
@@ -141,6 +163,10 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
         left_out=tree.left_out(patterns),
         shallow=is_shallow(checkout.root),
     )
+
+
+def finding_key(finding: Mapping[str, object]) -> tuple[object, object]:
+    return finding["file_path"], finding["title"]
 
 
 def describe_survey(survey: Survey) -> Iterator[str]:
@@ -179,8 +205,8 @@ def drift_candidates(survey: Survey) -> list[Spec]:
     current = (
         spec
         for spec in survey.specs
-        if spec.stated not in ("PLANNED", "ARCHIVED")
-        and not (spec.is_log or spec.path.startswith(f"{META_PATH}/"))
+        if spec.stated != "PLANNED"
+        and not (spec.is_exempt or spec.is_log or spec.path.startswith(f"{META_PATH}/"))
     )
     return sorted(current, key=lambda spec: (-len(spec.changed_code), -spec.age_days, spec.path))
 
@@ -217,7 +243,8 @@ def _broken_link_finding(reference: Reference) -> _Finding:
         "The link works, or is removed.",
         line=reference.link.line,
         severity="MEDIUM",
-        confidence="HIGH",
+        # A site generator, which wfm does not run, may still supply an anchor or an address.
+        confidence="MEDIUM" if lacks_anchor or is_page_address(reference.path) else "HIGH",
         related=[reference.path] if lacks_anchor else [],
     )
 
@@ -235,14 +262,18 @@ def _overlap_finding(overlap: Overlap) -> _Finding:
     )
 
 
+def _orphan_finding(spec: Spec) -> _Finding:
+    return _finding(
+        spec.path,
+        f"Nothing refers to {spec.path}",
+        "No document or table of contents names it. Link to it, or archive it.",
+        "A reader can find it, or it is archived.",
+    )
+
+
 def _spec_findings(spec: Spec) -> Iterator[_Finding]:
     if spec.is_orphan:
-        yield _finding(
-            spec.path,
-            f"Nothing refers to {spec.path}",
-            "No document or table of contents names it. Link to it, or archive it.",
-            "A reader can find it, or it is archived.",
-        )
+        yield _orphan_finding(spec)
     # Age alone is not a problem, and in a stable project it would flag every file.
     if spec.is_stale and spec.changed_code:
         yield _finding(
@@ -302,12 +333,15 @@ def _finding(
     }
 
 
-def _references(tree: DocumentTree, renames: Renames) -> Iterator[Reference]:
-    for source in tree.markdown:
-        if document := tree.document(source):
-            yield from filter(
-                None, (links.resolve_link(tree, renames, source, x) for x in document.links)
-            )
+def _references(tree: DocumentTree, renames: Renames) -> list[Reference]:
+    site = Site(tree)
+    resolved = (
+        links.resolve_link(tree, site, renames, source, link)
+        for source in tree.markdown
+        if (document := tree.document(source))
+        for link in document.links
+    )
+    return links.without_ignored(tree, list(filter(None, resolved)))
 
 
 def _link_fixes(tree: DocumentTree, references: list[Reference]) -> Iterator[LinkFix]:

@@ -18,9 +18,10 @@ MARKDOWN = (".md", ".markdown")
 OTHER_MARKUP = (".rst", ".adoc", ".asciidoc", ".mdx", ".org", ".textile", ".rdoc", ".pod")
 
 _SITE_SETTINGS = re.compile(
-    r"(?:^|/)(?:(?:mkdocs|_config|_?toc|\.?nav)\.ya?ml|(?:book|hugo|zensical)\.toml|\.pages"
-    r"|(?:docs|mint|docfx)\.json|(?:docusaurus|astro)\.config\.\w+|sidebars?\.(?:json|\w?[jt]s)"
-    r"|\.v(?:ite|ue)press/config\.\w+|(?:docs?|source)/conf\.py)$"
+    r"(?:^|/)(?:(?:mkdocs(?:[.-]\w+)?|_config|_?toc|\.?nav|myst|_quarto|hugo|\.gitbook)\.ya?ml|(?:book|hugo|zensical)\.toml|\.pages"
+    r"|(?:docs|mint|docfx|book)\.json|_sidebar\.md|\.?eleventy(?:\.config)?\.\w?js"
+    r"|config/_default/\w+\.\w+|(?:docusaurus|astro|rspress|vocs)\.config\.\w+|sidebars?\.(?:json|\w?[jt]s)"
+    r"|\.v(?:ite|ue)press/config\.\w+|(?:docs?|documentation|source)/(?:[\w-]+/)?conf\.py)$"
 )
 
 
@@ -131,6 +132,10 @@ class DocumentTree:
         for path in self.files:
             found.setdefault(posixpath.basename(path), []).append(path)
         return found
+
+
+def is_inside(path: str) -> bool:
+    return not f"{path}/".startswith("../")
 
 
 def is_markdown(path: str) -> bool:
