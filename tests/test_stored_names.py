@@ -34,8 +34,8 @@ ACTIONS = """
 accept_findings add_up_score check check_contract check_document count_mentions detect_role
 diff_version find_edited_tests find_placeholders find_planned find_scenarios find_spec_ties
 keep_version land_fixes measure_completion merge_pull_request open_bank open_pull_request
-parse_todos play_scenarios recall record_error release_branch remember save_plan score_specs
-set_focus sort_for_commit survey_specs work_item
+parse_todos play_scenarios recall record_error release_branch remember report_concerns
+save_plan score_specs set_focus sort_for_commit survey_specs work_item
 """
 GATES = """
 approval changes condition coverage fails file passes protected prove schema tested unchanged
