@@ -17,9 +17,8 @@ def example(page, language):
 
 def test_the_python_example_lands_the_example_finding(project):
     findings = example("formats.md", "json").replace("cargo test scanner", "true")
-    project.commit(
-        {"src/scanner.rs": "count(&files.clone())\n", "check.sh": "head -n 1 src/* | grep count"}
-    )
+    check = "head -n 1 src/* | grep count && echo 1 test passed"
+    project.commit({"src/scanner.rs": "count(&files.clone())\n", "check.sh": check})
     project.write({"findings.json": findings})
     script = example("reference/python.md", "python")
     done = project.run(sys.executable, "-c", script, text=True)

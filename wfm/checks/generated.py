@@ -10,14 +10,13 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from wfm import languages
 from wfm.checks import fingerprint, test_files
 from wfm.git import untracked
-from wfm.git.command import try_git
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 from wfm.globs import matcher
@@ -163,8 +162,8 @@ class _Search:
         suffixes = languages.collect(lambda each: each.suffixes if each.is_code else ())
         pathspecs = [*(f"*{suffix}" for suffix in suffixes), "*tsconfig*.json"]
         earlier = (data for path, data in self._earlier.items() if data and languages.is_code(path))
-        lines = self._grep(["-hw"], [name for name in names if name.strip()], pathspecs)
-        return "\n".join([lines, *map(os.fsdecode, earlier)])
+        found = self._repo.grep(self._start, [name for name in names if name.strip()], pathspecs)
+        return "\n".join([*(line for _, line in found), *map(os.fsdecode, earlier)])
 
     def _embedded(self) -> Iterator[str]:
         """The ignored files that a directive compiles into a program, even a build's output."""
@@ -172,10 +171,9 @@ class _Search:
             if not any(path.endswith(language.suffixes) for path in self._tracked):
                 continue
             pathspecs = [f"*{suffix}" for suffix in language.suffixes]
-            for row in self._grep(["-z"], [language.embed_directive], pathspecs).split("\n"):
-                source, _, line = row.removeprefix(f"{self._start}:").partition("\0")
-                if (line := line.strip()).startswith(language.embed_directive):
-                    patterns = line.removeprefix(language.embed_directive)
+            for source, line in self._repo.grep(self._start, [language.embed_directive], pathspecs):
+                before, _, patterns = line.partition(language.embed_directive)
+                if not before.strip():
                     yield from self._ignored_at(PurePosixPath(source).parent, patterns)
 
     def _ignored_at(self, folder: PurePosixPath, patterns: str) -> list[str]:
@@ -187,12 +185,6 @@ class _Search:
             return []
         paths = [str(file.relative_to(root)) for file in found if ".." not in file.parts]
         return self._repo.ignored(*paths) if paths else []
-
-    def _grep(self, options: list[str], words: Collection[str], pathspecs: list[str]) -> str:
-        search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IF", "-f", "-")
-        arguments = ("--no-literal-pathspecs", *search, *options, self._start, "--", *pathspecs)
-        done = try_git(self._repo.root, *arguments, stdin=os.fsencode("\n".join(words)))
-        return os.fsdecode(done.stdout)
 
     def _has_header(self, path: str) -> bool:
         return languages.is_code(path) and bool(_HEADER.search(self._read(path, _HEADER_BYTES)))

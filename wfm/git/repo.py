@@ -354,6 +354,16 @@ class Repo:
         output = ask_git(self.root, "--no-literal-pathspecs", *search) or ""
         return [int(count) for count in re.findall(r"\0(\d+)", output)]
 
+    def grep(
+        self, commit: str, words: Sequence[str], pathspecs: Sequence[str]
+    ) -> list[tuple[str, str]]:
+        """The lines of a commit's text files that have one of these words, each with its path."""
+        search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IwFz", "-f", "-")
+        args = ("--no-literal-pathspecs", *search, commit, "--", *pathspecs)
+        done = try_git(self.root, *args, stdin=os.fsencode("\n".join(words)))
+        rows = re.findall(r"([^\0]*)\0(.*)\n", os.fsdecode(done.stdout))
+        return [(path.removeprefix(f"{commit}:"), line) for path, line in rows]
+
     def _list_files(self, *options: str) -> list[str]:
         return split_paths(git(self.root, "ls-files", "-z", *options))
 

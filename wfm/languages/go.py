@@ -125,7 +125,7 @@ class Go(Language):
 
     package_file = "go.mod"
     generated_files = ("go.sum", "version.go", "*.pb.go", "*_gen.go")
-    embed_directive = "//go:embed "
+    embed_directive = "//go:embed"
 
     grammar = "tree_sitter_go:language"
     grammar_gaps = (
