@@ -6,8 +6,10 @@ import wfm
 from wfm.git.repo import Repo
 
 from helpers.delivery import FRAMED
+from helpers.pytest_projects import FILES, PYTEST, TEST_CALC
 from helpers.runs import QUICK, RunDriver, configure
 
+REQUEST = "Document the greeting"
 WORK = {"src/hello.txt": "hello\n"}
 LINES = "".join(f"line {n}\n" for n in range(12))
 
@@ -18,7 +20,7 @@ def shop(project):
     return configure(project, test=QUICK)
 
 
-def designed(project, request="Greet people", autonomy="autonomous", framed=FRAMED, **inputs):
+def designed(project, request=REQUEST, autonomy="autonomous", framed=FRAMED, **inputs):
     driver = RunDriver(project, "faber", request, autonomy, **inputs)
     driver.do("frame", criteria=["It says hello"], **framed)
     spec = {"specs/hello.md": "# Hello\n"}
@@ -87,16 +89,17 @@ def test_a_dry_run_writes_nothing_and_an_assisted_one_stops_before_the_release(s
 
 
 def test_a_no_go_goes_back_with_the_complaint_until_the_retries_are_spent(shop):
-    driver = designed(shop, max_retries=2)
+    driver = designed(shop, max_retries=1)
     driver.do("build")
     assert "besides the specification" in driver.refusal
-    now = finish(driver, {"src/hello.txt": "BAD\n"})
+    now = driver.do("build", {"src/hello.txt": "BAD\n"})
     assert (now.phase, "src/hello.txt:1:BAD" in now.prompt) == ("build", True)
     driver.do("build", WORK)
     driver.do("evaluate", decision="no-go")
     assert "names its problems" in driver.refusal
     assert "Too curt" in driver.do("evaluate", decision="NO-GO", problems=["Too curt"]).prompt
-    assert finish(driver, {"src/hello.txt": "BAD\n"}).status == "failed"
+    driver.do("build", {"src/hello.txt": "hello there\n"})
+    assert driver.do("evaluate", decision="NO-GO", problems=["Still curt"]).status == "failed"
     assert shop.branches() == ["main"]
 
 
@@ -126,7 +129,7 @@ def test_a_work_item_that_cannot_be_read(shop, content, problem):
 
 
 def test_the_agents_commits_modes_links_and_deletions_make_one_commit(shop):
-    base, driver = shop.git("rev-parse", "HEAD"), designed(shop, "x" * 5000)
+    base, driver = shop.git("rev-parse", "HEAD"), designed(shop, "refactor: " + "x" * 5000)
     (shop.root / "src/old.txt").unlink()
     head = shop.commit({"run.sh": "true\n"})
     (shop.root / "run.sh").chmod(0o755)
@@ -228,3 +231,43 @@ def test_an_edit_while_the_approval_is_awaited_is_proven_first(shop):
     finish(driver)
     shop.write({"src/hello.txt": "BAD\n"})
     assert (driver.approve().status, shop.branches()) == ("running", ["main"])
+
+
+FIX = {"calc.py": "import _version\n\n\ndef add(a, b):\n    return int(a) + b\n"}
+FIX_TEST = {"test_calc.py": f"{TEST_CALC}\n\ndef test_text():\n    assert calc.add('1', 2) == 3\n"}
+NAMED = [{"requirement": "1", "test": "test_text"}]
+
+
+@pytest.fixture
+def calc(project, tmp_path):
+    """It has a generated file. Each run of its tests adds a line to `runs`."""
+    project.write(FILES | {".gitignore": "_version.py\n__pycache__/\n", "_version.py": ""})
+    project.write({"calc.py": FIX["calc.py"].replace("int(a)", "a")})
+    return configure(project, test=f"echo >> {tmp_path}/runs; {PYTEST}")
+
+
+def test_a_fix_needs_a_test_for_each_criterion_and_is_then_tested_no_more(calc, tmp_path):
+    driver = designed(calc, "Fix add for text", "guarded", FRAMED | {"work_type": "refactor"})
+    driver.do("build", FIX)
+    assert "no test fails on the old code" in driver.refusal
+    driver.do("build", FIX_TEST)
+    assert "(It says hello): it names no test" in driver.refusal
+    driver.do("build", tested_by=NAMED)
+    runs = (tmp_path / "runs").read_text()
+    now = driver.do("evaluate", decision="GO")
+    assert "Proved: test_text failed on the old code" in now.message
+    assert ("calc.py:5" in now.evidence, "+    return int(a) + b" in now.diff) == (True, True)
+    assert released(calc, driver.approve())[1::2] == ["calc.py", "specs/hello.md", "test_calc.py"]
+    assert (driver.now.proved, (tmp_path / "runs").read_text()) == (True, runs)
+
+
+def test_a_claim_that_nothing_needs_changing_waits_for_a_person(calc):
+    driver = designed(calc, "Fix add for text")
+    assert driver.do("build", nothing_to_change=True).status == "waiting"
+
+
+def test_a_skipped_release_says_that_nothing_was_released(shop):
+    driver = designed(shop, autonomy="guarded")
+    finish(driver)
+    assert "Nothing was released" in driver.skip().message
+    assert shop.branches() == ["main"]

@@ -9,6 +9,7 @@ from forges.hosting import BOT
 import wfm
 from wfm.engine.actions.work_item import labelled_type
 from wfm.errors import InputError
+from wfm.forges.base import ForgeError
 from wfm.forges.github import GitHub
 from wfm.paths import CONFIG_PATH
 
@@ -190,10 +191,55 @@ def test_work_that_no_check_has_passed_is_not_merged(shop, github):
     driver = RunDriver(shop.project, "faber", str(shop.issue()), "autonomous", auto_merge=True)
     driver.skip(), driver.skip()
     driver.do("build", {"src/hello.txt": "BAD\n"})
+    driver.skip()
     assert (driver.skip().status, driver.now.phase) == ("paused", "merge")
     (pull,) = github.pulls.values()
-    assert (pull.state, pull.title) == ("open", "chore: greet people")
+    assert (pull.state, pull.title) == ("open", "chore: document the greeting")
     assert "No check has passed" in pull.body
+
+
+def test_a_change_that_is_not_proved_is_left_for_a_person_to_merge(shop, github):
+    number = github.add_issue("Fix the greeting", "It is wrong.")
+    driver = RunDriver(shop.project, "faber", str(number), "autonomous", auto_merge=True)
+    driver.skip(), driver.skip()
+    driver.do("build", {"src/hello.sh": "echo hello\n"}, untestable="It needs a terminal")
+    assert driver.at == ("waiting", "build")
+    driver.approve()
+    assert (driver.do("evaluate", decision="GO").status, driver.now.phase) == ("paused", "merge")
+    assert "is not proved, so wfm does not merge it" in driver.now.message
+    (pull,) = github.pulls.values()
+    assert (pull.state, "**Not proved: " in pull.body) == ("open", True)
+    assert all(said in pull.body for said in ("It needs a terminal", "untested"))
+    assert (driver.skip().status, driver.now.proved) == ("completed", False)
+
+
+def test_an_issues_label_says_what_must_be_proved(shop, github):
+    number = github.add_issue("Greet people", "Say hello.", labels=["documentation"])
+    assert shop.play(number).now.proved
+
+
+def test_a_pull_request_that_cannot_be_opened_starts_no_run(shop, github, monkeypatch):
+    number = str(shop.issue())
+    with pytest.raises(InputError, match=r'would stop at pull_request: .* no branch "next"'):
+        RunDriver(shop.project, "faber", number, target_branch="next")
+    monkeypatch.setenv("WFM_FORGE_TOKEN", "expired")
+    with pytest.raises(InputError, match="would stop at pull_request"):
+        RunDriver(shop.project, "faber", "Greet people", open_pr=True)
+    monkeypatch.delenv("WFM_FORGE_TOKEN")
+    with pytest.raises(InputError, match="would stop at pull_request: there is no token"):
+        RunDriver(shop.project, "faber", "Greet people", auto_merge=True)
+    assert shop.project.git("status", "-s") == ""
+    assert RunDriver(shop.project, "faber", "Greet people", "assist", open_pr=True).id
+    assert RunDriver(shop.project, "faber", "Greet people").id
+
+
+def test_a_forge_that_is_down_at_the_start_is_only_a_warning(shop, github, monkeypatch):
+    def down(forge):
+        raise ForgeError("GitHub is down", status=503)
+
+    monkeypatch.setattr(GitHub, "me", down)
+    driver = RunDriver(shop.project, "faber", "Greet people", open_pr=True)
+    assert driver.now.notices == ["the pull request may have to wait: GitHub is down"]
 
 
 def test_the_token_reaches_no_agent_check_or_record(shop, github, monkeypatch):
@@ -205,7 +251,8 @@ def test_the_token_reaches_no_agent_check_or_record(shop, github, monkeypatch):
     shop.script(build=f"env >> {shop.outside}/seen; echo hello > src/hello.txt; echo $GITEA_TOKEN")
     now = shop.run_headless(shop.issue(), "guarded")
     seen, history = (shop.outside / "seen").read_text(), shop.project.git("log", "-p", now.branch)
-    assert (seen.count(other), github.tokens[BOT] in seen, "withheld" in seen) == (2, False, False)
+    assert seen.count(other) == seen.count("\nHOME=") > 1
+    assert (github.tokens[BOT] in seen, "withheld" in seen) == (False, False)
     assert (other in history, "[masked]" in history) == (False, True)
 
 

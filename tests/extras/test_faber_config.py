@@ -184,8 +184,8 @@ def test_custom_phases_with_a_condition_a_group_and_the_retry_loop(shop):
     driver = play(shop, CUSTOM, "autonomous")
     assert driver.now.notices == []
     driver.do("intake", **FRAMED)
-    assert driver.do("implement", {"src/b.txt": "BAD"}).open_phases == ["test-unit", "test"]
-    assert driver.do("test", decision="GO").phase == "implement"
+    assert driver.do("implement", {"src/b.txt": "curt"}).open_phases == ["test-unit", "test"]
+    assert driver.do("test", decision="NO-GO", problems=["Too curt"]).phase == "implement"
     assert driver.do("implement", {"src/b.txt": "", "src/auth.txt": ""}).phase == "security_scan"
     assert "No holes" in driver.do("security_scan", answer="No holes").prompt
     driver.do("test-unit")
@@ -194,7 +194,7 @@ def test_custom_phases_with_a_condition_a_group_and_the_retry_loop(shop):
 
 def test_a_sequence_of_foreign_skills_keeps_the_tests_and_the_approval(shop):
     driver = play(shop, own('name = "make-it"', 'name = "deploy", gate = "approval"'))
-    assert "wfm runs the tests before deploy" in driver.now.notices[0]
+    assert "so wfm does that before deploy" in driver.now.notices[0]
     driver.do("make-it", {"src/a.txt": "BAD"}, answer="Made it")
     assert "src/a.txt:1:BAD" in driver.refusal
     shop.write({"src/a.txt": "good"})
@@ -203,11 +203,21 @@ def test_a_sequence_of_foreign_skills_keeps_the_tests_and_the_approval(shop):
     assert driver.do("deploy").status == "completed"
 
 
+def test_a_branch_that_a_foreign_skill_has_built_is_proved_first(shop):
+    shop.write({"tests/a": "1"})
+    phases = '{name = "make", skill = "myproject:any"}, {name = "evaluate"}, {name = "release"}'
+    driver = play(shop, f"workflow.custom.phases = [{phases}]", "autonomous")
+    driver.do("make", {"src/a.sh": "echo hello\n"}, answer="Made it")
+    driver.do("evaluate", decision="GO")
+    assert ("not proved" in driver.refusal, shop.branches()) == (True, ["main"])
+
+
 @pytest.mark.parametrize("phases", [["build", "evaluate", "release"], ["build", "release"]])
 def test_no_sequence_hides_a_deleted_test(shop, phases):
     driver = play(shop.write({"tests/a": "1"}), f"workflow.phases = {phases}")
     (shop.root / "tests/a").unlink()
-    if driver.do("build").phase == "evaluate":
+    assert driver.do("build", untestable="It is obsolete").status == "waiting"
+    if driver.approve().phase == "evaluate":
         assert "tests/a (deleted)" in driver.now.prompt
         driver.do("evaluate", decision="GO")
     assert "tests/a (deleted)" in driver.now.message

@@ -10,8 +10,10 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.paths import CONFIG_PATH
 
-from helpers.runs import QUICK, RunDriver
+from helpers.runs import RunDriver
 
+TEST = "sh tests/run.sh"
+SCRIPT = "! grep -rn -e BAD -e corrupted src\n"  # A control run shows that it loads these files.
 FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 MERGING = {".faber.config.toml": "[workflow.release]\nauto_merge = true\n"}
 
@@ -24,8 +26,10 @@ class Delivery:
         self.outside = self.root.parent
         self.agent = f"cmd:sh {self.outside}/agent"
         self.script()
-        settings = {"commands": {"test": QUICK}, "agent": self.agent}
-        self.settle({"src/a.txt": "fine\n", CONFIG_PATH: json.dumps(settings)})
+        settings = {"commands": {"test": TEST}, "agent": self.agent}
+        self.settle(
+            {"src/a.txt": "fine\n", "tests/run.sh": SCRIPT, CONFIG_PATH: json.dumps(settings)}
+        )
 
     def settle(self, files):
         self.project.commit(files)
@@ -51,7 +55,7 @@ class Delivery:
         return file.read_text() if file.exists() else ""
 
     def issue(self, body="Say hello.", **more):
-        return self.hosted.add_issue("Greet people", body, **more)
+        return self.hosted.add_issue("Document the greeting", body, **more)
 
     def run_headless(self, request, autonomy="autonomous", **inputs):
         options = {"autonomy": autonomy, "inputs": inputs, "cwd": self.root}
@@ -105,7 +109,7 @@ class DeliveryTests:
         results = driver.approve().results
         (pull,) = hosted.forge.pulls()
         assert (pull.state, results["pull_request"]) == ("merged", pull.url)
-        for said in (f"Closes #{number}.", "- It says hello", QUICK, "# Hello"):
+        for said in (f"Closes #{number}.", "- It says hello", "**Proved: ", TEST, "# Hello"):
             assert said in pull.body
         assert hosted.forge.issue(number).state == "closed"
         assert (hosted.forge.remote.tip(pull.head), shop.project.branches()) == (None, ["main"])

@@ -8,6 +8,7 @@ from wfm.engine import actions, answers, commands, memory_bank, starting_point
 from wfm.engine.answers import AnswerError
 from wfm.engine.gates import freshness, protected_paths, verify
 from wfm.engine.headless import final_checks
+from wfm.engine.outcome import proof_summary
 from wfm.engine.reports import summary
 from wfm.engine.state import monitor, next_step
 from wfm.engine.state.model import Freeze, PassedGate, Refusal
@@ -91,6 +92,9 @@ def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
     # An action may commit or post its inputs, so redact them, except code that it must apply.
     inputs |= run.event_redactor.value({k: v for k, v in inputs.items() if k not in _CODE_INPUTS})
     run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
+    passed = [command for command, tree in state.last_passes.items() if tree == state.tree]
+    current = [gate for gate in state.passed_gates.values() if gate.tree == state.tree]
+    lenient = [gate.command.shown for gate in current if state.allows_failing(gate)]
     context = actions.ActionContext(
         checkout=run.checkout,
         run=run.id,
@@ -100,8 +104,10 @@ def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
         base=state.config.base,
         changed=state.changed,
         unrelated=sorted(state.trees[state.first_tree].files),
-        proven=[command for command, tree in state.last_passes.items() if tree == state.tree],
+        proven=list(dict.fromkeys([*passed, *lenient])),
         redact=run.redact,
+        may_have_failures=lenient,
+        proof=proof_summary(run) if phase.release else None,
     )
     before = state.trees[state.tree]
     try:

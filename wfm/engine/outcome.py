@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wfm.engine.actions import ProofSummary
 from wfm.engine.state.model import RunState
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import InputError
@@ -39,6 +40,19 @@ def evidence(run: WorkflowRun) -> str:
 
     proof = proof_of_tree(run)
     return "\n".join(summary.sections(proof)).rstrip() if proof else ""
+
+
+def proof_summary(run: WorkflowRun) -> ProofSummary | None:
+    """What a release says of the run's proof, and can rely on."""
+    from wfm.engine import starting_point
+    from wfm.engine.gates.proof import proof_of_tree
+
+    state, proof = run.state, proof_of_tree(run)
+    if not state.has_prove_gate:
+        return None
+    is_alone = not (starting_point.files_at_start(run) or state.trees[state.first_tree].files)
+    passed = proof.commands if proof and proof.green and is_alone and not proof.warnings else []
+    return ProofSummary(bool(state.proved), next(describe_ending(state)), evidence(run), passed)
 
 
 def diff_for_review(run: WorkflowRun) -> str:

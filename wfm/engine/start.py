@@ -8,7 +8,7 @@ from typing import Any
 from wfm.autonomy import parse_autonomy
 from wfm.checks import scripts
 from wfm.checks.detect import detect_coverage_command, detect_test_command
-from wfm.engine import actions, notify, prompts, status, transaction
+from wfm.engine import notify, preflight, prompts, status, transaction
 from wfm.engine.gates.coverage import REPORT_VARIABLE
 from wfm.engine.state import replay, variables
 from wfm.engine.state.model import RunConfig, RunState
@@ -27,7 +27,6 @@ from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
 from wfm.workflows.load import LoadedWorkflow
-from wfm.workflows.model import Phase
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
@@ -115,7 +114,7 @@ def prepare(
         if not scope.holds(needed.condition):
             raise InputError(f"{name} cannot start", scope.text(needed.why))
     if config.autonomy != "dry-run":
-        _check_request(top.workflow.phases[0], request, checkout)
+        notices += preflight.check(checkout, config, initial_state)
     notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
     return config, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
 
@@ -136,12 +135,6 @@ def dry_run(config: RunConfig) -> Position:
         commands=status.describe_commands(state),
         autonomy=config.autonomy,
     )
-
-
-def _check_request(first: Phase, request: str, checkout: Repo) -> None:
-    action = actions.named(first.action) if first.action and not first.when else None
-    if action and action.check_request:
-        action.check_request(request, checkout.root)
 
 
 def _require_a_person(checkout: Repo) -> None:

@@ -9,7 +9,7 @@ from wfm.workflows.model import Phase, Workflow
 BUILT_IN: dict[str, Any] = {
     "request": "",
     "run": {"id": "", "folder": "", "workflow": "", "autonomy": "", "approved": False}
-    | {"followed_by": [], "received": {}, "context": {}},
+    | {"proved": False, "followed_by": [], "received": {}, "context": {}},
     "commands": {},
     "phases": {},
     "round": 1,

@@ -7,7 +7,6 @@ import contextlib
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 from wfm.config import Config
@@ -66,6 +65,31 @@ def blocking_on_error() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
+class StartContext:
+    """What an action knows before its run exists."""
+
+    checkout: Repo
+    request: str
+    inputs: Mapping[str, Any]
+    """Without those that depend on the run."""
+    is_first: bool
+    """Whether the run begins with this action."""
+    notices: list[str]
+    """Takes a warning of what may stop the run."""
+
+
+@dataclass(frozen=True)
+class ProofSummary:
+    """What the `prove` gate has shown of the run's current tree."""
+
+    proved: bool
+    verdict: str
+    evidence: str = ""
+    passed_alone: Sequence[str] = ()
+    """The commands that passed in a scratch tree with only the run's change on its base."""
+
+
+@dataclass(frozen=True)
 class ActionContext:
     """What an action knows about its run."""
 
@@ -84,6 +108,10 @@ class ActionContext:
     """The commands that have passed on the current tree."""
     redact: Callable[[str], str]
     """Redacts a program's output for a record."""
+    may_have_failures: Sequence[str] = ()
+    """Those of `proven` for which tests that failed before the run do not count."""
+    proof: ProofSummary | None = None
+    """For a release, if the workflow has a `prove` gate."""
 
     def settings(self) -> Config:
         """The settings, ignoring the run's own edits: it may not choose how it is checked."""
@@ -94,7 +122,7 @@ class ActionContext:
 
 Perform = Callable[[ActionContext], dict[str, Any]]
 ForRecord = Callable[[dict[str, Any], Callable[[str], str]], dict[str, Any]]
-CheckRequest = Callable[[str, Path], None]
+CheckStart = Callable[[StartContext], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -106,8 +134,9 @@ class Action:
     """Each input with its default."""
     output: Mapping[str, Any]
     """The result's shape, in the notation of a phase's `output`."""
-    check_request: CheckRequest | None
-    """Validates the request before a run exists, if the action is the first phase."""
+    check_start: CheckStart | None
+    """Raises `InputError` before a run exists, if the action is certain to run and to fail.
+    Returns the part of its result that later phases' conditions can rely on."""
     for_record: ForRecord | None
     """Returns the result without the program output in it."""
     is_local: bool
@@ -118,13 +147,13 @@ def action(
     *,
     inputs: Mapping[str, Any] | None = None,
     output: Mapping[str, Any] | None = None,
-    check_request: CheckRequest | None = None,
+    check_start: CheckStart | None = None,
     for_record: ForRecord | None = None,
     is_local: bool = False,
 ) -> Callable[[Perform], Action]:
     """Turn a function into an `Action`. A workflow can use it once `_ACTIONS` names it."""
     return lambda perform: Action(
-        perform, inputs or {}, output or {}, check_request, for_record, is_local
+        perform, inputs or {}, output or {}, check_start, for_record, is_local
     )
 
 

@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
-from wfm.engine.actions import ActionContext, action, blocking_on_error
+from wfm.config import Config
+from wfm.engine.actions import ActionContext, StartContext, action, blocking_on_error
 from wfm.engine.actions.release import repeat_checks, workspace_setup
-from wfm.errors import WfmError
+from wfm.errors import InputError, WfmError
 from wfm.git import commits, history
 from wfm.git.merge import merge_commits
 from wfm.git.origin import source_of
@@ -20,6 +22,39 @@ if TYPE_CHECKING:
 _MAX_LISTED = 50
 _MANUAL_MERGE_HINT = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
 _MAX_ROUNDS = 3
+_WITHOUT_A_FORGE = "or start with `--autonomy assist`, which stops before a release"
+
+
+def _check_forge(context: StartContext) -> dict[str, Any]:
+    """A forge that is down may be back in time, so only its refusals count."""
+    from wfm.forges import NO_FORGE, find_forge
+    from wfm.forges.base import ForgeError
+
+    root = source_of(context.checkout.root)
+    try:
+        if not (forge := find_forge(root, Config.load(root))):
+            context.notices.append(f"the run will open no pull request, as {NO_FORGE}")
+            return {}
+        forge.me()
+        if "target" in context.inputs:
+            _check_target(context, forge, str(context.inputs["target"]) or forge.default_branch())
+    except InputError as error:
+        raise InputError(error.message, f"{error.hint}; {_WITHOUT_A_FORGE}") from None
+    except WfmError as error:
+        if isinstance(error, ForgeError) and error.status == HTTPStatus.UNAUTHORIZED:
+            raise InputError(error.message, f"{error.hint}; {_WITHOUT_A_FORGE}") from None
+        context.notices.append(f"the pull request may have to wait: {error.message}")
+    return {}
+
+
+def _check_target(context: StartContext, forge: "Forge", target: str) -> None:
+    checkout = context.checkout
+    if not (tip := forge.remote.tip(target)):
+        raise InputError(f'{forge.url} has no branch "{target}"', "push it, or name another")
+    if checkout.resolve(tip) and not history.is_ancestor(checkout.root, checkout.head or "", tip):
+        context.notices.append(
+            f"the pull request will wait until the commits here are on {target} at the forge"
+        )
 
 
 @action(
@@ -34,13 +69,14 @@ _MAX_ROUNDS = 3
         "edited_tests": [],
     },
     output={"pull_request": "optional text", "pull_number": "optional number"},
+    check_start=_check_forge,
 )
 def open_pull_request(context: ActionContext) -> dict[str, Any]:
     """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
-    `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
-    any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. If
-    repeated, it updates the one that it opened. With no forge it does nothing, and the work stays
-    on the local branch."""
+    `target`, or else into the default branch. The body has the `criteria`, the proof, the checks
+    that passed, any `edited_tests` and the `spec_file`; with `closes`, merging it closes the
+    `issue`. If repeated, it updates the one that it opened. With no forge it does nothing, and the
+    work stays on the local branch."""
     from wfm.forges import find_forge, pull_requests
 
     root = source_of(context.checkout.root)
@@ -79,7 +115,8 @@ def merge_pull_request(context: ActionContext) -> dict[str, Any]:
     """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
     target has moved, that is merged in and checked first, so that what is merged is what
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
-    here and at the forge. If repeated, it continues from the pull request's current state."""
+    here and at the forge. If repeated, it continues from the pull request's current state. In a
+    workflow with a `prove` gate, it leaves a change that is not proved for a person to merge."""
     from wfm.forges import find_forge
 
     root = source_of(context.checkout.root)
@@ -152,9 +189,14 @@ def _body(context: ActionContext, commit: str) -> Iterator[str]:
     ):
         if lines := [f"- {text.plain(str(item), 500)}" for item in as_tuple(items)[:_MAX_LISTED]]:
             yield f"## {heading}\n\n" + "\n".join(lines)
+    if proof := context.proof:
+        yield "## Evidence"
+        yield f"**{text.plain(context.redact(proof.verdict), 1000)}**"
+        yield from [text.block(context.redact(proof.evidence))] if proof.evidence else []
     yield "## Checks"
     if context.proven:
-        yield f"wfm ran these on the tree of {commit}, and they passed:"
+        excused = ", apart from any test that failed before" * bool(context.may_have_failures)
+        yield f"wfm ran these on the tree of {commit}, and they passed{excused}:"
         yield text.block(context.redact("\n".join(context.proven)), "sh")
     else:
         yield "**No check has passed on this tree.**"
@@ -172,6 +214,12 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
         raise WfmError(
             f"no check has passed on {pull.url}, so wfm does not merge it", _MANUAL_MERGE_HINT
         )
+    if context.proof and not context.proof.proved:
+        raise WfmError(
+            f"{pull.url} is not proved, so wfm does not merge it",
+            _MANUAL_MERGE_HINT,
+            detail=context.proof.verdict,
+        )
     head, target = forge.remote.fetch(pull.head), forge.remote.fetch(pull.base) or ""
     if not (head and _holds_only_the_release(context, repo, head, target)):
         raise WfmError(
@@ -185,6 +233,7 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
             repeat_checks(
                 context,
                 workspace,
+                context.proven,
                 f"{pull.url} together with what {pull.base} has gained",
                 _MANUAL_MERGE_HINT,
             )

@@ -5,9 +5,10 @@ import itertools
 import re
 import shlex
 import textwrap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from wfm.engine.actions import ActionContext, action
+from wfm.engine.actions import ActionContext, StartContext, action
 from wfm.engine.actions.files import read_original
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
@@ -16,8 +17,8 @@ from wfm.git.repo import Repo
 from wfm.text import as_tuple, did_you_mean, slug
 
 if TYPE_CHECKING:
+    from wfm.checks.result import Result
     from wfm.checks.workspace import Workspace, WorkspaceSetup
-    from wfm.process import Completed
 
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
@@ -35,24 +36,56 @@ def workspace_setup(context: ActionContext) -> "WorkspaceSetup":
     return WorkspaceSetup(config.limits.timeout, commands, config.copy_files, start=context.base)
 
 
-def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hint: str) -> None:
+def repeat_checks(
+    context: ActionContext, workspace: "Workspace", commands: Sequence[str], tree: str, hint: str
+) -> None:
     """The checkout has files that the commit lacks, so a pass there does not verify the commit."""
     from wfm.checks.checkout_watch import CheckoutWatch
-    from wfm.checks.run import run_check
-
-    def shell(command: str, env: dict[str, str]) -> "Completed":
-        return workspace.run(command, env | {"WFM_RUN": context.run})
 
     watch = CheckoutWatch(workspace.repo.root)
-    for command in context.proven:
+    for command in commands:
         with watch.watching():
-            ran = run_check(shell, command, workspace.path, workspace.env)
-        result = ran.after_edits(workspace.clean_up()).result(workspace.redact)
+            result = _run(context, workspace, command)
+            problem = _failure(context, workspace.repo, command, result)
         if written := watch.error():
             raise written
-        if result.outcome != "passed":
-            problem = f"`{command}` {result.describe()} on {tree}"
-            raise WfmError(problem, hint, detail=result.output)
+        if problem:
+            raise WfmError(f"`{command}` {problem} on {tree}", hint, detail=result.output)
+
+
+def _run(context: ActionContext, workspace: "Workspace", command: str) -> "Result":
+    from wfm.checks.recording import Request
+    from wfm.checks.run import run_check
+    from wfm.checks.suite import ChangeSuite
+    from wfm.checks.time_limit import NO_LIMIT
+
+    workspace.env["WFM_RUN"] = context.run
+    if command in context.may_have_failures:  # The tests' names are needed.
+        ran, _ = ChangeSuite(command).execute(workspace, Request(on_failure="continue"), NO_LIMIT)
+    else:
+        ran = run_check(workspace.run, command, workspace.path, workspace.env)
+    return ran.after_edits(workspace.clean_up()).result(workspace.redact)
+
+
+def _failure(context: ActionContext, repo: Repo, command: str, result: "Result") -> str | None:
+    """Why `result` is no pass. The run's base is tested only if that could excuse it."""
+    from wfm.checks.suite import ChangeSuite
+    from wfm.checks.workspace import open_workspace
+
+    if result.outcome == "passed":
+        return None
+    if not (context.base and result.recording.having("failed")):
+        return result.describe()
+    suite = ChangeSuite(command)
+    with open_workspace(repo, context.base, workspace_setup(context), [command]) as before:
+        suite.set_base(_run(context, before, command))
+    return suite.failure_reason(result)
+
+
+def _check_release(context: StartContext) -> dict[str, Any]:
+    context.checkout.require_commit().require_identity()
+    check_naming(naming := str(context.inputs.get("naming", "x")))
+    return {"branch": naming}
 
 
 @action(
@@ -64,6 +97,7 @@ def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hin
         "issue": 0,
     },
     output={"branch": "text", "commit": "text", "checkout": "optional text"},
+    check_start=_check_release,
 )
 def release_branch(context: ActionContext) -> dict[str, Any]:
     """Publishes the run's own changes as one commit on a new local branch, through the team's hooks
@@ -91,7 +125,9 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
         cause = f"lacks {lacking}ignored files that are not generated"
         cause = "a commit hook has rewritten" if made.contents.overlay else cause
         hint = f"make the change self-contained, {_BY_HAND}"
-        repeat_checks(context, workspace, f"the tree to be released, which {cause}", hint)
+        passed = context.proof.passed_alone if context.proof and not made.contents.overlay else ()
+        left = [command for command in context.proven if command not in passed]
+        repeat_checks(context, workspace, left, f"the tree to be released, which {cause}", hint)
     if tree:
         tree.export(made.id)
         repo = Repo.discover(tree.source).require_commit()

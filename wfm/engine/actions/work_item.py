@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm import markdown
 from wfm.config import Config
-from wfm.engine.actions import ActionContext, action, blocking_on_error
+from wfm.engine.actions import ActionContext, StartContext, action, blocking_on_error
 from wfm.engine.actions.files import save_original_tests, save_originals
 from wfm.errors import InputError, WfmError
 from wfm.git import objects
@@ -46,11 +46,16 @@ _UNTRUSTED = (
 )
 
 
-def _check_work_item_request(request: str, root: Path) -> None:
+def _check_work_item(context: StartContext) -> dict[str, Any]:
+    if not context.is_first:  # An earlier phase may write the file.
+        return {}
+    request, root = context.request, context.checkout.root
     if file := _named_file(request, root):
         _read(file, request)
     elif issue := _named_issue(request, root, settings := Config.load(root)):
         _require_no_open_pull(issue, root, settings)
+        return {"issue": issue.number}
+    return {"issue": 0}
 
 
 @action(
@@ -62,7 +67,7 @@ def _check_work_item_request(request: str, root: Path) -> None:
         "issue_title": "optional text",
         "labelled_type": "optional text",
     },
-    check_request=_check_work_item_request,
+    check_start=_check_work_item,
 )
 def read_work_item(context: ActionContext) -> dict[str, Any]:
     """Gives as `work_item` the issue or the file that the request names, or else the request. Of an

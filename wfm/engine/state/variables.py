@@ -176,6 +176,7 @@ def _variables(
         "workflow": workflow.name,
         "autonomy": state.autonomy,
         "approved": state.approved_tree == state.tree,
+        "proved": bool(state.proved),
         "followed_by": config.relay.followed_by,
         "received": {name: v for each in config.relay.received for name, v in each.fields.items()},
         "context": state.context or config.relay.context,
