@@ -32,7 +32,7 @@ def logged_run(project, output="fine"):
     writer = RunWriter(project.root / SESSIONS_PATH, *RUN.split("/")[-2:])
     for kind in ("started", "checked", "finished"):
         writer.append(kind, output=output)
-    return next(iter(writer.tracked_files()))
+    return f"{writer.tracked_directory}/{next(writer.directory.iterdir()).name}"
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def logged_run(project, output="fine"):
         (f"{RUN}/events-1.jsonl", "not json\n", "line 1: damaged record"),
         (f"{RUN}/events-1.jsonl", "not json", "holds no event"),
         (f"{RUN}/implementation_failures.json", '{"format": 1}', "damaged record"),
-        (f"{RUN}/implementation_outcomes.json", '{"format": 3}', "upgrade wfm"),
+        (f"{RUN}/implementation_outcomes.json", '{"format": 9}', "upgrade wfm"),
         (f"{RUN}/execution_metrics.json", "{", "broken JSON"),
         (f"{RUN}/actionable_findings.json", "{", "broken JSON"),
         ("actionable_findings.json", json.dumps([change(0), change(1, line_start="x")]), "line"),

@@ -13,7 +13,8 @@ from wfm.engine.findings import WEIGHTS
 from wfm.findings import pull_request
 from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.undo import EditReference, RecordedEdit
-from wfm.findings.records import FAILURES, FULL_FAILURES, WORKFLOW, Failures, Outcomes
+from wfm.findings.outcomes import Outcomes
+from wfm.findings.records import FAILURES, FULL_FAILURES, WORKFLOW, Failures
 from wfm.git import diff, history, objects
 from wfm.git.history import log
 from wfm.git.repo import Repo
@@ -159,21 +160,21 @@ def _reverted_ids(repo: Repo, digest: ImplementDigest) -> set[str]:
 def _implement_findings(
     repo: Repo, folder: FinishedRun, began: str, reverted: set[str], errors: ReadErrors
 ) -> list[FindingRow]:
-    def file(name: str) -> tuple[bytes, str]:
+    def file(name: str, local_name: str) -> tuple[bytes, str]:
+        """This machine's copy has more than the committed one."""
+        for sessions in user_dirs.runs_directories(repo.common_dir):
+            if (path := sessions / WORKFLOW / folder.run / local_name).is_file():
+                return path.read_bytes(), str(path)
         blob = folder.blobs.get(name)
         stored = objects.read_blobs(repo.root, [blob])[blob] if blob else None
         return stored or Path(folder.path, name).read_bytes(), f"{folder.place}/{name}"
 
     failures = {}
     with errors.capture(f"{folder.place}/{FAILURES}"):
-        local = (
-            sessions / WORKFLOW / folder.run / FULL_FAILURES
-            for sessions in user_dirs.runs_directories(repo.common_dir)
-        )
-        full = next(((path.read_bytes(), str(path)) for path in local if path.is_file()), None)
-        failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}
+        stored_failures = Failures.decode(*file(FAILURES, FULL_FAILURES)).failures
+        failures = {failure.finding_id: failure for failure in stored_failures}
     findings = []
-    for outcome in Outcomes.decode(*file(OUTCOMES_FILE)).outcomes:
+    for outcome in Outcomes.decode(*file(OUTCOMES_FILE, OUTCOMES_FILE)).outcomes:
         failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
         status = _HELD_BACK if outcome.held_back else outcome.status.value
         findings.append(

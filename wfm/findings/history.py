@@ -9,8 +9,9 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.findings import hints
 from wfm.findings.bisect import Prior
+from wfm.findings.outcomes import FindingOutcome, Outcomes
 from wfm.findings.plan import Fix
-from wfm.findings.records import WORKFLOW, FindingOutcome, Outcomes
+from wfm.findings.records import WORKFLOW
 from wfm.git.repo import Repo
 from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH
 

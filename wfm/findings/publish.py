@@ -257,7 +257,7 @@ def _commit_record(
     run: ImplementRun, workspace: Workspace, tip: ScratchCommit
 ) -> ScratchCommit | Failure:
     """Commit the run's record separately, so that reverting a fix's commit does not delete it."""
-    contents = tip.contents.with_files(run.writer.tracked_files())
+    contents = tip.contents.with_files(records.files_to_commit(run.writer))
     made = make_commit(workspace, tip.id, contents, commit.record_message(run.id))
     if isinstance(made, ScratchCommit) and _without_record(run, made) != tip.contents.overlay:
         return Failure("a commit hook changed the verified files again", "")
@@ -265,7 +265,7 @@ def _commit_record(
 
 
 def _without_record(run: ImplementRun, made: ScratchCommit) -> dict[str, bytes | None]:
-    record = run.writer.tracked_files()
+    record = records.files_to_commit(run.writer)
     return {path: data for path, data in made.contents.overlay.items() if path not in record}
 
 

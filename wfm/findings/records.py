@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from wfm import user_dirs
-from wfm.base_models import Record, encode_rows
+from wfm.base_models import Record
 from wfm.checks.evidence import Evidence
 from wfm.findings import summary
 from wfm.findings.commit import ScratchCommit
@@ -17,7 +17,7 @@ from wfm.findings.edits import undo
 from wfm.findings.edits.positions import to_bytes
 from wfm.findings.edits.splices import Splice
 from wfm.findings.edits.undo import EditReference, RecordedEdit
-from wfm.findings.model import Confidence, Severity
+from wfm.findings.outcomes import FindingOutcome, Outcomes
 from wfm.findings.passes import Pass
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Report
@@ -37,6 +37,11 @@ FULL_FAILURES = ".failures.json"
 """The failures with the checks' output and the whole patches. It is never committed."""
 DRAFTS = ".drafts.json"
 _MAX_FLAKY = 10
+_MAX_LISTED = 100
+"""A run with more findings commits short forms of its outcomes and of its page."""
+_MAX_IN_SECTION = 20
+_SHORT = ".short."
+"""The prefix of a local file that is committed in place of the one that it names."""
 
 
 class FailedAttempt(BaseModel):
@@ -49,44 +54,6 @@ class FailedAttempt(BaseModel):
 
 class Failures(Record):
     failures: list[FailedAttempt]
-
-
-class FindingOutcome(BaseModel):
-    finding_id: str
-    source_workflow: str
-    category: str
-    severity: Severity
-    confidence: Confidence
-    file_path: str | None
-    line_start: int | None
-    title: str
-    status: Status
-    succeeded: bool
-    attempts: int
-    failure_reason: str | None
-    time_to_implement_ms: int
-    verification_time_ms: int
-    lines_changed: int
-    suggested_fix_used: bool
-    fix_modified: bool
-    caused_regression: bool
-    evidence: Evidence | None = None
-    held_back: bool = False
-    edits: list[EditReference] | list[RecordedEdit]
-    """Format 1 stored `RecordedEdit`s, with their text."""
-
-    @property
-    def is_committed(self) -> bool:
-        """Whether its fix passed the checks, and is on either of the run's branches."""
-        return self.succeeded or self.held_back
-
-
-class Outcomes(Record):
-    format: int = 2
-    outcomes: list[FindingOutcome]
-
-    def encode(self, indent: int | None = None) -> bytes:
-        return encode_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
 
 
 class AcceptedChecks(Record):
@@ -149,9 +116,21 @@ def write(
     ]
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
-    writer.write(OUTCOMES_FILE, Outcomes(outcomes=outcomes).encode())
-    page = "".join(f"{line}\n" for line in _status_page(public, redact))
-    writer.write(STATUS_FILE, page.encode(errors="replace"))
+    document = Outcomes(outcomes=outcomes)
+    writer.write(OUTCOMES_FILE, document.encode())
+    if len(outcomes) > _MAX_LISTED:
+        writer.write(_SHORT + OUTCOMES_FILE, document.encode_packed())
+        writer.write(_SHORT + STATUS_FILE, _encode(_status_page(public, redact, _MAX_IN_SECTION)))
+    writer.write(STATUS_FILE, _encode(_status_page(public, redact, len(outcomes))))
+
+
+def files_to_commit(writer: RunWriter) -> dict[str, bytes]:
+    """The run's record, by path. Hidden files are for this machine only."""
+    files = {}
+    for file in sorted(writer.directory.glob("[!.]*")):
+        source = short if (short := file.with_name(_SHORT + file.name)).exists() else file
+        files[f"{writer.tracked_directory}/{file.name}"] = source.read_bytes()
+    return files
 
 
 def recorded_edits(passes: Sequence[Pass], tip: ScratchCommit) -> dict[str, list[RecordedEdit]]:
@@ -192,7 +171,12 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
     return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
 
 
-def _status_page(report: Report, redact: Redactor) -> Iterator[str]:
+def _encode(lines: Iterator[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+
+
+def _status_page(report: Report, redact: Redactor, limit: int) -> Iterator[str]:
+    """`limit` is the most findings that a section lists."""
     landed, held = report.having(Status.RESOLVED), report.held_back
     yield f"# Run {report.run}\n"
     yield f"- Outcome: {report.outcome.replace('_', ' ')}"
@@ -210,13 +194,19 @@ def _status_page(report: Report, redact: Redactor) -> Iterator[str]:
         yield f"- Agent: {inline(redact(report.plan.agent))}{used}"
     if report.error:
         yield f"- Problem: {inline(redact(report.error.message))}"
+    yield from _listing(report, redact, limit)
+
+
+def _listing(report: Report, redact: Redactor, limit: int) -> Iterator[str]:
     for title, findings in _sections(report):
         if findings:
             yield f"\n## {inline(redact(title))} ({len(findings):,})\n"
-        for finding in findings:
+        for finding in findings[:limit]:
             aside = f" ({note})" if (note := _note(finding)) else ""
             line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
             yield f"- {inline(redact(line))}"
+        if findings[limit:]:
+            yield f"- and {len(findings) - limit:,} more"
 
 
 def _sections(report: Report) -> Iterator[tuple[str, list[FindingReport]]]:

@@ -26,8 +26,9 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
 from wfm.findings.locate.paths import RefusedError, ReportPaths
+from wfm.findings.outcomes import FindingOutcome
 from wfm.findings.plan import Fix
-from wfm.findings.records import FindingOutcome, PastRun, past_runs
+from wfm.findings.records import PastRun, past_runs
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_change_fields
 from wfm.findings.untested import EvidenceFinder
 from wfm.findings.verify import VerifyOptions, open_verifier

@@ -25,7 +25,7 @@ from wfm.runs.log import Event, new_run_id, read_events
 from wfm.text import one_line
 
 if TYPE_CHECKING:
-    from wfm.findings.records import FindingOutcome
+    from wfm.findings.outcomes import FindingOutcome
 
 _MAX_REASONS = 3
 
@@ -204,11 +204,16 @@ def predecessors(history: History) -> dict[str, RunDigest]:
 def _implement_digest(
     run: str, events: Sequence[Event], files: Mapping[str, bytes], place: str
 ) -> ImplementDigest:
-    from wfm.findings.records import Outcomes  # Slow to import.
+    from wfm.findings.outcomes import Outcomes  # Slow to import.
 
     groups: defaultdict[tuple[str, str], list[FindingOutcome]] = defaultdict(list)
-    for outcome in Outcomes.decode(files[OUTCOMES_FILE], f"{place}/{OUTCOMES_FILE}").outcomes:
-        groups[canonical(outcome.source_workflow), outcome.category].append(outcome)
+    statuses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    stored = Outcomes.decode(files[OUTCOMES_FILE], f"{place}/{OUTCOMES_FILE}")
+    for outcome in stored.outcomes:
+        groups[key := (canonical(outcome.source_workflow), outcome.category)].append(outcome)
+        statuses[key]["held_back" if outcome.held_back else outcome.status.value] += 1
+    for each in stored.unlisted:
+        statuses[canonical(each.source_workflow), each.category][each.status.value] += each.count
     # A run that fails may stop early, and the first one fills caches.
     times: defaultdict[str, list[float]] = defaultdict(list)
     for data in (e.data for e in events if e.kind == "checked" and e.data["passed"]):
@@ -222,12 +227,14 @@ def _implement_digest(
         untested_branch=last.data.get("untested_branch"),
         began=events[0].at,
         ended=last.at,
-        tallies=tuple(_tally(*key, outcomes) for key, outcomes in groups.items()),
+        tallies=tuple(_tally(*key, groups[key], counts) for key, counts in statuses.items()),
         commands={command: min(seconds) for command, seconds in times.items()},
     )
 
 
-def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tally:
+def _tally(
+    source: str, category: str, outcomes: list["FindingOutcome"], statuses: Counter[str]
+) -> Tally:
     failures = (o for o in outcomes if o.status == "failed")
     reasons = dict.fromkeys(one_line(f"{o.title}: {o.failure_reason}", 200) for o in failures)
     return Tally(
@@ -237,7 +244,7 @@ def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tall
         modified=sum(o.succeeded and o.fix_modified for o in outcomes),
         replaced=sum(o.succeeded and o.fix_modified and not o.suggested_fix_used for o in outcomes),
         reasons=tuple(reasons)[:_MAX_REASONS],
-        **Counter("held_back" if o.held_back else o.status.value for o in outcomes),
+        **statuses,
     )
 
 

@@ -273,7 +273,8 @@ def _validate_findings(path: str, data: bytes) -> None:
 
 
 def _validate_record(path: str, data: bytes) -> None:
-    from wfm.findings.records import FAILURES, Failures, Outcomes
+    from wfm.findings.outcomes import Outcomes
+    from wfm.findings.records import FAILURES, Failures
 
     name = path.rpartition("/")[2]
     if name in (FAILURES, OUTCOMES_FILE):

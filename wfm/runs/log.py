@@ -166,11 +166,6 @@ class RunWriter:
     def write(self, name: str, data: bytes) -> None:
         write_atomically(self.directory / name, data)
 
-    def tracked_files(self) -> dict[str, bytes]:
-        """The files to commit, by path. Hidden files are for this machine only."""
-        files = sorted(self.directory.glob("[!.]*"))
-        return {f"{self.tracked_directory}/{file.name}": file.read_bytes() for file in files}
-
 
 def is_segment(path: str) -> bool:
     """Whether this file in a run's folder is part of its log."""

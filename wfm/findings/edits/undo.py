@@ -74,7 +74,7 @@ class Removed(BaseModel):
             text = b"".join(
                 to_bytes(p) if isinstance(p, str) else data[p[0] : p[0] + p[1]] for p in self.pieces
             )
-            if _hash(text) == self.hash:
+            if _has_hash(text, self.hash):
                 return text
             if search and (found := _search(data, size, self.hash)) is not None:
                 return found
@@ -186,13 +186,18 @@ class EditReference(BaseModel):
             mode=edit.mode,
         )
 
+    def abbreviated(self) -> "EditReference":
+        """A form without the offset, and with shorter hashes: enough to search a file by."""
+        old = self.removed and self.removed.model_copy(update={"hash": self.removed.hash[:10]})
+        return self.model_copy(update={"start": 0, "hash": self.hash[:8], "removed": old})
+
     def window(self, published: bytes | None, current: bytes | None) -> bytes | None:
         size = sum(length or 0 for length in self.lengths)
         versions = list(_in_each_style([published or b"", current or b""]))
         in_place = (data[self.start : self.start + size] for data in versions)
-        moved = (_search(data, size, self.hash) for data in _in_each_style([current or b""]))
+        moved = (_search(data, size, self.hash) for data in versions)
         found = (text for text in itertools.chain(in_place, moved) if text is not None)
-        return next((text for text in found if _hash(text) == self.hash), None)
+        return next((text for text in found if _has_hash(text, self.hash)), None)
 
     def with_text(self, window: bytes, old: bytes | None) -> RecordedEdit:
         before, new, _ = self.lengths
@@ -297,8 +302,13 @@ def _search(data: bytes, size: int, digest: str) -> bytes | None:
     line_starts = (found.end() for found in re.finditer(b"\n", data))
     starts = itertools.chain(line_starts, range(len(data) - size + 1))
     return next(
-        (data[at : at + size] for at in starts if _hash(data[at : at + size]) == digest), None
+        (data[at : at + size] for at in starts if _has_hash(data[at : at + size], digest)), None
     )
+
+
+def _has_hash(text: bytes, digest: str) -> bool:
+    """`digest` may be abbreviated."""
+    return bool(digest) and _hash(text).startswith(digest)
 
 
 def _hash(text: bytes) -> str:

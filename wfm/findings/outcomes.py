@@ -1,0 +1,170 @@
+"""`implementation_outcomes.json`: what became of each finding, and the edits that `revert` needs.
+
+A row takes about a kilobyte, so a large run commits a packed form instead. Git has the text of each
+fix, so that form keeps only its place, and it counts the findings that were never tried.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, Self
+from urllib.parse import quote, unquote_to_bytes
+
+from pydantic import BaseModel, NonNegativeInt
+
+from wfm.base_models import Record, encode_rows
+from wfm.checks.evidence import Evidence
+from wfm.findings.edits.positions import to_bytes, to_text
+from wfm.findings.edits.undo import EditReference, Piece, RecordedEdit, Removed
+from wfm.findings.model import Confidence, Severity
+from wfm.findings.tracker import Status
+from wfm.version import decode_record
+
+_PACKED_FORMAT = 3
+_PER_FINDING = {
+    "finding_id": "",
+    "file_path": None,
+    "line_start": None,
+    "title": "",
+    "failure_reason": None,
+    "time_to_implement_ms": 0,
+    "verification_time_ms": 0,
+    "lines_changed": 0,
+    "edits": [],
+}
+"""The fields that differ from fix to fix, with their values in a packed fix that lacks them."""
+_NOT_DISTINCT = "?"
+
+
+class FindingOutcome(BaseModel):
+    finding_id: str
+    source_workflow: str
+    category: str
+    severity: Severity
+    confidence: Confidence
+    file_path: str | None
+    line_start: int | None
+    title: str
+    status: Status
+    succeeded: bool
+    attempts: int
+    failure_reason: str | None
+    time_to_implement_ms: int
+    verification_time_ms: int
+    lines_changed: int
+    suggested_fix_used: bool
+    fix_modified: bool
+    caused_regression: bool
+    evidence: Evidence | None = None
+    held_back: bool = False
+    edits: list[EditReference] | list[RecordedEdit]
+    """Format 1 stored `RecordedEdit`s, with their text."""
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether its fix passed the checks, and is on either of the run's branches."""
+        return self.succeeded or self.held_back
+
+
+class UnlistedFindings(BaseModel):
+    """Findings that neither landed nor failed, which the packed form only counts."""
+
+    source_workflow: str
+    category: str
+    status: Status
+    count: NonNegativeInt
+
+
+class Outcomes(Record):
+    format: int = 2
+    outcomes: list[FindingOutcome]
+    unlisted: tuple[UnlistedFindings, ...] = ()
+
+    @classmethod
+    def decode(cls, data: bytes, place: str) -> Self:
+        def build(document: dict[str, Any]) -> Self:
+            rows = [*document["outcomes"], *_unpack(document)]
+            return cls.model_validate(document | {"outcomes": rows})
+
+        return decode_record(data, place, build, _PACKED_FORMAT)
+
+    def encode(self, indent: int | None = None) -> bytes:
+        return encode_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
+
+    def encode_packed(self) -> bytes:
+        """Failures keep their rows. So do fixes that create, delete or span files."""
+        rows, kinds, unlisted = [], dict[str, int](), Counter[tuple[str, str, Status]]()
+        files: defaultdict[tuple[str | None, ...], dict[int, dict[str, str]]] = defaultdict(dict)
+        for outcome in self.outcomes:
+            edits = [
+                edit.abbreviated() for edit in outcome.edits if isinstance(edit, EditReference)
+            ]
+            places = {(e.path, e.removed and e.removed.blob, e.blob) for e in edits}
+            if not (outcome.is_committed or outcome.status is Status.FAILED):
+                unlisted[outcome.source_workflow, outcome.category, outcome.status] += 1
+            elif outcome.is_committed and len(places) == 1 and all(map(_is_plain, edits)):
+                shared = outcome.model_dump_json(exclude=set(_PER_FINDING))
+                fixes = files[places.pop()].setdefault(kinds.setdefault(shared, len(kinds)), {})
+                fixes[outcome.finding_id] = ";".join(map(_pack_edit, edits))
+            else:
+                rows.append(outcome.model_copy(update={"edits": edits}).model_dump())
+        tables = {
+            "outcomes": rows,
+            "unlisted": [
+                dict(zip(UnlistedFindings.model_fields, (*key, count), strict=True))
+                for key, count in unlisted.items()
+            ],
+            "kinds": list(map(json.loads, kinds)),
+            "files": [[*place, fixes] for place, fixes in files.items()],
+        }
+        parts = (
+            f'"{name}": [\n' + ",\n".join(json.dumps(r, separators=(",", ":")) for r in table)
+            for name, table in tables.items()
+        )
+        return (f'{{"format": {_PACKED_FORMAT}, ' + "\n], ".join(parts) + "\n]}\n").encode()
+
+
+def _is_plain(edit: EditReference) -> bool:
+    return edit.removed is not None and edit.lengths[1] is not None and not edit.mode
+
+
+def _pack_edit(edit: EditReference) -> str:
+    """The line, the window's lengths and hash, then the removed text's hash and pieces."""
+    assert edit.removed
+    pieces = (
+        f"={quote(to_bytes(piece))}" if isinstance(piece, str) else f"{piece[0]}+{piece[1]}"
+        for piece in edit.removed.pieces
+    )
+    window = edit.hash + _NOT_DISTINCT * (not edit.distinct)
+    return " ".join(map(str, [edit.line, *edit.lengths, window, edit.removed.hash, *pieces]))
+
+
+def _unpack(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for path, before, after, by_kind in document.get("files", ()):
+        for number, fixes in dict(by_kind).items():
+            kind = _PER_FINDING | document["kinds"][int(number)]
+            for id, packed in dict(fixes).items():
+                edits = [_unpack_edit(text, path, before, after) for text in str(packed).split(";")]
+                own = {"finding_id": id, "file_path": path, "line_start": edits[0].line}
+                yield kind | own | {"title": kind["category"], "edits": edits}
+
+
+def _unpack_edit(text: str, path: str, before: str | None, after: str | None) -> EditReference:
+    line, ahead, new, behind, window, removed, *pieces = text.split(" ")
+    return EditReference(
+        path=path,
+        blob=after,
+        line=int(line),
+        start=0,
+        lengths=(int(ahead), int(new), int(behind)),
+        hash=window.removesuffix(_NOT_DISTINCT),
+        removed=Removed(blob=before, pieces=tuple(map(_unpack_piece, pieces)), hash=removed),
+        distinct=not window.endswith(_NOT_DISTINCT),
+    )
+
+
+def _unpack_piece(text: str) -> Piece:
+    if text.startswith("="):
+        return to_text(unquote_to_bytes(text[1:]))
+    start, length = text.split("+")
+    return int(start), int(length)
