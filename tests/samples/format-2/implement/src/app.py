@@ -1,0 +1,2 @@
+retries = 3
+limit = 1
