@@ -12,12 +12,16 @@ from wfm.base_models import Record, YamlModel
 from wfm.cli.main import run_command
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
+from wfm.git.repo import Repo
+from wfm.learning import history
 from wfm.runs.log import Event
 from wfm.version import NewerFormatError
 
 from helpers.projects import CHECKOUT
 
 SAMPLES = CHECKOUT / "tests/samples/format-1"
+SAMPLES_2 = CHECKOUT / "tests/samples/format-2"
+"""Logs in format 2, with outcomes in format 3."""
 RECORDS = {
     "AcceptedChecks": "local/accepted-gate.json",
     "AcceptedPlan": "local/accepted-plan.json",
@@ -40,8 +44,8 @@ AUTHORED = {"Config", "Contract", "Workflow", "_File"}
 
 @pytest.fixture
 def stored(project, monkeypatch):
-    def check_out(sample):
-        shutil.copytree(SAMPLES / sample, project.root, dirs_exist_ok=True)
+    def check_out(sample, samples=SAMPLES):
+        shutil.copytree(samples / sample, project.root, dirs_exist_ok=True)
         project.commit()
         monkeypatch.chdir(project.root)
         return project
@@ -104,6 +108,28 @@ def test_workflow_runs_go_on_and_their_findings_land(stored):
     assert run_command(["check"]) == 0
     report = wfm.implement(audit.run, no_verify=True, yes=True)
     assert project.show(report.branch, "src/app.py") == b"retries = 3\n"
+
+
+def test_runs_that_refer_to_their_workflows_open(stored):
+    project = stored("runs", SAMPLES_2)
+    paused, fixed = wfm.history()
+    assert (paused.status, fixed.status) == ("paused", "completed")
+    now = wfm.status(run=fixed.run)
+    assert (now.proved, now.results["summary"]) == (True, "Fixed the typo.")
+    (digest,) = history.load(Repo.discover(project.root)).runs
+    assert (digest.files_changed, digest.phase("quick_fix").visits) == (1, 1)
+    assert "Mend it in a quick way" in wfm.resume(yes=True).prompt
+    assert wfm.submit("Mended").status == "completed"
+    assert run_command(["check"]) == 0
+
+
+def test_a_fix_in_packed_outcomes_can_be_reverted(stored, project):
+    project.commit({"src/app.py": "retries = 0\nlimit = 0\n"})
+    stored("implement", SAMPLES_2)
+    report = wfm.revert("A", no_verify=True)
+    assert project.show(report.branch, "src/app.py") == b"retries = 0\nlimit = 1\n"
+    (digest,) = history.load(Repo.discover(project.root)).implementations
+    assert {(tally.resolved, tally.manual) for tally in digest.tallies} == {(2, 0), (0, 99)}
 
 
 def test_a_plan_goes_on_with_its_handoff(stored):

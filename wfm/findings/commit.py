@@ -30,6 +30,7 @@ from wfm.git.worktree import Overlay
 from wfm.text import count, format_location
 
 _SUBJECT_WIDTH, _BODY_WIDTH, _ID_WIDTH = 72, 100, 250
+_MAX_BULLETS = 100
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
 
 
@@ -87,9 +88,11 @@ def fixes_message(
     if len(subject + mark) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
         where = PurePosixPath(min(files)).name if len(files) == 1 else count(len(files), "file")
         subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
+    listed = [_bullet(f, reviews.get(f.id) if reviews else None) for f in findings[:_MAX_BULLETS]]
+    rest = len(findings) - len(listed)
     return _message(
         in_commit(subject, _SUBJECT_WIDTH - len(mark)) + mark,
-        [_bullet(finding, reviews.get(finding.id) if reviews else None) for finding in findings],
+        listed + [f"- and {rest:,} more"] * bool(rest),
         [
             *(f"Wfm-Finding: {_trailer_id(finding.id)}" for finding in findings),
             *(f"{TRAILER}: {finding.fingerprint}" for finding in findings if finding.fingerprint),
