@@ -3,7 +3,10 @@
 import pytest
 
 from wfm.engine.explain import explain, list_workflows
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import InputError
+from wfm.git.repo import Repo
+from wfm.runs import index
 from wfm.workflows import plugins
 from wfm.workflows.catalog import Catalog
 
@@ -80,6 +83,17 @@ def test_they_apply_by_name_and_the_workflow_still_follows_upgrades(loaded, ship
     assert loaded().version == "1.0.0+a.b"
     project.commit()
     assert "Plan it well.\n\nThen A.\n\nThen B." in RunDriver(project, "flow").now.prompt
+
+
+def test_a_run_continues_in_another_clone_with_the_overrides_that_it_had(loaded, project):
+    loaded(a="phases: {plan: {add_prompt: As it was.}}")
+    project.commit()
+    run = RunDriver(project, "flow")
+    loaded(a="phases: {plan: {add_prompt: As it is.}}")
+    project.commit()
+    clone = Repo.discover(project.clone().root)
+    state = WorkflowRun.open(clone, index.find(clone, run.id).folder).state
+    assert state.workflow.phase("plan").prompt == "Plan it.\n\nAs it was."
 
 
 def test_a_prompt_is_replaced_and_a_skill_is_added_to(loaded, project):

@@ -15,11 +15,12 @@ from wfm.engine.state.model import EventData
 from wfm.errors import InputError
 from wfm.git import history, objects
 from wfm.git.repo import Repo
-from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX
+from wfm.paths import META_PATH, OVERRIDES_PATH, WORKFLOW_SUFFIX
 from wfm.runs.log import Event
 from wfm.text import short_hash
 from wfm.version import VERSION
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
 from wfm.workflows.model import Phase, Workflow
 
 Definition = dict[str, Any]
@@ -92,9 +93,14 @@ class DefinitionFinder:
         if not (repo.head and name.isidentifier()):
             return
         first = [commit] if base and (commit := objects.commit_id(repo.root, base)) else []
-        for commit in [*first, *history.last_commits(repo.root, repo.head, path, _MAX_VERSIONS)]:
+        edits = [
+            commit
+            for each in (path, OVERRIDES_PATH)
+            for commit in history.last_commits(repo.root, repo.head, each, _MAX_VERSIONS)
+        ]
+        for commit in [*first, *edits]:
             with contextlib.suppress(InputError):
-                yield Catalog(repo.root, repo.read(commit, [path, CONFIG_PATH]), alone=True)
+                yield Catalog(repo.root, grading.files_at(repo, commit), alone=True)
 
 
 def by_reference(checkout: Repo, began: EventData) -> EventData:

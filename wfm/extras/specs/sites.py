@@ -34,7 +34,7 @@ _ADDS_NAMES = re.compile(r"intersphinx|autodoc|autoapi|autosummary|autosectionla
 _OBJECT_NAME = re.compile(r"\w[\w.]*|.*[: ].*")
 _LABEL_TEMPLATE = re.compile(r"""f["'](?:\.\. _|\()?([\w-]{3,40}[-_])\{""")
 _RST_LABEL = re.compile(
-    r"^[ \t]*(?:\.\. _`?([^:`\n]+)`?:|:(?:name|label): +(\S.*?))[ \t\r]*$", re.M
+    r"^[ \t]*(?:\.\. _`?([^:`\n]+)`?:|:(?:name|label): +(\S++(?: \S++)*+))[ \t\r]*$", re.M
 )
 _NOTEBOOK_LABEL = re.compile(r'"\(([^()"\n]+)\)=(?:\\n)?"')
 _NUMBERED_ANCHOR = re.compile(r"_\d+|id\d+|__.*")

@@ -44,7 +44,7 @@ class Proposal:
     diff: str = ""
     """The patch for `git apply`."""
     change: str = ""
-    """The diff to read, which is the same."""
+    """The same as `diff`."""
     stale: str | None = None
     """Why no diff can be made any more."""
     version: str | None = None
