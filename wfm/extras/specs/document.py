@@ -50,7 +50,7 @@ _GENERATING_DIRECTIVE = re.compile(
 _GENERATED_FILE = re.compile(
     r"\bthis (?:file|page|document) (?:is|was|has been) (?:auto(?:matically)?[- ]?)?generated"
     r"|\bcode generated .* do not edit|@generated"
-    r"|<!--\W*(?:auto-?)?generated (?:file|by|from|with)",
+    r"|<!--\W{0,20}(?:auto-?)?generated (?:file|by|from|with)",
     re.IGNORECASE,
 )
 _STATUS = re.compile(
