@@ -46,7 +46,7 @@ FIELDS = {
         "files_modified handoffs drew_on signals friction"
     ),
     ShellCommand: "script shown values",
-    Freeze: "tree patterns exceptions of_tests",
+    Freeze: "tree patterns exceptions of_tests repaired",
     Handoff: "source source_run target fields missing",
     HeadlessConfig: "branch agent model roles limits chosen_limits web",
     Limits: "timeout agent_timeout turns cost",

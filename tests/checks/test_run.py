@@ -1,10 +1,6 @@
-import os
-
 import pytest
 
-from wfm import process
-from wfm.checks.output import Case
-from wfm.checks.run import classify, run_check
+from wfm.checks.run import classify
 from wfm.process import Completed
 
 from helpers.projects import by_id, change, statuses
@@ -110,35 +106,3 @@ def test_a_later_step_finds_the_report_that_the_project_configures(project):
     }
     project.with_values().commit(files)
     assert project.implement([change(2)], verify="make test").verified
-
-
-@pytest.mark.parametrize(
-    ("name", "settings"),
-    [
-        ("pytest.ini", "[pytest]\naddopts =\n  -q\n  --junit-xml out/r.xml\n"),
-        ("setup.cfg", "[tool:pytest]\naddopts = --junitxml='out/r.xml'\n"),
-        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = ["--junitxml=$OUT/r.xml"]\n'),
-    ],
-)
-def test_the_projects_own_report_is_written_and_names_the_tests(tmp_path, name, settings):
-    (tmp_path / name).write_text(settings)
-    (tmp_path / "test_a.py").write_text("def test_a(): pass\n")
-    ran = run_for_names(tmp_path, "python -m pytest && test -f out/r.xml", {"OUT": "out"})
-    assert (ran.outcome, ran.cases) == ("passed", [Case("test_a::test_a", True)])
-    assert run_for_names(tmp_path, "true", {"OUT": "out"}).cases == []
-
-
-def test_a_report_that_only_another_command_asks_for_is_not_the_projects(tmp_path):
-    tox = "[testenv]\ncommands = pytest --junitxml=r.xml\n[pytest]\n# addopts = --junitxml=r.xml\n"
-    (tmp_path / "tox.ini").write_text(tox)
-    (tmp_path / "test_a.py").write_text("def test_a(): pass\n")
-    assert run_for_names(tmp_path, "python -m pytest", {}).cases == [Case("test_a::test_a", True)]
-
-
-def run_for_names(cwd, command, variables):
-    env = os.environ | variables
-
-    def shell(script, more):
-        return process.shell(script, cwd=cwd, env=env | more, timeout=60)
-
-    return run_check(shell, command, cwd, env, "past import errors")

@@ -123,16 +123,15 @@ def test_inner_rounds_restart_in_each_outer_round(quick):
     assert (quick.root / "log").read_text() == "aabaab"
 
 
-def test_an_interrupted_baseline_is_finished_before_the_prompt(buggy, monkeypatch):
+def test_an_interrupted_check_of_new_tests_is_finished_on_resuming(buggy, monkeypatch):
     from wfm import process
 
+    driver = RunDriver(buggy)
     with monkeypatch.context() as patch:
         patch.setattr(process, "shell", lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
-            RunDriver(buggy)
-    assert wfm.resume(cwd=buggy.root).phase == "reproduce"
-    buggy.write({"tests/test_bug.py": "def test_new(): assert 0"})
-    assert wfm.submit(cwd=buggy.root).phase == "repair"
+            driver.do("reproduce", {"tests/test_bug.py": "def test_new(): assert 0"})
+    assert wfm.resume(cwd=buggy.root).phase == "repair"
 
 
 UNITTEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_%s(self): assert %s\n"
@@ -151,7 +150,7 @@ def test_other_runners_need_a_new_failing_test_too(project, command, suffix, for
     )
     driver, new = RunDriver(project), f"tests/test_new.{suffix}"
     driver.do("a", {new: form % ("new", 1)})
-    assert "not a test that you wrote" in driver.refusal
+    assert "no new test was seen to fail" in driver.refusal
     driver.do("a", {new: form % ("new", "(")})
     assert "syntax error" in driver.refusal
     assert driver.do("a", {new: form % ("new", 0)}).status == "completed"

@@ -33,6 +33,11 @@ Write a test that shows this bug: {{ request }}
 ## repair
 Make it pass.
 """
+RED_THEN_GREEN = """
+phases:
+  - {id: red, gates: [{fails: "{{ commands.test }}"}]}
+  - {id: green, gates: [{passes: "{{ commands.test }}"}]}
+"""
 
 
 def configure(project, **commands):

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from wfm import readers
 from wfm.agents.json_edit import JsonText
 from wfm.agents.policy import shell_parser
-from wfm.checks import coverage, output
+from wfm.checks import coverage
+from wfm.checks.recorders import reports
 from wfm.config import Config
 from wfm.engine import answers
 from wfm.engine.answers import AnswerError
@@ -234,7 +235,7 @@ def commented_json(data):
     '<testcase classname="b" name="c"><failure>why</failure></testcase>\n</testsuite>\n'
 )
 def junit(data):
-    return output.read_cases(saved(data))
+    return reports.read_tests(saved(data))
 
 
 @reads(

@@ -9,22 +9,19 @@ import wfm
 from wfm import languages
 from wfm.languages.base import Language, Manifest, Runner
 
-from helpers.runs import RunDriver, define
+from helpers.runs import RED_THEN_GREEN, RunDriver, define
 
 # Each line of a `.probe` file is a test: its name, and a word that the code must have.
 RUNNER = """\
 mkdir -p .toy-cache && echo $$ > .toy-cache/run
-failed=0 ran=0
+failed=0 ran=0 report=.toy-cache/junit.xml
+echo "<testsuite>" > $report
 cat *.probe | { while read -r name word; do
   grep -q "skip $name" skip.txt 2>/dev/null && continue
-  ran=1
-  if grep -q "$word" main.toy; then echo "toy $name: ok"; else echo "toy $name: bad"; failed=1; fi
-done; [ $ran = 1 ] || echo "toy: nothing to do"; exit $failed; }
-"""
-RED_THEN_GREEN = """
-phases:
-  - {id: red, gates: [{fails: "{{ commands.test }}"}]}
-  - {id: green, attempts: 9, gates: [{passes: "{{ commands.test }}"}]}
+  ran=1 problem=
+  grep -q "$word" main.toy || failed=1 problem="<failure>no $word</failure>"
+  echo "<testcase name='$name'>$problem</testcase>" >> $report
+done; echo "</testsuite>" >> $report; [ $ran = 1 ] || echo "toy: nothing to do"; exit $failed; }
 """
 
 
@@ -40,7 +37,6 @@ class Toy(Language):
             "toyrun",
             settings_files=("toyrun.conf",),
             no_tests=r"^toy: nothing to do$",
-            result_line=r"^toy (\w+): (ok|bad)$",
         ),
     )
 

@@ -1,6 +1,5 @@
 """Guesses a project's commands from its files."""
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -20,13 +19,6 @@ def detect_lint_command(root: Path, files: Collection[str]) -> str | None:
     project = _Project(root, files)
     found = (language.detect_lint_command(project) for language in languages.LANGUAGES)
     return next(filter(None, found), None)
-
-
-def detect_coverage_command(root: Path, test: str, report: str) -> str | None:
-    """`test`, changed so that it writes a report: to `report`, or else to a usual place."""
-    project = _Project(root, os.listdir(root))  # noqa: PTH208 - only the names are needed
-    builders = filter(None, (runner.coverage_command for runner in languages.runners()))
-    return next(filter(None, (build(project, test, report) for build in builders)), None)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
-"""Reads a check's output: its tests, the files that it names, and a summary for the record."""
+"""Reads a check's output: why it failed, the files that it names, and a summary for the record."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-from wfm import languages, readers
+from wfm import languages
 from wfm.languages.base import NEVER
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line, short_hash, without_colour
@@ -29,33 +27,6 @@ _PLACE = re.compile(
 _SEPARATOR = re.compile(r"[/\\]")
 _EXCEPTION = r"^[\s#]*((?:[\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::.*|$)))"
 _COMPILER_ERROR = r"(?i)(.*\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?: .*)"
-
-
-@dataclass(frozen=True)
-class Case:
-    """One test, and how it ended."""
-
-    name: str
-    passed: bool
-    problem: str = ""
-    is_traceable: bool = True
-    """Whether its runner would also name it if it passed."""
-
-
-def read_cases(report: Path) -> list[Case]:
-    """The tests in a JUnit report, except those that were skipped."""
-    try:
-        return list(_cases(report)) if report.stat().st_size <= readers.MAX_BYTES else []
-    except ValueError:  # Left by a crash. Its tests then count as not run.
-        return []
-
-
-def printed_cases(output: str) -> list[Case]:
-    text, runners = without_colour(output), languages.runners()
-    results = (each for r in runners for each in re.findall(r.result_line, text, re.MULTILINE))
-    failing = (name for r in runners for name in re.findall(r.failure_line, text, re.MULTILINE))
-    cases = [Case(name, outcome == "ok") for name, outcome in results]
-    return cases + [Case(name, False, is_traceable=False) for name in dict.fromkeys(failing)]
 
 
 def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
@@ -112,18 +83,10 @@ def mentions(output: str, paths: Iterable[str]) -> dict[str, list[int]]:
     return {path: list(lines)[:_MAX_LINES] for path, lines in found.items()}
 
 
-def _cases(report: Path) -> Iterator[Case]:
-    for case in readers.xml_elements(report, "testcase"):
-        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
-        if problems := [*case.iterfind("failure"), *case.iterfind("error")]:
-            yield Case(name, False, problems[0].text or "")
-        elif case.find("skipped") is None:
-            yield Case(name, True)
-
-
 def failing_tests(text: str) -> dict[str, str]:
     """Each failing test, with the message that its runner printed on the same line."""
-    tests = dict.fromkeys((case.name for case in printed_cases(text) if not case.passed), "")
+    plain, patterns = without_colour(text), (each.failure_line for each in languages.runners())
+    tests = {name: "" for pattern in patterns for name in re.findall(pattern, plain, re.MULTILINE)}
     # Summarising a summary must not change it, even if a message precedes it.
     rows = text.splitlines()
     is_summary = all(_SUMMARY_ROW.match(row) or _MORE.match(row) for row in rows[len(rows) > 1 :])
@@ -169,6 +132,18 @@ def main_line(lines: Sequence[str]) -> str:
     is_traceback = any(line.startswith("Traceback") for line in lines)
     troubles = (line for line in lines if _TROUBLE.search(line))
     return _cause(lines[::-1] if is_traceback else lines) or next(troubles, "")
+
+
+def failure_line(message: str) -> str:
+    """The line that says most about a failure, or else the first."""
+    lines = [line[: 8 * _LINE_WIDTH] for line in message.splitlines() if line.strip()]
+    return one_line(main_line(lines) or "".join(lines[:1]), _LINE_WIDTH)
+
+
+def shows_a_test(output: str) -> bool:
+    """Whether a test or a program seems to have run, as opposed to a tool that reads files."""
+    signs = (sign for each in languages.runners() for sign in (each.ran_tests, each.failure_line))
+    return bool(re.search(languages.any_of([*signs, _EXCEPTION]), output, re.MULTILINE))
 
 
 def _parts(path: str) -> list[str]:

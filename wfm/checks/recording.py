@@ -124,6 +124,8 @@ class Recording:
     """Whether a runner obeyed `Request.only`. If so, the exit code says little."""
     has_unlisted: bool = False
     """Whether it left out tests that it could not name, such as subtests."""
+    expects_tests: bool = False
+    """Whether a runner started whose output may not show that it ran no test."""
 
     def add_test(self, test: RecordedTest) -> int:
         """Returns the test's mask."""
@@ -154,6 +156,7 @@ class Recording:
         self.tests += other.tests
         self.is_partial |= other.is_partial
         self.has_unlisted |= other.has_unlisted
+        self.expects_tests |= other.expects_tests
         for path, theirs in other.files.items():
             ours = self.file(path)
             ours.loaded_by |= moved(theirs.loaded_by)

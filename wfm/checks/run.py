@@ -1,4 +1,4 @@
-"""Runs a check and judges how it ended. Every check goes through `run_check`.
+"""Runs a check and judges how it ended.
 
 `implement` runs its checks in scratch trees and caches the results (`pool`). A workflow's gates run
 theirs in place (`engine/commands`).
@@ -10,17 +10,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from wfm import languages
-from wfm.checks.output import Case, printed_cases, read_cases
 from wfm.checks.recorders import recorders
 from wfm.checks.recording import Recording, Request
 from wfm.checks.result import Outcome, Result
 from wfm.checks.time_limit import NO_LIMIT, TimeLimit
-from wfm.command_words import words
 from wfm.files import temporary_directory
-from wfm.languages.base import ReportRequest, Runner
+from wfm.languages.base import Runner
 from wfm.process import COULD_NOT_START, Completed
 from wfm.redaction.redact import Redactor
 from wfm.text import without_colour
@@ -28,11 +26,8 @@ from wfm.text import without_colour
 if TYPE_CHECKING:  # Gates that run in place do not need this.
     from wfm.checks.workspace import Workspace
 
-Shell = Callable[[str, dict[str, str]], Completed]
-"""Runs a command, with these variables added to its environment."""
 LimitedShell = Callable[[str, dict[str, str], Callable[[], bool]], Completed]
-"""A `Shell` that also stops the command once the function returns true."""
-KeepGoing = Literal["no", "past import errors"]
+"""Runs a command with these variables added, and stops it once the function returns true."""
 
 _ENDING = 2**22
 """A runner that has found no test says so near the end, however much it printed before."""
@@ -45,15 +40,10 @@ class CheckRun:
     done: Completed
     outcome: Outcome
     seconds: float
-    reported: list[Case]
-    """The tests in the JUnit report, if wfm wanted one."""
     rewrote: list[str] = field(default_factory=list)
     recording: Recording = field(default_factory=Recording)
-
-    @property
-    def cases(self) -> list[Case]:
-        """The tests that ran. Empty unless wfm can name the runner's tests."""
-        return [] if self.rewrote else self.reported or printed_cases(self.done.output)
+    is_cut_short: bool = False
+    """Whether it is known to have ended before its last `&&`."""
 
     def after_edits(self, paths: Iterable[str]) -> Self:
         """A check that changed files has tested another tree than the one it was given."""
@@ -75,37 +65,11 @@ class CheckRun:
         ).masked(redact)
 
 
-def run_check(
-    shell: Shell, command: str, cwd: Path, env: Mapping[str, str], keep_going: KeepGoing = "no"
-) -> CheckRun:
-    """`cwd` and `env` are what `shell` runs commands with.
-
-    Test runners are asked for a JUnit report, which replaces any that the project has configured
-    for a later step. So wfm reads the project's report instead, where it finds that setting. And
-    without `keep_going`, when no test's name is needed, it asks only a command's last step.
-    """
+def run_check(shell: Callable[[str], Completed], command: str) -> CheckRun:
+    """Run a command without recording its tests."""
     started = time.monotonic()
-    with temporary_directory() as directory:
-        reports = [directory / "junit.xml"]
-        variables: dict[str, str] = {}
-        for runner in languages.runners():
-            if runner.request_report and (keep_going != "no" or _ends_with(command, runner)):
-                own = runner.own_reports(command, cwd, env) if runner.own_reports else []
-                junit = None if own else reports[0]
-                request = ReportRequest(junit, keep_going != "no")
-                variables |= runner.request_report({**env, **variables}, request)
-                reports += own
-        before = change_times(reports)
-        done = shell(command, variables)
-        written = [file for file, at in change_times(reports).items() if at != before.get(file)]
-        cases = [case for report in written for case in read_cases(report)]
-    if done.exit_code and not written and _any_runner(lambda r: r.report_refused, done.output):
-        done = shell(command, {})
-    outcome = classify(done)
-    is_empty = outcome == "passed" and written and not cases
-    if is_empty and not _any_runner(lambda runner: runner.list_only, command):
-        outcome = "no_tests"  # Something has told the runner to collect tests, and run none.
-    return CheckRun(done, outcome, time.monotonic() - started, cases)
+    done = shell(command)
+    return CheckRun(done, classify(done), time.monotonic() - started)
 
 
 def record_check(
@@ -130,7 +94,7 @@ def record_check(
     outcome = classify(done)
     if recording.is_partial and outcome == "no_tests":
         outcome = "failed" if done.exit_code else "passed"
-    return CheckRun(done, outcome, time.monotonic() - started, [], recording=recording)
+    return CheckRun(done, outcome, time.monotonic() - started, recording=recording)
 
 
 def classify(done: Completed) -> Outcome:
@@ -147,11 +111,6 @@ def classify(done: Completed) -> Outcome:
     if found_none and not _any_runner(lambda runner: runner.ran_tests, output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"
-
-
-def change_times(files: Iterable[Path]) -> dict[Path, int]:
-    """Taken before and after a command, these show which reports it wrote."""
-    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
 @dataclass(eq=False)
@@ -187,8 +146,8 @@ def says_stopped_early(output: str) -> bool:
     return _any_runner(lambda runner: runner.stopped_early, output)
 
 
-def _ends_with(command: str, runner: Runner) -> bool:
-    return runner.name in words(re.split(r"[;&|\n]", command.strip())[-1].replace("/", " "))
+def only_lists_tests(command: str) -> bool:
+    return _any_runner(lambda runner: runner.list_only, command)
 
 
 def _any_runner(select: Callable[[Runner], str], text: str, start: int = 0) -> bool:

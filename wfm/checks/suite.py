@@ -1,26 +1,21 @@
 """A test command as a check: no test may fail, and each that passed on the base must still run."""
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import ClassVar
 
-from wfm.checks.recorders import reports
+from wfm.checks.recorded_run import Place, run_tests
 from wfm.checks.recording import RecordedTest, Recording, Request, Status
 from wfm.checks.result import Result
-from wfm.checks.run import Check, CheckRun, record_check, says_stopped_early
+from wfm.checks.run import Check, CheckRun, says_stopped_early
 from wfm.checks.test_edits import is_same_test
 from wfm.checks.time_limit import TimeLimit
 from wfm.checks.workspace import Workspace
-from wfm.command_words import words
-from wfm.files import temporary_directory
 from wfm.git.worktree import Overlay
 
 _CUT_SHORT = "cut short"
-_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
 _LATER_NUMBER = re.compile(r"(?<=\W)\w*\d\w*")
 
 IsRenamed = Callable[[str, RecordedTest], bool]
@@ -48,27 +43,9 @@ class Suite(Check):
     def execute(
         self, workspace: Workspace, request: Request, limit: TimeLimit
     ) -> tuple[CheckRun, Counter[str]]:
-        """Run the command, and read its own reports for what the recorders could not see."""
-        with temporary_directory() as directory:
-            (directory / "started").touch()
-            started, reached = (directory / "started").stat().st_ctime_ns, directory / "reached"
-            command = _mark_last_step(self.command, reached) if self.may_fail else self.command
-            shell, root, env = workspace.run, workspace.path, workspace.env
-            run = record_check(shell, command, root, env, request, limit)
-            cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
-        recording = run.recording
-        unseen = {path for path in request.measure if path not in recording.files}
-        if not recording.is_partial and (unseen or not recording.tests):
-            written = self._reports(workspace, started)
-            reports.add_coverage(written, root, unseen, recording)
-            if not recording.tests:
-                reports.add_tests(written, recording)
-                relative = workspace.redact.relative
-                recording.tests = [t._replace(name=relative(t.name)) for t in recording.tests]
-        ran = any(test.status in ("passed", "failed") for test in recording.tests)
-        if run.outcome == "passed" and recording.tests and not (ran or recording.is_partial):
-            run = replace(run, outcome="no_tests")
-        return run, Counter(cut)
+        place = Place(workspace.run, workspace.path, workspace.env, workspace.redact.relative)
+        run = run_tests(place, self.command, request, limit, may_fail=self.may_fail)
+        return run, Counter([_CUT_SHORT] * run.is_cut_short)
 
     @property
     def failing_on_base(self) -> list[str]:
@@ -157,12 +134,6 @@ class Suite(Check):
         """Whether tests that are allowed to fail explain the exit code."""
         return False
 
-    def _reports(self, workspace: Workspace, since: int) -> list[Path]:
-        named = (word.rpartition("=")[2] for word in words(self.command))
-        files = workspace.worktree.untracked(*reports.SUFFIXES)
-        files += [workspace.path / name for name in named if name.endswith(reports.SUFFIXES)]
-        return [f for f in dict.fromkeys(files) if f.is_file() and f.stat().st_ctime_ns >= since]
-
 
 class NoNewFailures(Suite):
     """A test command that may fail, as long as it fails no test that passed on the base."""
@@ -247,10 +218,3 @@ def _take_one(counts: Counter[str], key: str) -> bool:
 
 def _first_of(names: Sequence[str]) -> str:
     return min(names) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
-
-
-def _mark_last_step(command: str, marker: Path) -> str:
-    """Accepted failures end a chain of `&&`, and the steps after them would go unchecked."""
-    if not (ends := [found.end() for found in _SHELL_TOKEN.finditer(command) if found[0] == "&&"]):
-        return command
-    return f"{command[: ends[-1]]} : > {shlex.quote(str(marker))} &&{command[ends[-1] :]}"

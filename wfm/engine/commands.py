@@ -1,10 +1,12 @@
 """Runs a workflow's commands in place, in its checkout, and ties their results to the tree."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from wfm import languages, process
-from wfm.checks.output import Case
+from wfm.checks.recorded_run import Place, run_tests
+from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.run import CheckRun, run_check
 from wfm.engine.state.model import Refusal
@@ -16,6 +18,7 @@ from wfm.text import join_first
 from wfm.workflows.templates import ShellCommand
 
 INSIDE_A_STEP = "WFM_STEP"
+COVERAGE_REPORT = "WFM_COVERAGE"
 _ENVIRONMENT_HINTS = {
     "not_started": "; install it, or put it on PATH",
     "timed_out": "; find what hangs",
@@ -28,10 +31,10 @@ class Execution:
     command: ShellCommand
     result: Result
     stdout: str
-    cases: list[Case]
-    """Empty unless the test runner is one whose tests wfm can name."""
-    seconds: float
+    started: int
+    """In nanoseconds since the epoch."""
     rewrote: list[str]
+    is_cut_short: bool
 
     def refusal(self, gate: str) -> Refusal:
         result, shown = self.result, f"`{self.command.shown}`"
@@ -50,28 +53,48 @@ class Execution:
             "command": self.command.shown,
             "outcome": result.outcome,
             "exit_code": result.exit_code,
-            "seconds": round(self.seconds, 2),
+            "seconds": round(result.seconds, 2),
             "output": result.output[-300:] if result.outcome == "passed" else result.output,
         }
 
 
 def check(
-    run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
+    run: WorkflowRun,
+    phase: str,
+    command: ShellCommand,
+    request: Request,
+    env: Mapping[str, str] | None = None,
+    *,
+    needs_names: bool = True,
 ) -> Execution:
-    """Run a gate's check. If it edits files, as a formatter does, it runs again on the result."""
+    """Run a gate's check. If it edits files, as a formatter does, it runs again on the result.
+
+    Without `needs_names`, the checkout is not searched for JUnit reports.
+    """
+    may_fail = request.on_failure == "continue"
     for _ in range(2):
-        before = run.state.trees[run.state.tree]
-        ran = _run_in_place(run, phase, command, env).after_edits(edits_since(run, before))
-        if not ran.rewrote:
+        before, place = run.state.trees[run.state.tree], _begin(run, phase, command, env or {})
+        started = time.time_ns()
+        ran = run_tests(
+            place, command.script, request, may_fail=may_fail, reads_reports=needs_names
+        )
+        run.redact.refresh()
+        if not (ran := ran.after_edits(edits_since(run, before))).rewrote:
             break
-    return _execution(run, command, ran)
+    return _execution(run, command, ran, started)
 
 
-def execute(
-    run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
-) -> Execution:
+def execute(run: WorkflowRun, phase: str, command: ShellCommand) -> Execution:
     """Run a command that may edit files."""
-    return _execution(run, command, _run_in_place(run, phase, command, env))
+    place, started = _begin(run, phase, command, {}), time.time_ns()
+    ran = run_check(lambda script: place.shell(script, {}, lambda: False), command.script)
+    run.redact.refresh()
+    return _execution(run, command, ran, started)
+
+
+def variables(run: WorkflowRun, phase: str, command: ShellCommand) -> dict[str, str]:
+    """What a step's command has in its environment, wherever it runs."""
+    return {"WFM_RUN": run.id, "WFM_PHASE": phase, INSIDE_A_STEP: run.id, **command.values}
 
 
 def edits_since(run: WorkflowRun, before: Snapshot) -> list[str]:
@@ -86,29 +109,26 @@ def edits_since(run: WorkflowRun, before: Snapshot) -> list[str]:
     return run.record_tree(now).changed_since(before)
 
 
-def _run_in_place(
-    run: WorkflowRun, phase: str, command: ShellCommand, extra_env: Mapping[str, str] | None
-) -> CheckRun:
+def _begin(
+    run: WorkflowRun, phase: str, command: ShellCommand, extra_env: Mapping[str, str]
+) -> Place:
     run.record("working", phase=phase, on=command.shown)
     run.progress(f"running {command.shown}")
     env = clean_environment() | run.environment
     for language in languages.LANGUAGES:
         language.prepare_checkout(run.checkout, env)
-    env |= {"WFM_RUN": run.id, "WFM_PHASE": phase, INSIDE_A_STEP: run.id}
-    env |= {**command.values, **(extra_env or {})}
+    env |= {**variables(run, phase, command), **extra_env}
 
-    def shell(script: str, more: dict[str, str]) -> process.Completed:
+    def shell(script: str, more: dict[str, str], _: Callable[[], bool]) -> process.Completed:
         timeout = run.state.config.timeout
         try:
             return process.shell(script, cwd=run.root, env=env | more, timeout=timeout)
         except OSError as error:  # A value is too long to be an argument.
             return process.Completed(126, b"", str(error).encode())
 
-    ran = run_check(shell, command.script, run.root, env, "past import errors")
-    run.redact.refresh()
-    return ran
+    return Place(shell, run.root, env, run.redact.relative)
 
 
-def _execution(run: WorkflowRun, command: ShellCommand, ran: CheckRun) -> Execution:
-    stdout = ran.done.stdout.decode(errors="replace")
-    return Execution(command, ran.result(run.redact), stdout, ran.cases, ran.seconds, ran.rewrote)
+def _execution(run: WorkflowRun, command: ShellCommand, ran: CheckRun, started: int) -> Execution:
+    stdout, result = ran.done.stdout.decode(errors="replace"), ran.result(run.redact)
+    return Execution(command, result, stdout, started, ran.rewrote, ran.is_cut_short)

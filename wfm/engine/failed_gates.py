@@ -27,7 +27,7 @@ def _results(run: WorkflowRun) -> Iterator[tuple[str, str | None]]:
     for event in run.full_events[run.events_before :]:
         data = event.data
         if event.kind == "checked" and data["gate"] is not None:
-            if data["outcome"] == "passed":
+            if data["outcome"] == "passed" or "excused" in data:
                 yield data["command"], None
             elif data["outcome"] == "failed" and data["tree"] == run.state.tree:
                 yield data["command"], f"`{data['command']}` failed"

@@ -39,7 +39,7 @@ _IDS = """
 """
 _CHOICES = ("confidence", "gate", "outcome", "severity", "state", "verdict")
 _READ_BACK = """
-    awaited claims command commands current_code diff edits failing inputs suggested_fix
+    awaited claims command commands current_code diff edits inputs suggested_fix
     verify_command
 """
 _SHORTEST_REPLACED = 20
@@ -105,8 +105,6 @@ class EventRedactor:
             return {"phase": data["phase"]}
         if kind == "spent":  # Another clone has another agent, which has seen no prompt.
             return {key: value for key, value in data.items() if key != "digest"}
-        if kind == "baselined":
-            return data | {"failing": list(map(hash_parameters, data["failing"]))}
         if kind == "paused":
             return data | {"reason": self._shorten(data["reason"], summarise_after_message)}
         if kind in ("passed", "cleared") and "values" in data:

@@ -7,9 +7,8 @@ from typing import Any
 
 from wfm.autonomy import parse_autonomy
 from wfm.checks import scripts
-from wfm.checks.detect import detect_coverage_command, detect_test_command
+from wfm.checks.detect import detect_test_command
 from wfm.engine import notify, preflight, prompts, status, transaction
-from wfm.engine.gates.coverage import REPORT_VARIABLE
 from wfm.engine.state import replay, variables
 from wfm.engine.state.model import RunConfig, RunState
 from wfm.engine.state.variables import Scope
@@ -29,7 +28,6 @@ from wfm.workflows.contract import grading
 from wfm.workflows.load import LoadedWorkflow
 
 MAX_REQUEST = 100_000
-_ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
 
 
 def start(
@@ -158,16 +156,12 @@ def _commands(
     if "test" not in commands:
         found = detect_test_command(checkout.root, set(checkout.files()))
         commands |= {"test": found} if found else {}
-    if "coverage" not in commands and "test" in commands:
-        found = detect_coverage_command(checkout.root, commands["test"], f"${REPORT_VARIABLE}")
-        commands |= {"coverage": found} if found else {}
     for loaded in family.values():
         for location, name in validate.needed_commands(loaded.workflow):
             if name not in commands:
                 raise InputError(
                     f"{loaded.place(location)}: commands.{name} is not set",
-                    f'add `{name}: "COMMAND"` under `commands:` in {CONFIG_PATH}'
-                    + (_ABOUT_COVERAGE if name == "coverage" else ""),
+                    f'add `{name}: "COMMAND"` under `commands:` in {CONFIG_PATH}',
                 )
     return commands
 

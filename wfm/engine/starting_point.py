@@ -4,7 +4,7 @@ A run may begin on uncommitted work, such as an earlier run's, and may take in o
 commits. Neither is its change. git has no copy of uncommitted files, so the run keeps one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from wfm.engine.state.model import RunState
 from wfm.engine.workflow_run import WorkflowRun
@@ -22,15 +22,16 @@ _MAX_COPY, _MAX_COPIES = 2**20, 64 * 2**20
 
 
 def save(run: WorkflowRun) -> None:
-    """Copy the uncommitted files, the smallest first. Call it once the first tree is recorded."""
-    entries = run.state.trees[run.state.first_tree].files
+    """Copy the uncommitted files, the smallest first. Call it once their tree is recorded."""
+    entries = run.state.trees[run.state.tree].files
     files = {path: run.root / path for path, entry in entries.items() if _is_file(entry)}
     sizes = {path: file.stat().st_size for path, file in files.items() if is_readable(file)}
     room = _MAX_COPIES
     for path in sorted(sizes, key=sizes.__getitem__):
         if sizes[path] > _MAX_COPY or (room := room - sizes[path]) < 0:
             return
-        write_disposable(run.folder / _copy_name(entries[path]), files[path].read_bytes())
+        if not (copy := run.folder / _copy_name(entries[path])).exists():
+            write_disposable(copy, files[path].read_bytes())
 
 
 def files_at_start(run: WorkflowRun) -> Overlay:
@@ -38,10 +39,21 @@ def files_at_start(run: WorkflowRun) -> Overlay:
 
     A file that the run has changed, and of which there is no copy here, is as the base has it.
     """
-    return {
-        path: version and with_mode(version.data or b"", version.mode)
-        for path, version in _versions_at_start(run).items()
-    }
+    return _as_overlay(_versions_at_start(run))
+
+
+def files_at(run: WorkflowRun, tree: str) -> Overlay:
+    """Like `files_at_start`, for any tree on which `save` was called, and for the current one."""
+    return _as_overlay(_versions(run, run.state.trees[tree].files))
+
+
+def read_at(run: WorkflowRun, tree: str | None, paths: Collection[str]) -> dict[str, bytes | None]:
+    """The content of files in such a tree, or in the base commit if `tree` is `None`."""
+    entries, base = run.state.trees[tree].files if tree else {}, run.state.config.base
+    found = _versions(run, entries, set(paths))
+    if base and (committed := set(paths) - found.keys()):
+        found |= changes.read_versions(run.checkout, base, committed)
+    return {path: version.data if (version := found.get(path)) else None for path in paths}
 
 
 def own_change(run: WorkflowRun) -> list[FileChange]:
@@ -66,9 +78,21 @@ def own_change(run: WorkflowRun) -> list[FileChange]:
 def _versions_at_start(
     run: WorkflowRun, only: set[str] | None = None
 ) -> dict[str, FileVersion | None]:
+    return _versions(run, _entries_at_start(run.state), only)
+
+
+def _as_overlay(versions: Mapping[str, FileVersion | None]) -> Overlay:
+    return {
+        path: each and with_mode(each.data or b"", each.mode) for path, each in versions.items()
+    }
+
+
+def _versions(
+    run: WorkflowRun, entries: Mapping[str, str], only: set[str] | None = None
+) -> dict[str, FileVersion | None]:
     """`None` stands for a file that was deleted."""
     found: dict[str, FileVersion | None] = {}
-    for path, entry in _entries_at_start(run.state).items():
+    for path, entry in entries.items():
         if only is not None and path not in only:
             continue
         if entry == GONE:

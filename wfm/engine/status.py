@@ -238,9 +238,16 @@ def _approval_notice(data: EventData) -> str | None:
     return f"this approval also covers later changes to {join_first(since, 10)}" if since else None
 
 
-def _baseline_notice(data: EventData) -> str | None:
-    failing = join_first(data["failing"], 5)
-    return f"these fail already, and must pass in the end too: {failing}" if failing else None
+def _passed_notice(data: EventData) -> str:
+    values = data.get("values", {})
+    red, gap = "; ".join(values.get("red_tests", ())), values.get("coverage_gap")
+    parts = [_approval_notice(data), red and f"red: {red}", gap and f"coverage is unknown: {gap}"]
+    return ". ".join(filter(None, parts))
+
+
+def _repair_notice(data: EventData) -> str | None:
+    paths = join_first(data.get("paths", ()), 5)
+    return f"the repair of {paths} is accepted: its tests are no weaker" if paths else None
 
 
 def _handoff_notice(data: EventData) -> str:
@@ -387,12 +394,13 @@ def _describe_end(run: WorkflowRun, position: Position) -> None:
 
 _NOTICES: dict[str, Callable[[EventData], str | None]] = {
     "approved": _approval_notice,
-    "baselined": _baseline_notice,
+    "checked": lambda data: data.get("excused"),
     "delegated": _handoff_notice,
+    "froze": _repair_notice,
     "hooks_ran": _hooks_notice,
     "jumped": _jump_notice,
     "opened": lambda data: data.get("announce"),
-    "passed": _approval_notice,
+    "passed": _passed_notice,
     "rebased": lambda data: "the commit that the run began at is gone, so it continues from HEAD",
     "remembered": _memory_notice,
     "renamed": _rename_notice,

@@ -33,7 +33,7 @@ class NoNewWarnings(Check):
     ) -> tuple[CheckRun, Counter[str]]:
         """Nothing is recorded: what a linter executes is not tested by that."""
         shell = functools.partial(workspace.run, is_hung=limit.start())
-        run = run_check(shell, self.command, workspace.path, workspace.env)
+        run = run_check(shell, self.command)
         done, relative = run.done, workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):

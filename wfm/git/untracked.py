@@ -38,6 +38,12 @@ def untracked_under(root: Path, path: str) -> list[str]:
     return split_paths(ask_git(root, "ls-files", "-z", "--others", "--", path) or "")
 
 
+def ending_with(root: Path, *suffixes: str) -> list[Path]:
+    """The untracked files with these endings, ignored or not."""
+    listing = ("ls-files", "-z", "--others", "--ignored", *(f"-x*{end}" for end in suffixes))
+    return [root / path for path in split_paths(git(root, *listing))]
+
+
 def is_tracked(root: Path, path: str) -> bool:
     """Whether the repository or a submodule tracks `path`, which may lead outside it."""
     return bool(ask_git(root, "ls-files", "--recurse-submodules", "--", path))

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from wfm import process
 from wfm.errors import GitError
 from wfm.files import remove_tree, temporary_directory
+from wfm.git import untracked
 from wfm.git.command import git, init, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
@@ -111,8 +112,7 @@ class Worktree:
 
     def untracked(self, *suffixes: str) -> list[Path]:
         """The files with these endings that git does not track, ignored ones too."""
-        listing = ("ls-files", "-z", "--others", "--ignored", *(f"-x*{end}" for end in suffixes))
-        return [self.path / path for path in split_paths(git(self.path, *listing))]
+        return untracked.ending_with(self.path, *suffixes)
 
     def new_files(self) -> list[str]:
         """The files that a command has created, except those that git ignores."""

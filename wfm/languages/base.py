@@ -47,15 +47,6 @@ class ProjectFiles(Protocol):
         """Whether the file exists and matches the regular expression."""
 
 
-class ReportRequest(NamedTuple):
-    """What wfm asks of whichever runner a command starts."""
-
-    junit: Path | None
-    """Where to write a JUnit report, unless the project has its own."""
-    past_import_errors: bool = False
-    """Run the other test files if one cannot be loaded."""
-
-
 class Runner(NamedTuple):
     """A test runner. A command may hide it behind `make` or a script, so wfm asks all runners."""
 
@@ -72,33 +63,21 @@ class Runner(NamedTuple):
     no_tests: str = NEVER
     ran_tests: str = NEVER
     stopped_early: str = NEVER
-    result_line: str = NEVER
-    """Captures a test's name and its outcome, where `ok` is a pass."""
     failure_line: str = NEVER
-    """Captures a failing test's name, for a runner that does not name the passing ones."""
+    """Captures a failing test's name."""
     summary_line: str = NEVER
-    """Captures a failing test's name and its message. Only summaries of a failure use it."""
+    """Captures a failing test's name and its message."""
     error_line: str = NEVER
     """Captures the error that failed a test."""
     assertion_line: str = NEVER
     """A failed assertion, without the line's indentation."""
     trim_output: Callable[[str], str] | None = None
 
-    request_report: Callable[[Mapping[str, str], ReportRequest], dict[str, str]] | None = None
-    """Given the environment, returns the variables that pass the request on to the runner."""
-    own_reports: Callable[[str, Path, Mapping[str, str]], list[Path]] | None = None
-    """Given a command, its folder and its environment, where the project may have it report."""
-    report_refused: str = NEVER
-    """Matches its output if the project has turned such reports off."""
     list_only: str = NEVER
     """Matches a command that is meant to list tests without running them."""
 
-    coverage_command: Callable[[ProjectFiles, str, str], str | None] | None = None
-    """Given a test command and a report's path, returns a command that measures coverage."""
     coverage_data_variable: str = ""
     """The variable that moves its raw coverage data out of the project."""
-    coverage_missing: tuple[str, str] | None = None
-    """What it prints if it cannot measure coverage, and what to tell the user then."""
 
 
 class Manifest(NamedTuple):
@@ -296,6 +275,15 @@ class Language:
     """Keys in runners' settings that choose no test."""
     syntax_error: str = NEVER
     """The line of output that says that a file does not parse."""
+    test_mistake: str = NEVER
+    """The line of output that shows a test to be wrong, whatever the code under test does."""
+    undefined_name: str = NEVER
+    """Captures, in a line of output, a name that is used without a qualifier and is not defined."""
+    tests_share_names: bool = False
+    """Whether tests can use the names of the code under test without importing them."""
+    unmet_expectation: str = NEVER
+    """The line of output that shows that the code lacks a name, a signature or a value which a
+    test relies on before it asserts."""
     tests: TestSyntax | None = None
     """Without it, test files are compared by line."""
     control_statements: tuple[bytes, bytes] | None = None

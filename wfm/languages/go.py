@@ -118,6 +118,15 @@ class Go(Language):
         Manifest("go.work", differs=_workspace_differs),
     )
     syntax_error = r"\.go:\d+:\d+: (?:syntax error|expected)"
+    test_mistake = r"\.go:\d+:\d+: .*(?: and not used| but not used|redeclared|no new variables)"
+    undefined_name = r"\.go:\d+:\d+: undefined: (\w+)$"
+    tests_share_names = True
+    unmet_expectation = (
+        r"\.go:\d+:\d+: .*(?:undefined|unknown field|(?:too many|not enough) arguments|cannot use"
+        r"|assignment mismatch|mismatched types|truncated|used as value|no required module"
+        r"|is not in (?:std|GOROOT))|no non-test Go files"
+        r"|^panic: runtime error: (?:invalid memory address|index out of range)"
+    )
     tests = _Tests()
 
     linters = ("go vet", "gofmt", "goimports", "golangci-lint", "staticcheck")

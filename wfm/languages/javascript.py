@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 
 
 _PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-_NPM_TEST = r"(npm|pnpm|yarn) (run )?test"
 _TEST = r"[fx]?(?:it|test|specify)|(?:it|test)[A-Z]\w*|\w+Test(?:er)?|bench|Scenario"
 _GROUP = r"[fx]?(?:describe|context|suite)"
 _NOT_CHECKS = r"test|end|plan|pass|log|comment|diagnostic|skip|todo|teardown|timeout|after|before"
@@ -75,23 +74,6 @@ def _config_files(runner: str) -> tuple[str, ...]:
     return tuple(f"{runner}.{name}.*" for name in ("config", "*.config", "setup"))
 
 
-def _jest_coverage(project: ProjectFiles, test: str, report: str) -> str | None:
-    is_jest = project.contains("package.json", rb'"test"\s*:\s*"jest\b[^";&|]*"')
-    if not (is_jest and re.fullmatch(_NPM_TEST, test)):
-        return None
-    separator = " --" if test.startswith("npm") else ""
-    return f"{test}{separator} --coverage --coverageReporters=lcovonly"
-
-
-def _coverage_wrapper(name: str, *settings_files: str) -> Runner:
-    def command(project: ProjectFiles, test: str, report: str) -> str | None:
-        program = f"node_modules/.bin/{name}"
-        applies = re.fullmatch(_NPM_TEST, test) and (project.root / program).exists()
-        return f"{program} --reporter=lcovonly {test}" if applies else None
-
-    return Runner(name, settings_files, coverage_command=command)
-
-
 _RUNNERS = (
     Runner(
         "jest",
@@ -101,7 +83,6 @@ _RUNNERS = (
         ran_tests=r"\b[1-9]\d* (?:passed|failed)\b",
         summary_line=r"^ *● (?!Console$)(\S.*)()",
         assertion_line=r"expect\(.*",
-        coverage_command=_jest_coverage,
     ),
     Runner(
         "vitest",
@@ -136,8 +117,8 @@ _RUNNERS = (
     Runner("karma", ("karma.conf.*",)),
     Runner("jasmine", ("jasmine.json", "jasmine.mjs")),
     Runner("tap", (".taprc",)),
-    _coverage_wrapper("c8", ".c8rc", ".c8rc.json"),
-    _coverage_wrapper("nyc", ".nycrc", ".nycrc.*", "nyc.config.*"),
+    Runner("c8", (".c8rc", ".c8rc.json")),
+    Runner("nyc", (".nycrc", ".nycrc.*", "nyc.config.*")),
 )
 
 
@@ -234,6 +215,18 @@ class _Tests(TestSyntax):
 class _Dialect(Language):
     """What JavaScript and TypeScript have in common. `JavaScript` lists the tools of both."""
 
+    syntax_error = rf"{SYNTAX_ERROR}|\bTS1\d{{3}}:"
+    test_mistake = (
+        r"\bTS(?:6133|2451):|Invalid Chai property|Assignment to constant variable"
+        r"|TypeError: .*(?:\bexpect\)?\(.*\)(?:\.\w+)+|\bassert\.\w+) is not a function"
+        r"|ReferenceError: Cannot access "
+    )
+    undefined_name = r"(?:ReferenceError: (?=\w+ is not defined)|Cannot find name ')(\w+)"
+    unmet_expectation = (
+        r"Cannot find module|Failed to (?:load url|resolve import)|does not provide an export"
+        r"|Named export .* not found|is not (?:a function|a constructor|iterable)\b"
+        r"|Cannot (?:read propert|destructure)|Error: Command failed|\bTS2\d{3}:"
+    )
     tests = _Tests()
     code = JavaScriptCode()
     mutator = "wfm.languages.mutators.javascript:TypeScriptMutator"
@@ -305,7 +298,6 @@ class JavaScript(_Dialect):
         Manifest("deno.jsonc", settings=("test", "exclude"), scripts=("tasks",)),
         Manifest("bunfig.toml", settings=("test", "preload")),
     )
-    syntax_error = SYNTAX_ERROR
 
     linters = ("eslint", "prettier", "biome", "oxlint", "standard", "stylelint", "markdownlint")
     interpreter = "node"

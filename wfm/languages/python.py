@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from wfm.errors import InputError
 from wfm.languages.assertions import Assertion, call_parts, of_condition, of_matcher
 from wfm.languages.base import (
     SKIP_CALL,
@@ -19,7 +18,6 @@ from wfm.languages.base import (
     Package,
     Parser,
     ProjectFiles,
-    ReportRequest,
     Runner,
     TestSyntax,
 )
@@ -48,11 +46,6 @@ if TYPE_CHECKING:
 
 
 _TEST_FILE = r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$"
-_PYTEST_SETTINGS = (
-    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
-    *("pyproject.toml", "tox.ini", "setup.cfg"),
-)
-_JUNIT_OPTION = r"""'--junit-?xml=([^']+)'|--junit-?xml[=\s]+(?:"([^"]+)"|'([^']+)'|([^\s"']+))"""
 _INI_SECTIONS = r"(?:tool:)?pytest|coverage:.*|tox(?::tox)?|testenv(?::.*)?"
 _SETUP = (
     r"(?:setup|teardown)(?:_(?:module|class|function|method))?|async(?:SetUp|TearDown)"
@@ -65,66 +58,10 @@ _PYTEST_HOOK = r"pytest_\w+|collect_ignore\w*"
 _EXAMPLE = r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|'''))[ \t]*\S.*)*"
 
 
-def _request_pytest_report(env: Mapping[str, str], request: ReportRequest) -> dict[str, str]:
-    import shlex
-
-    options = [env.get("PYTEST_ADDOPTS", "")]
-    if request.junit:
-        options.append(f"--junitxml={shlex.quote(str(request.junit))}")
-    if request.past_import_errors:
-        options.append("--continue-on-collection-errors")
-    return {"PYTEST_ADDOPTS": " ".join(options)}
-
-
-def _own_pytest_reports(command: str, cwd: Path, env: Mapping[str, str]) -> list[Path]:
-    """Where `addopts` or its variable sends the report, from any folder that `command` names."""
-    import string
-
-    from wfm.command_words import words
-
-    named = [cwd / word.rpartition("=")[2] for word in words(command) if "\0" not in word]
-    folders = [cwd, *filter(os.path.isdir, named)]
-    files = [folder / name for folder in folders for name in _PYTEST_SETTINGS]
-    files += [file for file in named if file.suffix in (".ini", ".cfg", ".toml")]
-    options = [env.get("PYTEST_ADDOPTS", ""), *map(_addopts, filter(os.path.isfile, files))]
-    targets = ("".join(found) for text in options for found in re.findall(_JUNIT_OPTION, text))
-    paths = [string.Template(target).safe_substitute(env) for target in targets]
-    reports = (folder / os.path.expanduser(path) for path in paths for folder in folders)  # noqa: PTH111
-    return list(dict.fromkeys(report.resolve() for report in reports))
-
-
-def _addopts(file: Path) -> str:
-    """The options that a settings file gives pytest. pytest itself reports a broken file."""
-    import configparser
-    import shlex
-    import tomllib
-
-    from wfm.readers import decode, read_file
-
-    try:
-        if "junit" not in (text := decode(read_file(file, str(file)))):
-            return ""
-        if file.suffix == ".toml":
-            document = tomllib.loads(text)
-            table = document.get("tool", document).get("pytest", {})
-            options = table.get("ini_options", table).get("addopts", "")
-            return options if isinstance(options, str) else shlex.join(options)
-        (ini := configparser.RawConfigParser(strict=False)).read_string(text)
-        return " ".join(ini.get(name, "addopts", fallback="") for name in ("pytest", "tool:pytest"))
-    except (InputError, ValueError, TypeError, AttributeError, configparser.Error):
-        return ""
-
-
 def _trim_pytest_output(output: str) -> str:
     """pytest ends by listing every failure, which would crowd out the traceback that says why."""
-    output = re.sub(r"(?m)^-+ generated xml file: .*\n", "", output)
     failures = r"(?m)^((?:(?:FAILED|ERROR) .*\n){5})((?:(?:FAILED|ERROR) .*\n){2,})"
     return re.sub(failures, lambda m: f"{m[1]}[and {len(m[2].splitlines())} more]\n", output)
-
-
-def _pytest_coverage(project: ProjectFiles, test: str, report: str) -> str | None:
-    ends_in_pytest = re.search(r"\bpytest\b[^;&|]*$", test)
-    return f'{test} --cov --cov-report=xml:"{report}"' if ends_in_pytest else None
 
 
 _RUNNERS = (
@@ -144,15 +81,7 @@ _RUNNERS = (
         ),
         error_line=r"^E {2,}(\S.*)",
         trim_output=_trim_pytest_output,
-        request_report=_request_pytest_report,
-        own_reports=_own_pytest_reports,
-        report_refused=r": error: unrecognized arguments: .*--junitxml=",
         list_only=r"--co(?!v)",
-        coverage_command=_pytest_coverage,
-        coverage_missing=(
-            "unrecognized arguments: --cov",
-            "pytest cannot measure coverage; install pytest-cov",
-        ),
     ),
     Runner(
         "unittest",
@@ -299,6 +228,17 @@ class Python(Language):
     )
     harmless_settings = ("markers", "deps", "extras", "dependencies", "dependency_groups")
     syntax_error = SYNTAX_ERROR
+    test_mistake = (
+        r"^(?:E +)?(?:UnboundLocalError|AttributeError: "
+        r"(?:module '(?:pytest|unittest|mock|os|sys|re|json|math)' has|'\w+' .* 'assert\w+'))"
+    )
+    undefined_name = r"^(?:E +)?NameError: name '(\w+)'"
+    unmet_expectation = (
+        r"^(?:E +)?(?:(?:Import|ModuleNotFound|Attribute|Key|Index)Error|StopIteration"
+        r"|(?:subprocess\.)?CalledProcessError|ValueError: .* to unpack|TypeError: .*"
+        r"(?:NoneType|object is not|cannot unpack|has no len|unexpected keyword|argument.* given))"
+        r"|: error: .*\[(?:attr-defined|import-not-found|call-arg|arg-type)\]$"
+    )
     tests = _Tests()
     control_statements = (b"divmod(1, 0)  # corrupted by wfm", b"divmod(1, 1)  # appended by wfm")
 

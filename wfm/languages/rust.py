@@ -113,7 +113,7 @@ class Rust(Language):
             "cargo test",
             no_tests=r"^running 0 tests$",
             ran_tests=r"^running [1-9]\d* tests?\b",
-            result_line=r"^test (\S+) \.\.\. (ok|FAILED)\r?$",
+            failure_line=r"^test (\S+) \.\.\. FAILED\r?$",
             assertion_line=r"assertion\b.*",
         ),
         Runner("nextest", ("**/.config/nextest.toml",), takes_config=True),
@@ -141,6 +141,13 @@ class Rust(Language):
         Manifest("**/.cargo/config", settings=_CARGO_CONFIG, suffix=".toml"),
     )
     syntax_error = r"^error: (?:expected|unexpected|this file contains|mismatched closing)"
+    test_mistake = r"^error: (?:unused|cannot find macro `assert)"
+    undefined_name = r"^error\[E0425\]: cannot find value `(\w+)`"
+    tests_share_names = True
+    unmet_expectation = (
+        r"^error\[E0(?:026|061|107|277|308|369|405|412|422|423|425|432|433|531|559|560|583|599"
+        r"|603|609|616|624)\]|^error: cannot find macro|panicked at "
+    )
     tests = _Tests()
 
     linters = ("cargo check", "cargo clippy", "cargo fmt", "rustfmt")

@@ -62,8 +62,8 @@ class ChangeSet:
         }
         """Symlinks, submodules and huge files, which the scratch tree has as the base does."""
         paths = (path for path in self.after.overlay if not test_files.is_test(path))
-        self.not_code = {path for path in paths if _is_not_code(path)}
-        self.not_code |= {path for path in self.not_carried if _is_not_code(path) or is_prose(path)}
+        self.not_code = {path for path in paths if is_not_code(path)}
+        self.not_code |= {path for path in self.not_carried if is_not_code(path) or is_prose(path)}
 
     def count_as_code(self, recording: Recording) -> None:
         """Judge the files that only their place or name made seem like settings or docs."""
@@ -109,7 +109,7 @@ class ChangeSet:
                     yield Piece(fix, path, span, own, symbol, outline.test_lines)
 
 
-def _is_not_code(path: str) -> bool:
+def is_not_code(path: str) -> bool:
     return matcher(_NOT_CODE)(path) or _is_settings(path)
 
 
@@ -125,6 +125,15 @@ def _written_lines(file: FileChange) -> list[range]:
     return [range(run.start + 1, run.stop + 1) for _, run in changed_lines(old, new) if run]
 
 
+def inline_test_lines(source: Source) -> set[int]:
+    root = source.tree.node if source.tree else None
+    syntax = source.language.tests if source.language else None
+    inline = syntax.inline_places(root).values() if root and syntax else ()
+    places = (place for some, _ in inline for place in some)
+    line_at = functools.partial(bisect.bisect_right, source.line_starts)
+    return {n for p in places for n in range(line_at(p.start), line_at(p.end - 1) + 1)}
+
+
 class _Outline:
     """The outermost functions of a file, and its inline tests."""
 
@@ -132,13 +141,7 @@ class _Outline:
         self._data = source.data
         root = source.tree.node if source.tree else None
         self._functions = list(_functions(root, source.syntax.functions)) if root else []
-        syntax = source.language.tests if source.language else None
-        inline = syntax.inline_places(root).values() if root and syntax else ()
-        places = (place for some, _ in inline for place in some)
-        line_at = functools.partial(bisect.bisect_right, source.line_starts)
-        self.test_lines = {
-            n for p in places for n in range(line_at(p.start), line_at(p.end - 1) + 1)
-        }
+        self.test_lines = inline_test_lines(source)
 
     def cut(self, lines: range) -> Iterator[tuple[range, str]]:
         """Cut after each function that the lines touch. Each part comes with its name."""

@@ -20,7 +20,9 @@ __all__ = [
     "Note",
     "TestChanges",
     "WrittenTest",
+    "is_loaded_by",
     "judge_tests",
+    "load_unit",
     "match",
     "without_source_changes",
 ]
@@ -84,6 +86,23 @@ def match(written: WrittenTest, recorded: RecordedTest) -> bool:
         return name.partition("[")[0] == written.name
     title = ".*".join(map(re.escape, re.split(_PLACEHOLDER, written.name.replace("%%", "%"))))
     return bool(re.fullmatch(rf"(?s){title}(?: > .*| \(\d+\)| #\d+)?", name))
+
+
+def load_unit(written: WrittenTest) -> str | None:
+    """The name that has a runner load a test's file. `None` if the file alone does not tell."""
+    file = PurePosixPath(written.path)
+    return {".go": str(file.parent), ".rs": None}.get(file.suffix, written.path)
+
+
+def is_loaded_by(entry: str, path: str) -> bool:
+    """Whether the `load error` entry of this name keeps the tests of a file from running."""
+    file, unit = PurePosixPath(path), PurePosixPath(entry.partition("::")[0])
+    if file.suffix == ".go":
+        return file.parent == unit
+    syntax = language.tests if (language := languages.language_of(path)) else None
+    is_root = file.suffix == unit.suffix == ".rs" and unit.stem in ("lib", "main")
+    is_shared = is_root or (syntax is not None and unit.name == syntax.fixture_file)
+    return file == unit or (is_shared and file.is_relative_to(unit.parent))
 
 
 def _matches_in_crate(written: WrittenTest, recorded: RecordedTest) -> bool:

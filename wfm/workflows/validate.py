@@ -116,12 +116,13 @@ def commands(workflow: Workflow) -> Iterator[tuple[Location, str, list[str]]]:
         for number, gate in enumerate(phase.gates):
             if template := gate_command(gate):
                 guards = [phase.when or "true", gate.when or "true"]
-                guards += ["commands.test"] * bool(gate.prove)  # It also works without tests.
+                if gate.prove or (gate.coverage and not gate.command):  # They work without tests.
+                    guards.append("commands.test")
                 yield ("phases", at, "gates", number), template, guards
 
 
 def gate_command(gate: Gate) -> str | None:
-    measure = gate.coverage and (gate.command or "{{ commands.coverage }}")
+    measure = gate.coverage and (gate.command or "{{ commands.test }}")
     return gate.passes or gate.fails or measure or ("{{ commands.test }}" if gate.prove else None)
 
 

@@ -67,7 +67,9 @@ def phase_variables(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     given |= {gate.into: False for gate in phase.gates if gate.into}
     given |= {f"{gate.into}_complaint": "" for gate in phase.gates if gate.into}
     given |= {"proved": False, "proof_summary": ""} if any(g.prove for g in phase.gates) else {}
-    return given | ({"measured_coverage": 0} if any(g.coverage for g in phase.gates) else {})
+    given |= {"red_tests": []} if any(gate.fails for gate in phase.gates) else {}
+    measures = any(gate.coverage for gate in phase.gates)
+    return given | ({"measured_coverage": 0, "coverage_gap": ""} if measures else {})
 
 
 def _gives_findings(phase: Phase) -> bool:

@@ -132,10 +132,10 @@ COBERTURA = """<coverage line-rate="1"><sources><source>src</source></sources>
 @pytest.mark.parametrize("place", ["$WFM_COVERAGE", "coverage.xml"])
 def test_coverage_is_read_from_either_format_less_the_tests(quick, report, place):
     configure(quick.write({"report": report}), coverage=f"cp report {place}")
-    driver = gated(quick, "coverage: 80")
+    driver = gated(quick, "{coverage: 80, of: project}")
     driver.do("a")
     assert "coverage is 50%, and 80% is needed; add tests for src/a.txt:2" in driver.refusal
-    assert gated(quick, "coverage: 50").do("a").status == "completed"
+    assert gated(quick, "{coverage: 50, of: project}").do("a").status == "completed"
 
 
 def test_a_coverage_report_that_the_command_did_not_write_is_not_evidence(quick):
@@ -146,7 +146,7 @@ def test_a_coverage_report_that_the_command_did_not_write_is_not_evidence(quick)
 
 def test_coverage_of_the_changes_counts_only_their_lines(quick):
     configure(quick.write({"report": LCOV, "src/a.txt": "a\nb\n"}), coverage="cp report lcov.info")
-    driver = gated(quick, "{coverage: 100, of: changes}")
+    driver = gated(quick, "coverage: 100")
     driver.do("a", {"src/a.txt": "new\nb\n", "src/unloaded.txt": "x\n"})
     assert "add tests for src/unloaded.txt:1" in driver.refusal
     (quick.root / "src/unloaded.txt").unlink()

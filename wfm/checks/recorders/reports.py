@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from wfm import languages
+from wfm import languages, readers
 from wfm.checks import coverage
-from wfm.checks.output import read_cases
-from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording, Span, Status
+from wfm.checks.recording import OUTSIDE_TESTS, RecordedTest, Recording, Span
 from wfm.errors import WfmError
 
 SUFFIXES = (".xml", ".info", ".lcov")
@@ -17,11 +16,18 @@ SUFFIXES = (".xml", ".info", ".lcov")
 
 def add_tests(reports: Iterable[Path], recording: Recording) -> None:
     seen = Counter[str]()
-    for case in (case for file in reports if file.suffix == ".xml" for case in read_cases(file)):
-        seen[case.name] += 1
-        name = f"{case.name}[{seen[case.name]}]" if seen[case.name] > 1 else case.name
-        status: Status = "passed" if case.passed else "failed"
-        recording.add_test(RecordedTest(name, status, message=case.problem))
+    for test in (test for file in reports if file.suffix == ".xml" for test in read_tests(file)):
+        seen[test.name] += 1
+        name = f"{test.name}[{seen[test.name]}]" if seen[test.name] > 1 else test.name
+        recording.add_test(test._replace(name=name))
+
+
+def read_tests(report: Path) -> list[RecordedTest]:
+    """The tests in a JUnit report, except those that were skipped."""
+    try:
+        return list(_tests(report)) if report.stat().st_size <= readers.MAX_BYTES else []
+    except ValueError:  # Left by a crash. Its tests then count as not run.
+        return []
 
 
 def add_coverage(
@@ -36,6 +42,15 @@ def add_coverage(
                     file.loaded_by |= OUTSIDE_TESTS * any(lines.values())
                     if not languages.parsable_language(path):
                         file.counted_lines = sorted({*(file.counted_lines or ()), *lines})
+
+
+def _tests(report: Path) -> Iterator[RecordedTest]:
+    for case in readers.xml_elements(report, "testcase"):
+        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
+        if problems := [*case.iterfind("failure"), *case.iterfind("error")]:
+            yield RecordedTest(name, "failed", message=problems[0].text or "")
+        elif case.find("skipped") is None:
+            yield RecordedTest(name, "passed")
 
 
 def _spans(path: str, lines: dict[int, bool]) -> Iterator[Span]:

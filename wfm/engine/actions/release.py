@@ -55,15 +55,12 @@ def repeat_checks(
 
 def _run(context: ActionContext, workspace: "Workspace", command: str) -> "Result":
     from wfm.checks.recording import Request
-    from wfm.checks.run import run_check
     from wfm.checks.suite import ChangeSuite
     from wfm.checks.time_limit import NO_LIMIT
 
     workspace.env["WFM_RUN"] = context.run
-    if command in context.may_have_failures:  # The tests' names are needed.
-        ran, _ = ChangeSuite(command).execute(workspace, Request(on_failure="continue"), NO_LIMIT)
-    else:
-        ran = run_check(workspace.run, command, workspace.path, workspace.env)
+    request = Request(on_failure="continue") if command in context.may_have_failures else Request()
+    ran, _ = ChangeSuite(command).execute(workspace, request, NO_LIMIT)
     return ran.after_edits(workspace.clean_up()).result(workspace.redact)
 
 

@@ -12,7 +12,7 @@ _GATES = {
     "file": "wfm.engine.gates.files:FILE_GATE",
     "unchanged": "wfm.engine.gates.files:UNCHANGED_GATE",
     "protected": "wfm.engine.gates.files:PROTECTED_GATE",
-    "fails": "wfm.engine.gates.tests:FAILS_GATE",
+    "fails": "wfm.engine.gates.fails:FAILS_GATE",
     "passes": "wfm.engine.gates.tests:PASSES_GATE",
     "prove": "wfm.engine.gates.proof:PROVE_GATE",
     "tested": "wfm.engine.gates.plan:TESTED_GATE",

@@ -21,15 +21,16 @@ from wfm.text import short_hash
 from wfm.workflows.templates import ShellCommand
 
 
-def record_pass(run: WorkflowRun, gate_kind: str, command: ShellCommand) -> None:
-    """Save the signatures for a check that has just passed.
+def record_pass(
+    run: WorkflowRun, gate_kind: str, command: ShellCommand, since: int | None = None
+) -> None:
+    """Save the signatures for a check that has just passed. `since` is when it started, in
+    nanoseconds, if it was not the last command.
 
     Code that was written while it ran may be its own output, or an edit that it never saw. The pass
     can be reused only once two runs of the check have written the same files.
     """
-    started = next(event.at for event in reversed(run.events) if event.kind == "working")
-    # The event's time is rounded down to a millisecond.
-    found = _survey(run, int(datetime.fromisoformat(started).timestamp() * 1e9) + 10**6)
+    found = _survey(run, since or _last_command_start(run))
     notes, key = load_state(_file(run)), _key(gate_kind, command)
     written = short_hash(ascii(found.written), 16)
     is_settled = not found.written or notes.get(key, {}).get("written") == written
@@ -55,6 +56,12 @@ def outdated(run: WorkflowRun, passed_gates: Iterable[PassedGate]) -> list[Passe
         return passed.tree == state.tree and _holds(note, now, packages)
 
     return [passed for passed in passed_gates if not holds(passed)]
+
+
+def _last_command_start(run: WorkflowRun) -> int:
+    started = next(event.at for event in reversed(run.events) if event.kind == "working")
+    # The event's time is rounded down to a millisecond.
+    return int(datetime.fromisoformat(started).timestamp() * 1e9) + 10**6
 
 
 def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], str | None]) -> bool:

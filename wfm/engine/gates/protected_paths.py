@@ -9,8 +9,8 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from typing import Literal
+from dataclasses import asdict, replace
+from typing import Literal, NamedTuple
 
 from wfm.checks import ignored_tests, scripts
 from wfm.checks.test_files import can_affect_tests, is_settings, settings_patterns
@@ -25,6 +25,7 @@ from wfm.git import objects
 from wfm.git.renames import renamed_since
 from wfm.git.snapshot import GONE
 from wfm.globs import as_regexes, matching
+from wfm.languages import parsable_language
 from wfm.paths import LOCAL
 from wfm.readers import is_readable
 from wfm.runs import protected_paths
@@ -36,6 +37,13 @@ _SHOWN = 10
 _MAX_COPY = 2**20
 _NOT_KEPT = b"\0"
 _PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
+
+
+class _Edited(NamedTuple):
+    original: bytes | None
+    edits: str
+    advice: str
+    """How to undo them."""
 
 
 def violations(context: GateContext) -> list[Refusal]:
@@ -73,7 +81,8 @@ def rules(run: WorkflowRun, phase: Phase | None) -> list[PathRule]:
         exempt = [*allowed, *as_regexes(freeze.exceptions)]
         if freeze.of_tests:
             # Only the gate can tell a new fixture from a change to what the old tests do.
-            frozen = _exact_regex(_existing_paths(run, freeze.tree, freeze.patterns))
+            paths = set(_existing_paths(run, freeze.tree, freeze.patterns))
+            frozen = _exact_regex(paths - _repairable(run, owner, freeze))
             settings = as_regexes(settings_patterns())
             why = f"was frozen when {owner} passed; put new tests in a new file"
             found.append(PathRule([*frozen, *settings], exempt, why))
@@ -118,30 +127,72 @@ def follow_renames(run: WorkflowRun) -> None:
 
 def _frozen_violations(context: GateContext) -> Iterator[Refusal]:
     run = context.run
-    for (phase, _), freeze in run.state.freezes.items():
-        exempt = [*freeze.exceptions, *run.state.allowed]
-        in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
-        changed = matching(sorted({*in_tree, *ignored}), ["*"], exempt)
-        named = set(matching(changed, freeze.patterns))
-        for path in changed:
-            if path not in named and not (freeze.of_tests and can_affect_tests(path)):
+    for (phase, gate), freeze in list(run.state.freezes.items()):
+        edited, ignored = _edited_files(run, freeze)
+        repairable = _repairable(run, phase, freeze) - ignored
+        tried = {p: e.original for p, e in edited.items() if p in repairable and e.original}
+        objections = _check_repairs(run, phase, gate, tried) if tried else {}
+        for path, (original, edits, advice) in edited.items():
+            if path in tried and path not in objections:
                 continue
-            original, advice = _original(run, freeze, path)
-            if (copy := ignored.get(path)) is not None:
-                original, advice = copy, _offer_copy(run, path, copy)
             why = "is protected, and has changed"
             if freeze.of_tests:
-                if not (edits := _test_edits(run, freeze, path, original, is_test=path in named)):
-                    continue
                 why = f"was frozen when {phase} passed, and has been edited ({edits})"
+                why += f": {objections[path]}" if objections.get(path) else ""
             remedy: Literal["delete", "restore"] = "delete" if original is None else "restore"
-            if path not in named and original is not None:
-                advice = f"undo that part, or {advice}"
             # Only a file of the tree can be put back from git.
             tree_path = None if path in ignored else path
             advice = "wfm has put it back" if run.state.headless and tree_path else advice
             message = f"{path} {why}; {advice}. {_allow_hint(path)}"
             yield Refusal("protected", message, path=tree_path, remedy=remedy, targets=[path])
+
+
+def _edited_files(run: WorkflowRun, freeze: Freeze) -> tuple[dict[str, _Edited], set[str]]:
+    """The files that break a freeze, and which of them git ignores."""
+    exempt, entries = (
+        [*freeze.exceptions, *run.state.allowed],
+        run.state.trees[run.state.tree].files,
+    )
+    in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
+    changed = matching(sorted({*in_tree, *ignored}), ["*"], exempt)
+    named, found = set(matching(changed, freeze.patterns)), {}
+    for path in changed:
+        if path not in named and not (freeze.of_tests and can_affect_tests(path)):
+            continue
+        if path in freeze.repaired and freeze.repaired[path] == entries.get(path):
+            continue
+        original, advice = _original(run, freeze, path)
+        if (copy := ignored.get(path)) is not None:
+            original, advice = copy, _offer_copy(run, path, copy)
+        edits = freeze.of_tests and _test_edits(run, freeze, path, original, is_test=path in named)
+        if path not in named and original is not None:
+            advice = f"undo that part, or {advice}"
+        if edits or not freeze.of_tests:
+            found[path] = _Edited(original, edits or "", advice)
+    return found, set(ignored)
+
+
+def _repairable(run: WorkflowRun, phase: str, freeze: Freeze) -> set[str]:
+    """The files in which `phase` wrote tests that wfm can read and run by name."""
+    state = run.state
+    if not (freeze.of_tests and any(state.awaited_tests.get(phase, {}).values())):
+        return set()
+    changed = state.trees[freeze.tree].changed_since(state.trees[state.phases[phase].first_start])
+    return {path for path in changed if parsable_language(path) and not is_settings(path)}
+
+
+def _check_repairs(
+    run: WorkflowRun, phase: str, gate: int, frozen: dict[str, bytes]
+) -> dict[str, str]:
+    """Record the repairs among these files, and return the objections to the others."""
+    from wfm.engine.gates import repairs  # Slow to import.
+
+    objections = repairs.objections(run, phase, frozen)
+    freeze, entries = run.state.freezes[phase, gate], run.state.trees[run.state.tree].files
+    if repaired := {path: entries[path] for path in frozen if path not in objections}:
+        freeze = replace(freeze, repaired=freeze.repaired | repaired)
+        run.record("froze", phase=phase, gate=gate, freeze=asdict(freeze), paths=sorted(repaired))
+    return objections
 
 
 def _ignored_changes(run: WorkflowRun, freeze: Freeze) -> dict[str, bytes | None]:
@@ -234,7 +285,7 @@ def _existing_paths(run: WorkflowRun, tree: str, patterns: list[str]) -> list[st
     return matching((path for path in {*committed, *files} if files.get(path) != GONE), patterns)
 
 
-def _exact_regex(paths: list[str]) -> Iterable[str]:
+def _exact_regex(paths: set[str]) -> Iterable[str]:
     return [f"(?:{'|'.join(map(re.escape, sorted(paths)))})$"] if paths else []
 
 

@@ -1,35 +1,34 @@
-"""The gates `passes` and `fails`, which run the tests."""
+"""The gate `passes`, and the rule that tests which were seen to fail must be seen to pass."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import asdict, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Any
 
-from wfm import languages
 from wfm.checks import scripts
-from wfm.checks.output import Case, hash_parameters
-from wfm.checks.test_files import test_patterns
+from wfm.checks.recording import Request
 from wfm.engine import commands
 from wfm.engine.commands import Execution
-from wfm.engine.gates import freshness, protected_paths
+from wfm.engine.gates import freshness
 from wfm.engine.gates.base import GateContext, GateKind
-from wfm.engine.state.model import Freeze, Refusal
+from wfm.engine.state.model import Refusal, RunState
 from wfm.engine.state.variables import Scope
-from wfm.globs import matching
-from wfm.text import join_first, short_hash
+from wfm.engine.workflow_run import WorkflowRun
+from wfm.text import join_first
 from wfm.workflows.model import Gate
 from wfm.workflows.templates import ShellCommand
 
-_NO_NEW_FAILURE = "no new test was seen to fail"
+_NAMES_KEPT = 5
 
 
 def describe_passes(scope: Scope, gate: Gate) -> str:
-    return f"`{scope.command(gate.passes or '').shown}` passes"
+    but = ", apart from tests that failed before" if gate.allow_failing else ""
+    return f"`{scope.command(gate.passes or '').shown}` passes{but}"
 
 
 def check_passes(context: GateContext, gate: Gate) -> Iterator[Refusal]:
-    """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
+    """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail. With
+    `allow_failing: true`, tests that failed in the same way before the run do not count."""
     command = context.scope.command(gate.passes or "")
     return require_pass(context, command, allow_failing=gate.allow_failing)
 
@@ -37,31 +36,63 @@ def check_passes(context: GateContext, gate: Gate) -> Iterator[Refusal]:
 def require_pass(
     context: GateContext, command: ShellCommand, *, allow_failing: bool = False
 ) -> Iterator[Refusal]:
-    state = context.run.state
+    run = context.run
     if not command.script.strip():
         yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)
         return
-    has_passed = state.last_passes.get(command.shown) == state.tree
-    if not (has_passed and freshness.is_fresh(context.run, "passes", command)):
-        execution = commands.check(context.run, context.phase.id, command)
-        passed = {case.name for case in execution.cases if case.passed}
-        missing = list(require_awaited(context, command, passed))
-        context.log(execution, holds=not missing)
-        if execution.result.outcome != "passed":
-            yield execution.refusal("passes")
+    has_passed = run.state.last_passes.get(command.shown) == run.state.tree
+    has_passed = has_passed or (allow_failing and _was_excused(run, command))
+    if not (has_passed and freshness.is_fresh(run, "passes", command)):
+        execution, refusal = run_to_pass(context, "passes", command, allow_failing=allow_failing)
+        if refusal:
+            yield refusal
             return
-        if missing:
-            yield replace(missing[0], output=execution.result.output)
-            return
-        freshness.record_pass(context.run, "passes", command)
+        freshness.record_pass(run, "passes", command, since=execution.started)
     context.mark_passed(command)
+
+
+def run_to_pass(
+    context: GateContext,
+    kind: str,
+    command: ShellCommand,
+    *,
+    allow_failing: bool,
+    measure: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+) -> tuple[Execution, Refusal | None]:
+    """Run and record the command of a gate of this `kind`."""
+    run, needs_names = context.run, bool(allow_failing or _awaited(context.run.state, command))
+    request = Request(None, tuple(measure), "continue" if allow_failing else "as configured")
+    execution = commands.check(
+        run, context.phase.id, command, request, env, needs_names=needs_names
+    )
+    result, facts = execution.result, dict[str, object]()
+    if result.outcome == "passed":
+        refusal = None
+    elif allow_failing and result.outcome == "failed" and result.recording.having("failed"):
+        excused, refusal = _excuse(context, kind, execution)
+        facts = {} if refusal else _excuse_facts(run, execution, excused)
+    else:
+        refusal = execution.refusal(kind)
+    hidden = require_awaited(context, command, result.recording.having("passed"))
+    if not refusal and (missing := next(hidden, None)):
+        refusal, facts = replace(missing, gate=kind, output=result.output), {}
+    context.log(execution, holds=kind == "passes" and not refusal, **facts)
+    return execution, refusal
 
 
 def require_awaited(
     context: GateContext, command: ShellCommand, passed: Collection[str]
 ) -> Iterator[Refusal]:
     """The tests that an earlier phase saw fail under `command` must be among those `passed`."""
-    if missing := _missing_tests(context, command, passed):
+    state = context.run.state
+    released = {PurePosixPath(path).stem for path in state.allowed}
+    missing = [
+        name
+        for name in _awaited(state, command)
+        if released.isdisjoint(_parts(name)) and not any(covers(name, test) for test in passed)
+    ]
+    if missing:
         message = (
             f"`{command.shown}` succeeded without running {join_first(missing, 5)}, which "
             "failed before; undo what hides it, or have the user `wfm modify --allow` its file"
@@ -69,166 +100,68 @@ def require_awaited(
         yield Refusal("passes", message)
 
 
-def describe_fails(scope: Scope, gate: Gate) -> str:
-    return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
-
-
-def prepare_fails(context: GateContext, gate: Gate) -> None:
-    """Record what fails before the phase, so that it does not count as a new failure."""
-    if context.gate not in context.run.state.phases[context.phase.id].baselines:
-        before = commands.check(
-            context.run, context.phase.id, context.scope.command(gate.fails or "")
-        )
-        context.run.record(
-            "baselined",
-            phase=context.phase.id,
-            gate=context.gate,
-            outcome=before.result.outcome,
-            gist=_output_digest(before),
-            failing=[case.name for case in before.cases if not case.passed],
-            # Digests, as a suite can have many thousands.
-            passing=" ".join(short_hash(case.name, 8) for case in before.cases if case.passed),
-        )
-
-
-def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
-    """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
-    run, progress = context.run, context.run.state.phases[context.phase.id]
-    patterns = context.scope.paths(gate.tests) or list(test_patterns())
-    changed = context.run.state.changed_since(progress.first_start)
-    # A test that someone had written, and not committed, before the run is new too.
-    uncommitted = matching(run.state.trees[run.state.first_tree].files, patterns)
-    execution = commands.check(run, context.phase.id, context.scope.command(gate.fails or ""))
-    context.log(execution, holds=False)
-    shown, output = f"`{execution.command.shown}`", execution.result.output
-    if execution.result.outcome == "passed":
-        remedy = "write a test of what is missing, and leave the implementation for later"
-        yield Refusal("fails", f"{_NO_NEW_FAILURE}: {shown} passed; {remedy}", output[-300:])
-        return
-    if execution.result.outcome != "failed":
-        yield execution.refusal("fails")
-        return
-    baseline, tests = progress.baselines[context.gate], matching(changed, patterns)
-    new = _new_failures(context, execution.cases, baseline, changed, tests, uncommitted)
-    if why_not := _why_no_new_failure(execution, baseline, new, changed, uncommitted):
-        yield Refusal("fails", why_not, output)
-        return
-    if not tests:
-        patterns += [p for g in context.phase.gates for p in context.scope.paths(g.file or ())]
-    freeze = Freeze(run.state.tree, patterns, of_tests=True)
-    protected_paths.save_copies(run, freeze)
-    context.found.setdefault("freezes", {})[context.gate] = asdict(freeze)
-    context.found.setdefault("awaited", {})[execution.command.shown] = [
-        case.name for case in new if case.is_traceable
-    ]
-    context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
-
-
-def _missing_tests(
-    context: GateContext, command: ShellCommand, names: Collection[str]
-) -> list[str]:
-    """The tests that failed in an earlier phase, and have not passed in this run.
-
-    A module that could not be imported counts as passed once any test of it passes.
-    """
-    state = context.run.state
+def _awaited(state: RunState, command: ShellCommand) -> list[str]:
+    """Without their parameters, which may come from the code and change with it."""
     by_phase = state.awaited_tests.values()
-    awaited = [name for tests in by_phase for name in tests.get(command.shown, ())]
-    # A test's parameters may come from the code, and change with it.
-    passed = {name.partition("[")[0] for name in names}
-    released = {PurePosixPath(path).stem for path in state.allowed}
-    return [
-        name
-        for name in dict.fromkeys(name.partition("[")[0] for name in awaited)
-        if name not in passed and released.isdisjoint(re.split(r"\.|::", name))
-        if not any(other.startswith((f"{name}::", f"{name}.")) for other in passed)
-    ]
+    names = (name for tests in by_phase for name in tests.get(command.shown, ()))
+    return list(dict.fromkeys(name.partition("[")[0] for name in names))
 
 
-def _why_no_new_failure(
-    execution: Execution,
-    baseline: dict[str, Any],
-    new: list[Case],
-    changed: list[str],
-    uncommitted: list[str],
-) -> str | None:
+def covers(awaited: str, test: str) -> bool:
+    """Whether `test` is the awaited one, or is in the awaited file that could not be loaded."""
+    if f"{test.partition('[')[0]}::".startswith(f"{awaited}::"):
+        return True
+    # Logs of format 1 may have a module's dotted name, or a name within a crate, and no path.
+    has_path = re.search(r"/|\.(?:py|rs|[cm]?[jt]sx?)(?:::|$)|^\.", awaited)
+    return not has_path and f".{'.'.join(_parts(awaited))}." in f".{'.'.join(_parts(test))}."
+
+
+def _parts(name: str) -> list[str]:
+    return re.split(r"\.py::|::|[./]", name.partition("[")[0])
+
+
+def _excuse(
+    context: GateContext, kind: str, execution: Execution
+) -> tuple[list[str], Refusal | None]:
+    """The failing tests that are not the run's fault, and a refusal if there are others."""
+    from wfm.engine import scratch_tests  # Slow to import.
+
+    run, command = context.run, execution.command
+    failing, awaited = execution.result.recording.having("failed"), _awaited(run.state, command)
+    if any(covers(name, test) for name in awaited for test in failing):
+        return [], execution.refusal(kind)
+    excused = scratch_tests.failed_at_start(run, context.phase.id, command, [*failing.values()])
+    refusal = execution.refusal(kind)
+    if not excused:
+        return [], refusal
+    if new := [name for name in failing if name not in excused]:
+        message = (
+            f"`{command.shown}` newly fails {join_first(new, 5)}; "
+            f"what failed before the run does not count ({join_first(excused, 3)})"
+        )
+        return excused, replace(refusal, message=message)
+    if not execution.result.recording.having("passed"):
+        return excused, replace(refusal, message=f"`{command.shown}` passes no test at all")
+    return excused, None
+
+
+def _excuse_facts(run: WorkflowRun, execution: Execution, names: list[str]) -> dict[str, object]:
     shown = f"`{execution.command.shown}`"
-    if not (changed or uncommitted):
-        return f"{_NO_NEW_FAILURE}: this phase has changed no file"
-    # A test that ran may legitimately report a syntax error in its input.
-    unloaded = [case.problem for case in new if "::" not in case.name]
-    is_named = any(case.is_traceable for case in new)
-    syntax_error = languages.any_of(language.syntax_error for language in languages.LANGUAGES)
-    if any(
-        map(
-            re.compile(syntax_error, re.MULTILINE).search,
-            unloaded if is_named else [execution.result.output],
-        )
-    ):
-        return "a file has a syntax error, so nothing is tested; fix it"
-    # A compile error for a missing function names no test, and neither does a script.
-    if not execution.cases:
-        is_old = (
-            baseline["outcome"] == "failed" and baseline["gist"] == _output_digest(execution) != ""
-        )
-        return (
-            f"{_NO_NEW_FAILURE}: {shown} fails as it did before"
-            if is_old and not uncommitted
-            else None
-        )
-    if new:
-        return None
-    failing = join_first([case.name for case in execution.cases if not case.passed], 3)
-    cause = f"what fails ({failing}) is not a test that you wrote" if failing else "no test failed"
-    return f"{_NO_NEW_FAILURE}: {cause}"
+    without_parameters = list(dict.fromkeys(name.partition("[")[0] for name in names))
+    listed = join_first(without_parameters, _NAMES_KEPT)
+    text = f"these tests failed before the run too, and do not count: {listed}"
+    if execution.is_cut_short:
+        text += f". They stop {shown} before its last `&&`, so the steps after them did not run"
+    elif scripts.digests(run.root, [execution.command.shown]):
+        text += f". If the script behind {shown} has steps after the tests, those may not have run"
+    return {"excused": text, "output": ""}
 
 
-def _new_failures(
-    context: GateContext,
-    cases: list[Case],
-    baseline: dict[str, Any],
-    changed: list[str],
-    tests: list[str],
-    uncommitted: list[str],
-) -> list[Case]:
-    failed_before, passed_before = set(baseline["failing"]), set(baseline["passing"].split())
-    only_tests_changed = len(tests) == len(changed)
-
-    def is_new(case: Case) -> bool:
-        if failed_before & {case.name, hash_parameters(case.name)}:
-            return _is_in(case, uncommitted)
-        if not case.is_traceable:
-            return _is_written_in(context, case, tests or changed, or_edited=only_tests_changed)
-        # An old test may have been edited. If other files were too, they may have broken it.
-        if short_hash(case.name, 8) in passed_before:
-            return only_tests_changed and _is_in(case, tests)
-        return "::" in case.name or not case.problem or _is_in(case, tests)
-
-    return [case for case in cases if not case.passed and is_new(case)]
-
-
-def _is_written_in(context: GateContext, case: Case, files: list[str], *, or_edited: bool) -> bool:
-    """For a runner that names only what fails: the name is in one of these files, and is new."""
-    run, name = context.run, case.name.encode(errors="replace")
-    for path in (path for path in files if (run.root / path).is_file()):
-        base = run.state.config.base
-        before = (run.checkout.show(base, path) if base else None) or b""
-        is_own = name in (run.root / path).read_bytes() and (or_edited or name not in before)
-        if is_own or _is_in(case, [path]):
-            return True
-    return False
-
-
-def _is_in(case: Case, files: list[str]) -> bool:
-    parts = re.split(r"[./]|::", case.name)
-    return any(PurePosixPath(file).name.partition(".")[0] in parts for file in files)
-
-
-def _output_digest(execution: Execution) -> str:
-    """A digest of the output, without the times and addresses that differ between runs."""
-    text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
-    return short_hash(text, 8) if text else ""
+def _was_excused(run: WorkflowRun, command: ShellCommand) -> bool:
+    """Whether the command's last run was on this tree, and failed only as it did before."""
+    checks = (event.data for event in reversed(run.events) if event.kind == "checked")
+    last = next((data for data in checks if data["command"] == command.shown), None)
+    return last is not None and "excused" in last and last["tree"] == run.state.tree
 
 
 PASSES_GATE = GateKind(check_passes, describe_passes)
-FAILS_GATE = GateKind(check_fails, describe_fails, prepare_fails)

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from wfm.engine import gates, memory_bank
 from wfm.engine.answers import RAW
-from wfm.engine.gates import coverage, freshness, protected_paths, tests
+from wfm.engine.gates import freshness, protected_paths, tests
 from wfm.engine.gates.base import GateContext
 from wfm.engine.headless import final_checks
 from wfm.engine.state import next_step
@@ -166,7 +166,7 @@ def _rerun_passed_gates(run: WorkflowRun) -> list[Refusal]:
             context = GateContext(run, phase, Scope(state, phase), gate=passed.gate or 0)
             gate = None if passed.gate is None else phase.gates[passed.gate]
             if gate and gate.coverage:
-                refusals = coverage.check_coverage(context, gate)
+                refusals = gates.of_kind(gate.kind).check(context, gate)
             elif passed.command.shown in rerun:  # A server may write ignored files all the time.
                 continue
             else:

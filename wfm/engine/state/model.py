@@ -165,6 +165,8 @@ class Freeze:
     exceptions: list[str] = field(default_factory=list)
     of_tests: bool = False
     """The paths are tests, so new ones may be added."""
+    repaired: dict[str, str] = field(default_factory=dict)
+    """The entry of each file whose repair has been accepted."""
 
 
 @dataclass(frozen=True)
@@ -233,7 +235,6 @@ class PhaseState:
     items: list[Any] = field(default_factory=list)
     index: int = 0
     results: list[dict[str, Any]] = field(default_factory=list)
-    baselines: dict[int, dict[str, Any]] = field(default_factory=dict)
     child: str | None = None
     context_tokens: int = 0
     """The phase's tokens in the agent's current context."""

@@ -129,7 +129,6 @@ def _on_phase_opened(state: RunState, data: EventData) -> None:
         announced=data.get("announce", ""),
         items=data.get("items", []),
         results=old.results,
-        baselines=old.baselines,
     )
     state.passed_gates = {
         key: gate_pass for key, gate_pass in state.passed_gates.items() if gate_pass.phase != id
@@ -140,10 +139,6 @@ def _on_phase_opened(state: RunState, data: EventData) -> None:
 
 def _on_paths_protected(state: RunState, data: EventData) -> None:
     state.freezes[data["phase"], data["gate"]] = Freeze(**data["freeze"])
-
-
-def _on_baseline_recorded(state: RunState, data: EventData) -> None:
-    state.phases[data["phase"]].baselines[data["gate"]] = data
 
 
 def _on_child_started(state: RunState, data: EventData) -> None:
@@ -451,7 +446,7 @@ def _keep_evidence(state: RunState, data: EventData) -> None:
 def _next_item(progress: PhaseState, tree: str) -> None:
     progress.index += 1
     progress.step, progress.attempts, progress.child = "open", 0, None
-    progress.start, progress.first_start, progress.baselines = tree, tree, {}
+    progress.start, progress.first_start = tree, tree
 
 
 def _rewind(state: RunState, targets: list[str], *, is_forced: bool) -> None:
@@ -481,7 +476,7 @@ HANDLERS: dict[str, Callable[[RunState, EventData], None]] = {
     "outdated": _on_release_outdated,
     "opened": _on_phase_opened,
     "froze": _on_paths_protected,  # These paths may no longer change.
-    "baselined": _on_baseline_recorded,
+    "baselined": lambda state, data: None,  # Only older logs have it.
     "delegated": _on_child_started,
     "collected": _on_child_collected,
     "skipped": _on_phase_skipped,

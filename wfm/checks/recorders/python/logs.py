@@ -36,6 +36,7 @@ def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Rec
     for log in logs:
         reader.read(_records(log))
     recording.is_partial |= reader.saw_suite and request.only is not None
+    recording.expects_tests |= reader.saw_suite
     for number, path in enumerate(request.measure):
         if lines := reader.lines.get(number):
             recording.file(path).add(Span.of_line(n, tests) for n, tests in lines.items() if n > 0)
