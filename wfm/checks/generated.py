@@ -2,20 +2,21 @@
 
 A file is needed if a generator is known to write it, or if the code imported it before the change.
 So a new file that git ignores by mistake is missing from a scratch tree, as it is from a commit.
-Secrets are left out. So is whatever was built from tracked code: a test would run it in place of
-the changed source.
+Secrets are left out. So is whatever may have been built from code that the change edits: a test
+would run it in place of the changed source.
 """
 
 import itertools
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from wfm import languages
 from wfm.checks import fingerprint, test_files
+from wfm.checks.equivalence import is_prose
 from wfm.git import untracked
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
@@ -44,6 +45,8 @@ _SOURCE_MAP = re.compile(rb"(?m)^//# sourceMappingURL=")
 _IMPORT = re.compile(
     r"""\b(?:import|require|from|include|mod|source|extends)(?:\b|_)|^\s*(?:\w+ )?"[^" ]+"$"""
 )
+_NODE_PACKAGE, _NODE_BUILDS = "package.json", ("dist", "build", "lib", "es", "esm", "cjs", "out")
+_PACKAGE_NAME = re.compile(rb'"name"\s*:\s*("[^"]+")')
 _ENTRY_POINTS = ("index", "__init__", "mod")
 _FIRST_FILES = 200
 """How many of a folder's files are read to see whether it is generated."""
@@ -53,29 +56,35 @@ _MAX_SCANNED = 2**18
 _MAX_NAMES = 500
 
 
-def needed_files(repo: Repo, start: str, earlier: Overlay) -> list[str]:
-    """The change began at the commit `start`, with the uncommitted files `earlier`."""
-    return _Search(repo, start, earlier).find()
+def needed_files(
+    repo: Repo, start: str, earlier: Overlay, changed: Collection[str] = ()
+) -> list[str]:
+    """The change began at the commit `start`, with the uncommitted files `earlier`.
+
+    `changed` are all of its files, if they are known yet.
+    """
+    return _Search(repo, start, earlier, changed).find()
 
 
 class _Search:
-    def __init__(self, repo: Repo, start: str, earlier: Overlay) -> None:
+    def __init__(self, repo: Repo, start: str, earlier: Overlay, changed: Collection[str]) -> None:
         self._repo, self._start, self._earlier = repo, start, earlier
+        self._changed = changed
         self._tracked = {*repo.files_at(start), *earlier}
         patterns = languages.collect(lambda language: language.generated_files)
         self._is_known = matcher((*_GENERATED, *patterns))
         installed = languages.collect(lambda each: each.dependency_folders + each.library_folders)
         self._skipped = fingerprint.never_loaded().union(installed)
         listed = set(repo.ignored_entries())
-        tops = (path for path in listed if listed.isdisjoint(_folders_above(path)))
-        self._entries = sorted(filter(self._may_be_needed, tops))
+        self._ignored = sorted(path for path in listed if listed.isdisjoint(_folders_above(path)))
+        self._entries = list(filter(self._may_be_needed, self._ignored))
 
     def find(self) -> list[str]:
         files = [path for path in self._entries if not path.endswith("/")]
         found = [path for path in files if self._is_needed(path) and not self._shadows(path)]
         for folder in (path for path in self._entries if path.endswith("/")):
             found += self._in_folder(folder)
-        unique = dict.fromkeys([*found, *self._embedded()])
+        unique = dict.fromkeys([*found, *self._embedded(), *self._unaffected_builds()])
         return [path for path in unique if path not in self._tracked and not self._is_secret(path)]
 
     def _may_be_needed(self, path: str) -> bool:
@@ -92,15 +101,13 @@ class _Search:
         return self._has_header(path) or self._is_used(path)
 
     def _in_folder(self, folder: str) -> list[str]:
-        walk = self._walk(folder)
+        walk = self._walk(folder, _FRAMEWORK_BUILDS if _name(folder)[0] == "." else ("dist",))
         files = list(itertools.islice(walk, _FIRST_FILES))
         is_known = self._is_known(folder) or any(map(self._is_known, files))
         if not (files and (is_known or any(map(self._has_header, files)) or self._is_used(folder))):
             return []
         files += itertools.islice(walk, _MAX_FILES)
-        if len(files) > _MAX_FILES or sum(map(self._size, files)) > _MAX_BYTES:
-            return []
-        if self._mirrors_sources(files):
+        if not self._is_small(files) or self._mirrors_sources(files):
             return []
         generated = [path for path in files if self._is_known(path) or self._has_header(path)]
         others = set(files).difference(generated) if self._is_used(folder) else ()
@@ -108,11 +115,10 @@ class _Search:
         markers = [path for path in files if _name(path) == "__init__.py"]
         return sorted(path for path in {*generated, *plain, *markers} if not self._is_mapped(path))
 
-    def _walk(self, folder: str) -> Iterator[str]:
-        """The files, breadth first, without installed packages, builds and other repositories."""
+    def _walk(self, folder: str, builds: Sequence[str] = ()) -> Iterator[str]:
+        """The files, breadth first, without installed packages, `builds` and other repositories."""
         if os.path.lexists(self._repo.root / folder / ".git"):
             return
-        builds = _FRAMEWORK_BUILDS if _name(folder).startswith(".") else ("dist",)
         for path in untracked.walk(self._repo.root, folder, builds):
             if _name(path) not in self._skipped and is_readable(self._repo.root / path):
                 yield path
@@ -141,15 +147,14 @@ class _Search:
 
     @cached_property
     def _tracked_modules(self) -> set[tuple[str, tuple[str, str]]]:
-        code = filter(languages.is_code, self._tracked)
+        code = filter(languages.is_code, {*self._tracked, *self._changed})
         return {(path.rpartition("/")[0], _module(path)) for path in code}
 
     def _is_used(self, path: str) -> bool:
         """Whether the code imports it, or a test names it as one of its data files."""
         is_test_data = test_files.is_test(path) and not languages.is_code(path)
-        word = re.compile(rf"(?<![\w-]){re.escape(_imported_as(path))}(?![\w-])")
-        lines = self._mentions if is_test_data else self._imports
-        return bool(word.search(lines))
+        name, lines = _imported_as(path), self._mentions if is_test_data else self._imports
+        return name in lines and bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", lines))
 
     @cached_property
     def _imports(self) -> str:
@@ -158,7 +163,8 @@ class _Search:
     @cached_property
     def _mentions(self) -> str:
         """The lines of code that name an ignored file or folder."""
-        names = list(dict.fromkeys(map(_imported_as, self._entries)))[:_MAX_NAMES]
+        ranked = sorted(self._entries, key=lambda p: not (p.endswith("/") or languages.is_code(p)))
+        names = list(dict.fromkeys(map(_imported_as, ranked)))[:_MAX_NAMES]
         suffixes = languages.collect(lambda each: each.suffixes if each.is_code else ())
         pathspecs = [*(f"*{suffix}" for suffix in suffixes), "*tsconfig*.json"]
         earlier = (data for path, data in self._earlier.items() if data and languages.is_code(path))
@@ -175,6 +181,23 @@ class _Search:
                 before, _, patterns = line.partition(language.embed_directive)
                 if not before.strip():
                     yield from self._ignored_at(PurePosixPath(source).parent, patterns)
+
+    def _unaffected_builds(self) -> Iterator[str]:
+        """In a monorepo, the builds of the Node packages that the change cannot have outdated."""
+        builds = [path for path in self._ignored if path[-1] == "/" and _name(path) in _NODE_BUILDS]
+        if not (self._changed and builds):
+            return
+        paths = [path for path in self._tracked if _name(path) == _NODE_PACKAGE]
+        manifests = {path.removesuffix(_NODE_PACKAGE): self._read(path) for path in paths}
+        unaffected = manifests.keys() - _affected_packages(manifests, self._changed)
+        for folder in builds:
+            if folder.removesuffix(f"{_name(folder)}/") in unaffected:
+                files = list(itertools.islice(self._walk(folder), _MAX_FILES + 1))
+                yield from files if self._is_small(files) else ()
+
+    def _is_small(self, files: Collection[str]) -> bool:
+        sizes = ((self._repo.root / path).stat().st_size for path in files)
+        return len(files) <= _MAX_FILES and sum(sizes) <= _MAX_BYTES
 
     def _ignored_at(self, folder: PurePosixPath, patterns: str) -> list[str]:
         root = self._repo.root
@@ -196,14 +219,28 @@ class _Search:
         data = self._read(path, _MAX_SCANNED)
         return b"\0" not in data and bool(secret_lines(data))
 
-    def _size(self, path: str) -> int:
-        return (self._repo.root / path).stat().st_size
-
     def _read(self, path: str, size: int = -1) -> bytes:
         if not is_readable(file := self._repo.root / path):
             return b""
         with file.open("rb") as opened:
             return opened.read(size)
+
+
+def _affected_packages(manifests: Mapping[str, bytes], changed: Collection[str]) -> set[str]:
+    """The folders of the packages that hold a change, or depend on one that does and may bundle it.
+
+    A changed file outside every package but the root, such as shared settings, affects them all.
+    """
+    inner = tuple(folder for folder in manifests if folder)
+    if any(not (path.startswith(inner) or is_prose(path)) for path in changed):
+        return set(manifests)
+    affected: set[str] = set()
+    new = {folder for folder in manifests if any(path.startswith(folder) for path in changed)}
+    while new:
+        affected |= new
+        names = [name for folder in new for name in _PACKAGE_NAME.findall(manifests[folder])]
+        new = {f for f, text in manifests.items() if any(n in text for n in names)} - affected
+    return affected
 
 
 def _is_output_folder(name: str) -> bool:

@@ -39,6 +39,8 @@ class WorkspaceSetup:
     """Uncommitted files that count as part of the base."""
     start: str | None = None
     """The commit at which the change began, if the base already holds the change."""
+    changed: Sequence[str] = ()
+    """The files of that change, if the base differs from `start` in no others."""
 
 
 @contextlib.contextmanager
@@ -190,7 +192,8 @@ class Workspace:
     def _dependencies(self) -> Iterator[str]:
         """The untracked files that package managers and builds have put among the sources."""
         start = self.setup.start or self.worktree.base
-        yield from generated.needed_files(self.repo, start, self.setup.earlier)
+        changed = [*self.setup.changed, *self.setup.overlay]
+        yield from generated.needed_files(self.repo, start, self.setup.earlier, changed)
         beside = {each.package_file: each.untracked_companions for each in languages.LANGUAGES}
         for path in self._tree.files:
             folder, slash, name = path.rpartition("/")

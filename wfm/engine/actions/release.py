@@ -6,6 +6,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from wfm.engine.actions import ActionContext, StartContext, action
@@ -110,10 +111,13 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
     repo, wanted = Repo.discover(context.checkout.root).require_commit(), _branch_name(context)
     repo.require_identity()
     candidate = _own_changes(context, repo, base)
-    tree = BranchTree.at(repo.root)
+    tree, setup = (
+        BranchTree.at(repo.root),
+        replace(workspace_setup(context), changed=context.changed),
+    )
     with (
         tree.isolated.original_configuration() if tree else contextlib.nullcontext(),
-        open_workspace(repo, candidate, workspace_setup(context), context.proven) as workspace,
+        open_workspace(repo, candidate, setup, context.proven) as workspace,
     ):
         made = make_commit(workspace, base, Contents(repo, candidate), _message(context))
         if not isinstance(made, ScratchCommit):
