@@ -261,6 +261,16 @@ def test_a_fix_needs_a_test_for_each_criterion_and_is_then_tested_no_more(calc, 
     assert (driver.now.proved, (tmp_path / "runs").read_text()) == (True, runs)
 
 
+@pytest.mark.parametrize(("hook", "status"), [("# tidy", "completed"), ("add = 0", "running")])
+def test_only_tests_that_failed_before_the_run_may_fail_in_the_release(calc, hook, status):
+    calc.commit({"test_old.py": "def test_old():\n    assert False\n"})
+    calc.hook("pre-commit", f"echo '{hook}' >> calc.py; git add calc.py")
+    driver = designed(calc, "Fix add for text")
+    driver.do("build", FIX | FIX_TEST, tested_by=NAMED)
+    assert driver.do("evaluate", decision="GO").status == status, driver.refusal
+    assert ("newly fails test_calc.py::test_add" in driver.refusal) == (status == "running")
+
+
 def test_a_claim_that_nothing_needs_changing_waits_for_a_person(calc):
     driver = designed(calc, "Fix add for text")
     assert driver.do("build", nothing_to_change=True).status == "waiting"

@@ -15,7 +15,7 @@ from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.git.repo import Repo
-from wfm.text import as_tuple, did_you_mean, slug
+from wfm.text import as_tuple, did_you_mean, join_first, slug
 
 if TYPE_CHECKING:
     from wfm.checks.result import Result
@@ -77,6 +77,8 @@ def _failure(context: ActionContext, repo: Repo, command: str, result: "Result")
     suite = ChangeSuite(command)
     with open_workspace(repo, context.base, workspace_setup(context), [command]) as before:
         suite.set_base(_run(context, before, command))
+    if new := [test.name for test in suite.failing(result)]:
+        return f"newly fails {join_first(new, 3)}"
     return suite.failure_reason(result)
 
 
@@ -111,10 +113,8 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
     repo, wanted = Repo.discover(context.checkout.root).require_commit(), _branch_name(context)
     repo.require_identity()
     candidate = _own_changes(context, repo, base)
-    tree, setup = (
-        BranchTree.at(repo.root),
-        replace(workspace_setup(context), changed=context.changed),
-    )
+    setup = replace(workspace_setup(context), changed=context.changed)
+    tree = BranchTree.at(repo.root)
     with (
         tree.isolated.original_configuration() if tree else contextlib.nullcontext(),
         open_workspace(repo, candidate, setup, context.proven) as workspace,
