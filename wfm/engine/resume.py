@@ -81,7 +81,6 @@ def adopt(txn: Transaction) -> None:
     open = list(run_tree.active_runs(txn.root))
     person = txn.require_person("resume a run from elsewhere")
     for member in run_tree.awaited_runs(txn.root):
-        member.require_definitions()
         member.keep_definitions()
         if member in open:
             member.record("adopted", person=person, **member.unknown_files())

@@ -21,7 +21,7 @@ from wfm.findings.tracker import Status
 from wfm.version import decode_record
 
 _PACKED_FORMAT = 3
-_PER_FINDING = {
+_PER_FINDING: dict[str, Any] = {
     "finding_id": "",
     "file_path": None,
     "line_start": None,
@@ -82,11 +82,12 @@ class Outcomes(Record):
 
     @classmethod
     def decode(cls, data: bytes, place: str) -> Self:
-        def build(document: dict[str, Any]) -> Self:
-            rows = [*document["outcomes"], *_unpack(document)]
-            return cls.model_validate(document | {"outcomes": rows})
+        return decode_record(data, place, cls._from_json, _PACKED_FORMAT)
 
-        return decode_record(data, place, build, _PACKED_FORMAT)
+    @classmethod
+    def _from_json(cls, document: dict[str, Any]) -> Self:
+        rows = [*document["outcomes"], *_unpack(document)]
+        return cls.model_validate(document | {"outcomes": rows})
 
     def encode(self, indent: int | None = None) -> bytes:
         return encode_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
@@ -99,7 +100,7 @@ class Outcomes(Record):
             edits = [
                 edit.abbreviated() for edit in outcome.edits if isinstance(edit, EditReference)
             ]
-            places = {(e.path, e.removed and e.removed.blob, e.blob) for e in edits}
+            places = {(e.path, e.removed.blob if e.removed else None, e.blob) for e in edits}
             if not (outcome.is_committed or outcome.status is Status.FAILED):
                 unlisted[outcome.source_workflow, outcome.category, outcome.status] += 1
             elif outcome.is_committed and len(places) == 1 and all(map(_is_plain, edits)):

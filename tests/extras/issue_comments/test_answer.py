@@ -8,6 +8,7 @@ from forges.fake import Answer
 from forges.hosting import BOT, MAINTAINER
 
 import wfm
+from wfm.engine import definitions
 from wfm.engine.headless import launch
 from wfm.extras.issue_comments import answer
 from wfm.extras.issue_comments.answer import answer_comments
@@ -143,3 +144,14 @@ def test_another_clone_takes_over_from_a_killed_job_in_time(shop, monkeypatch):
     monkeypatch.setattr(answer, "LEASE", timedelta(0))
     assert [each.status for each in shop.job()] == ["waiting"]
     assert sum("wfm:reply" in post for post in shop.posts(1)) == 1
+
+
+def test_after_an_upgrade_that_changes_its_workflow_a_run_can_be_cancelled(shop, monkeypatch):
+    shop.say(1, "/wfm run")
+    assert shop.job()[0].status == "waiting"
+    monkeypatch.setattr(definitions, "_hash", lambda definition: "another")
+    shop.say(1, "/wfm approve")
+    assert outcomes(shop.job()) == [("approve", "refused")]
+    assert "neither installed nor in git" in shop.posts(1)[-1]
+    shop.say(1, "/wfm cancel")
+    assert shop.job()[0].status == "aborted"

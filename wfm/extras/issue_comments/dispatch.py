@@ -202,8 +202,10 @@ def _adopt_run(source: Repo, location: RunLocation, trusted_tips: Collection[str
         work_tree.create(source, location, None)
         with open_transaction(location.run, location.root, allow_untrusted=True) as txn:
             resume.adopt(txn)
-    with open_transaction(location.run, location.root) as txn:
-        work_tree.set_up(source, location, txn.root)
+    with open_transaction(location.run, location.root, allow_untrusted=True) as txn:
+        # A run whose workflow is lost can only be aborted, which needs no set-up.
+        if run_tree.all_trusted(txn.root) and not txn.root.missing_definitions:
+            work_tree.set_up(source, location, txn.root)
 
 
 def _require_trusted_tip(
