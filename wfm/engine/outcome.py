@@ -18,7 +18,10 @@ def describe_ending(state: RunState) -> Iterator[str]:
     if state.proof and state.proof.tree == state.tree:
         yield state.proof.describe()
     elif state.has_prove_gate:
-        yield "Not proved: the phase that proves the change was skipped."
+        if any(progress.skipped_because is not None for progress in state.phases.values()):
+            yield "Not proved: the phase that proves the change was skipped."
+        elif state.changed:  # The gate did not apply, or had `into`.
+            yield "Not proved: no test is known to hold the change."
     elif unproved := [id for id, proved in state.child_proofs.items() if not proved]:
         yield f"Not proved: the work of run {', '.join(unproved)}."
     for entry in state.entries_of("left_out"):
