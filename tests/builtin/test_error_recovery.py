@@ -2,6 +2,7 @@ import pytest
 
 import wfm
 
+from helpers.proofs import BROKEN, SHOP, UNTESTED
 from helpers.runs import QUICK, RunDriver, configure
 
 
@@ -88,3 +89,19 @@ def test_a_stored_fix_that_edits_a_test_is_stored_only_if_it_is_approved(failing
     assert driver.now.status == "completed"
     errors = (failing.root / ".cline/errors").iterdir()
     assert any("Delete the test." in file.read_text() for file in errors) == stored
+
+
+@pytest.mark.parametrize(
+    ("fix", "proved"), [({"shop.py": SHOP["shop.py"]}, True), (UNTESTED, False)]
+)
+def test_passing_tests_complete_the_run_which_says_if_the_fix_is_proved(project, fix, proved):
+    project.commit(SHOP | BROKEN)
+    done = submit_fix(RunDriver(project, "error_recovery"), fix)
+    assert (done.status, done.proved) == ("completed", proved)
+
+
+def test_the_fix_of_another_command_may_not_break_the_tests(project):
+    configure(project.write({"src/a": "good\n"}), test=QUICK)
+    driver = RunDriver(project, "error_recovery", command="test -f src/b")
+    submit_fix(driver, {"src/b": "BAD\n"})
+    assert "src/b:1:BAD" in driver.refusal

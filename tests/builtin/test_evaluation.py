@@ -2,6 +2,7 @@ import pytest
 
 import wfm
 
+from helpers.proofs import SHOP, UNTESTED
 from helpers.runs import QUICK, RunDriver, configure
 
 SUFFICIENT = ["elegant", "idiomatic", "minimal", "edge-cases", "portable"]
@@ -71,3 +72,14 @@ def test_it_stops_when_nothing_is_optimised_and_makes_no_bank(project):
     assert driver.do("optimise", summary="I see no way").phase == "learn"
     assert "It scored 8/23" in learn(driver).message
     assert not (project.root / ".cline").exists()
+
+
+def test_an_optimisation_that_no_test_runs_is_refused(project):
+    project.commit(SHOP)
+    driver = RunDriver(project, "evaluation")
+    driver.do(
+        "objective", answer={"objective": "Price", "criteria": ["Adds"], "files": ["shop.py"]}
+    )
+    assess(driver, ["minimal"])
+    driver.do("optimise", UNTESTED, summary="Refunds too")
+    assert "no test runs shop.py" in driver.refusal

@@ -1,5 +1,6 @@
 import wfm
 
+from helpers.proofs import DISCOUNT, DISCOUNT_TEST, FAILING_BEFORE, SHOP
 from helpers.runs import QUICK, RunDriver, configure
 
 PLAN = {"approach": "Sign the tokens", "steps": ["Sign"], "criteria": ["Forged ones fail"]}
@@ -19,14 +20,12 @@ def test_a_task_is_planned_built_to_standard_and_critiqued(project):
     (plan,) = (project.root / ".cline/plans").glob("protect-tokens-*")
     assert "- [ ] Forged ones fail" in plan.read_text()
     for files, complaint in [
-        ({}, "one file is changed"),
-        ({"src/b": "BAD"}, "BAD"),
+        ({"src/b": "signed"}, "the plan names README.md"),
+        ({"src/b": "BAD", "README.md": "Signed"}, "BAD"),
         ({"src/b": "UGLY"}, "UGLY"),
     ]:
         build(driver, files)
         assert complaint in driver.refusal
-    assert "was to update README.md" in build(driver, {"src/b": "signed"}).prompt
-    project.write({"README.md": "Signed"})
     prompt = build(driver, {"src/a": "# TODO: someone else's\nx\n", "src/b": "// TODO"}).prompt
     assert "src/b:1" in prompt
     assert "src/a:1" not in prompt
@@ -65,3 +64,14 @@ def test_a_changed_test_needs_approval_and_no_bank_is_made(project):
     assert "tests/a (changed)" in driver.do("criticise", gaps=[]).message
     assert driver.approve().status == "completed"
     assert not (project.root / ".cline").exists()
+
+
+def test_the_work_is_proved_and_each_criterion_has_a_test(project):
+    project.commit(SHOP | FAILING_BEFORE)
+    driver = RunDriver(project, "implementation")
+    driver.do("plan", answer=PLAN | {"files": ["shop.py"]})
+    build(driver, DISCOUNT | DISCOUNT_TEST)
+    assert "1 (Forged ones fail): it names no test" in driver.refusal
+    driver.do("build", summary="Built", tested_by=[{"requirement": "1", "test": "test_many"}])
+    done = driver.do("criticise", gaps=[])
+    assert (done.status, done.proved) == ("completed", True)

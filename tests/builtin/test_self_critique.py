@@ -1,3 +1,4 @@
+from helpers.proofs import DISCOUNT, SHOP
 from helpers.runs import QUICK, RunDriver, configure
 
 
@@ -47,3 +48,19 @@ def test_valid_work_needs_no_defence(project):
     driver.do("create", solution="Use a heap")
     now = driver.do("criticise", gaps=[])
     assert (now.status, now.results["solution"]) == ("completed", "Use a heap")
+
+
+def test_new_work_needs_a_test_that_fails_without_it(project):
+    project.commit(SHOP)
+    driver = RunDriver(project, "self_critique", "Charge less for many")
+    driver.do("create", DISCOUNT, solution="A branch")
+    assert "no test fails on the old code" in driver.refusal
+
+
+def test_a_defence_of_older_work_only_needs_its_lines_run(project):
+    project.commit(SHOP)
+    driver = RunDriver(project, "self_critique", "Charge for each item", files="shop.py")
+    gap = criticise(driver)
+    defend(driver, gap, {"shop.py": SHOP["shop.py"].replace("count * 3", "3 * count")})
+    done = judge(driver, gap, "accept", "better")
+    assert (done.status, done.proved) == ("completed", True)

@@ -15,3 +15,8 @@ SHOP = {
 HOLLOW = {"shop.py": _DISCOUNT, "test_shop.py": f"{_TEST}\n\ndef test_many():\n    price(10)\n"}
 UNTESTED = {"shop.py": f"{_PRICE}\n\ndef refund(count):\n    return -price(count)\n"}
 BROKEN = {"shop.py": _PRICE.replace("3", "4")}
+DISCOUNT = {"shop.py": _DISCOUNT}
+DISCOUNT_TEST = {
+    "test_many.py": "from shop import price\n\n\ndef test_many():\n    assert price(10) == 20\n"
+}
+FAILING_BEFORE = {"test_old.py": "def test_old():\n    assert 1 == 2\n"}
