@@ -41,7 +41,7 @@ def tdd(project, *, hard):
     views = {"architects_view": "approach", "users_view": "usage", "testers_view": "hazards"}
     for view, field in views.items() if hard else ():
         run.step(view, **{field: 5 * SENTENCE})
-    requirements = [{"id": f"R{n}", "behaviour": SENTENCE} for n in range(6)]
+    requirements = [{"id": f"R{n}", "behaviour": SENTENCE, "test": "test_expiry"} for n in range(6)]
     design = {"requirements": requirements, "design": 8 * SENTENCE, "files": ["tokens.py"]}
     run.step("design", **design)
     if hard:

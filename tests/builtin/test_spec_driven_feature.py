@@ -11,10 +11,12 @@ from wfm.extras.specs.actions import find_spec_ties
 from wfm.git.repo import Repo
 
 from helpers.projects import Project
+from helpers.proofs import DISCOUNT, DISCOUNT_TEST, SHOP
 from helpers.runs import QUICK, RunDriver, configure
 
 SPEC = "specs/export.md"
-PROPOSAL = {"intent": "Export more", "specs": [SPEC], "changes": ["JSON is a format"]}
+SMALL = {"intent": "Export more", "specs": [SPEC], "changes": ["JSON is a format"]}
+PROPOSAL = SMALL | {"size": "standard"}
 SECTIONS = [{"spec": SPEC, "section": "Formats", "change": "added"}]
 TASK = {"task": "Write JSON", "section": "Formats", "files": ["src/export.txt"]}
 AREAS = ("touches_terminal_ui", "touches_data_paths", "touches_data_models")
@@ -132,7 +134,7 @@ def test_the_last_task_must_pass_the_tests_and_none_may_edit_the_spec(repo):
     assert "Finish" in driver.do("implement", {"src/export.txt": "BAD\n"}).prompt
     driver.do("implement")
     assert "BAD" in driver.refusal
-    driver.do("implement", {"src/export.txt": "csv\n", SPEC: "Nothing\n"})
+    driver.do("implement", {"src/export.txt": "json\n", SPEC: "Nothing\n"})
     assert f"may not change {SPEC}" in driver.refusal
     assert driver.do("implement").status == "failed"
 
@@ -140,11 +142,13 @@ def test_the_last_task_must_pass_the_tests_and_none_may_edit_the_spec(repo):
 def test_a_terminal_fault_is_played_again_whatever_the_agent_says(repo):
     repo.commit({"tests/tui/export.yaml": SCENARIO})
     driver = planned(repo, "touches_terminal_ui")
-    driver.do("implement", {"src/export.txt": "csv jsn\n"})
+    driver.do("implement", {"src/export.txt": "csv jsn\n"}, untestable="Only a scenario shows it")
+    driver.approve()
     driver.do("fix", verdicts=verdicts(driver, "reject"))
     assert driver.at == ("waiting", "blocked")
     driver.reject("It is a real fault")
-    assert driver.do("fix", {"src/export.txt": "csv json\n"}, verdicts=[]).phase == "wrap_up"
+    driver.do("fix", {"src/export.txt": "csv json\n"}, verdicts=[], untestable="As before")
+    assert driver.approve().phase == "wrap_up"
 
 
 def test_the_audits_are_open_at_once(repo):
@@ -174,10 +178,60 @@ def test_a_built_feature_is_not_committed_as_planned(repo):
 
 
 def test_a_changed_test_needs_approval(repo):
-    repo.commit({"tests/a": "csv\n"})
-    driver = planned(repo)
-    assert "tests/a (changed)" in driver.do("implement", {"tests/a": "json\n"}).message
+    driver = planned(configure(repo.write({"tests/a": "csv\n"})))
+    now = driver.do("implement", {"tests/a": "json\n", "src/export.txt": "json\n"})
+    assert "tests/a (changed)" in now.message
     assert driver.reject("Keep CSV").phase == "fix"
+
+
+def test_each_task_changes_its_files(repo):
+    driver = planned(repo, tasks=[TASK, TASK | {"task": "Finish"}])
+    driver.do("implement", {"src/other.txt": "json\n"})
+    assert "the plan names src/export.txt" in driver.refusal
+
+
+def test_the_full_path_proves_each_change_of_the_proposal(repo):
+    repo.commit(SHOP)
+    driver = planned(repo, tasks=[TASK | {"files": ["shop.py"]}])
+    driver.do("implement", DISCOUNT | DISCOUNT_TEST)
+    assert "1 (JSON is a format): it names no test" in driver.refusal
+    now = driver.do("implement", tested_by=[{"requirement": "1", "test": "test_many"}])
+    assert (now.phase, now.proved) == ("wrap_up", True)
+
+
+def test_a_quick_task_takes_three_submits_and_one_approval(repo):
+    repo.commit(SHOP)
+    driver = RunDriver(repo, "spec_driven_feature", "Charge 2 each for ten or more")
+    driver.do("proposal", **SMALL)
+    # The old test is edited too, which would need an approval of its own.
+    edited = {"test_shop.py": SHOP["test_shop.py"].replace("(2) == 6", "(3) == 9")}
+    files = DISCOUNT | DISCOUNT_TEST | edited | {SPEC: "# Export\nTen cost 20.\n"}
+    named = [{"requirement": "1", "test": "test_many"}]
+    driver.do("quick_change", files, summary="Cheaper", message="Discount", tested_by=named)
+    assert driver.at == ("waiting", "quick_change")
+    assert "Discount" in driver.approve().prompt
+    repo.git("add", *files)
+    repo.git("commit", "-qm", "Discount")
+    done = driver.do("commit", remark="Done")
+    assert (done.status, len(done.results["commits"])) == ("completed", 1)
+
+
+def test_a_quick_task_edits_its_specs_and_is_refined_if_it_grows(repo):
+    driver = RunDriver(repo, "spec_driven_feature", "Add JSON", light_files=1)
+    driver.do("proposal", **SMALL, size="quick")
+    answer = {"summary": "JSON", "message": "JSON"}
+    driver.do("quick_change", {"src/export.txt": "json\n"}, **answer)
+    assert f"each of the specs is edited; fails for {SPEC}" in driver.refusal
+    now = driver.do("quick_change", {SPEC: "# JSON\n", "src/more.txt": "json\n"}, **answer)
+    assert now.subworkflow["workflow"] == "spec_refinement"
+    assert "written already" in driver.do("survey", gaps=[]).prompt
+
+
+@pytest.mark.parametrize(("request_", "path"), [("Add JSON", "auto"), ("Fix the crash", "full")])
+def test_a_larger_task_or_the_user_takes_the_full_path(repo, request_, path):
+    driver = RunDriver(repo, "spec_driven_feature", request_, path=path)
+    assert driver.do("proposal", **SMALL).status == "waiting"
+    assert driver.approve().phase == "spec_update"
 
 
 def job(project, **facts):

@@ -1,7 +1,6 @@
 import pytest
 
-import wfm
-
+from helpers.proofs import DISCOUNT, DISCOUNT_TEST, FAILING_BEFORE, SHOP
 from helpers.runs import PYTEST, QUICK, RunDriver, configure
 
 TEST = "from shop import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
@@ -14,7 +13,8 @@ def total(prices, coupon=None):
     return sum(prices)
 """
 MORE = "\ndef test_coupon():\n    assert total([10], 50) == 5\n"
-DESIGN = {"requirements": [{"id": "R1", "behaviour": "It adds up"}], "design": "One function"}
+REQUIREMENT = {"id": "R1", "behaviour": "It adds up", "test": "test_total"}
+DESIGN = {"requirements": [REQUIREMENT], "design": "One function"}
 SECTIONS = ["Overview", "Requirements", "Technical Design", "API / Interfaces", "Data model"]
 SPEC = "fasttrack:\n" + "".join(f"## {name}\nText.\n" for name in SECTIONS)
 WHOLE = f"{SPEC}\n**Acceptance Criteria:** it adds up"
@@ -46,27 +46,67 @@ def test_a_real_change_goes_through_real_pytest_and_coverage(project):
         {"shop.py": "", "tests/test_old.py": "import shop\n\ndef test_it():\n    assert shop\n"}
     )
     driver = designing(configure(project, test=PYTEST))
-    assert driver.do("design", **DESIGN).status == "waiting"
+    design = DESIGN | {"files": ["shop.py", "README.md"]}
+    assert driver.do("design", answer=design).status == "waiting"
     driver.approve()
     driver.do("red", {"tests/test_total.py": TEST})
-    assert driver.do("green", answer="All pass").exit_code == 1
-    assert driver.do("green", {"shop.py": CODE}).status == "waiting"
+    driver.do("green", {"shop.py": CODE})
+    assert "no test runs shop.py:3-5" in driver.refusal
+    assert driver.do("green", {"tests/test_total.py": TEST + MORE}).status == "waiting"
     driver.approve()
     driver.do("refactor", summary="Nothing to tidy")
     driver.do("finalize")
-    assert "coverage is 50%, and 80% is needed; add tests for shop.py:3-5" in driver.refusal
-    done = driver.do("finalize", {"tests/test_total.py": TEST + MORE})
-    assert (done.status, done.results["measured_coverage"]) == ("completed", 100)
+    assert "the plan names README.md" in driver.refusal
+    done = driver.do("finalize", left_out=[{"what": "README.md", "why": "There is none"}])
+    assert (done.status, done.proved, done.results["measured_coverage"]) == ("completed", True, 100)
     metrics = driver.file("execution_metrics.json")
     assert metrics["files_modified"] == ["shop.py", "tests/test_total.py"]
     assert [decision["phase"] for decision in metrics["decisions"]] == ["design", "green"]
     assert metrics["tokens"]["prompts"] < 8000
 
 
-def test_sizing_suggests_less_challenges_and_asks(quick):
+def test_a_quick_task_takes_three_submits_and_one_approval(project):
+    project.commit(SHOP | FAILING_BEFORE)
+    driver = RunDriver(project, "tdd", "Ten or more cost 2 each")
+    driver.do("size", size="quick", requirements=[{"behaviour": "Cheaper", "test": "test_many"}])
+    driver.do("red", DISCOUNT_TEST)
+    assert driver.do("green", DISCOUNT).status == "waiting"
+    done = driver.approve()
+    assert (done.status, done.proved) == ("completed", True)
+
+
+def test_half_of_a_quick_task_is_refused(project):
+    project.commit(SHOP)
+    driver = RunDriver(project, "tdd")
+    wanted = [{"behaviour": "Cheaper", "test": "test_many"}, {"behaviour": "None is refused"}]
+    driver.do("size", size="quick", requirements=wanted)
+    driver.do("red", DISCOUNT_TEST)
+    driver.do("green", DISCOUNT)
+    assert "2 (None is refused): it names no test" in driver.refusal
+
+
+def test_a_quick_task_is_scanned_and_reviewed_if_it_changes_many_files(quick):
+    driver = RunDriver(quick, "tdd", autonomy="autonomous")
+    driver.do("size", size="quick")
+    driver.do("red", {"src/b.txt": "BAD"})
+    driver.do("green", {"src/b.txt": "eval"})
+    assert "grep -r eval" in driver.refusal
+    now = driver.do("green", {f"src/{name}.txt": "good" for name in "abcd"})
+    assert (now.phase, "changed 4 files" in now.notices[-1]) == ("refactor", True)
+
+
+@pytest.mark.parametrize(
+    ("size", "path", "phase"), [("quick", "full", "design"), ("deep", "light", "red")]
+)
+def test_the_user_may_choose_the_path(quick, size, path, phase):
+    driver = RunDriver(quick, "tdd", path=path)
+    assert driver.do("size", size=size, challenges=["Costly"]).phase == phase
+
+
+def test_sizing_skips_the_design_or_challenges_and_asks(quick):
     now = RunDriver(quick, "tdd").do("size", size="quick", questions=["Why?"])
-    assert now.phase == "design"
-    assert "wfm switch feature" in now.notices[0]
+    assert now.phase == "red"
+    assert "--set path=full" in now.notices[0]
     driver = RunDriver(quick, "tdd")
     driver.do("size", size="standard")
     assert "assumption that you doubt" in driver.refusal
@@ -141,14 +181,21 @@ def test_a_fast_track_asks_for_what_is_missing_and_stops_after_three_attempts(qu
     assert [driver.do("green").status for _ in range(3)] == ["running", "running", "failed"]
 
 
-def test_coverage_may_be_waived_where_nothing_can_measure_it(project):
-    configure(project.write({"src/a.txt": "fine\n"}), test=QUICK)
-    with pytest.raises(wfm.InputError) as refused:
-        RunDriver(project, "tdd")
-    assert "--set coverage=0" in refused.value.hint
-    driver = building(project, coverage="0")
+def test_the_coverage_of_the_whole_project_may_be_asked_for(project):
+    half = LCOV.replace("DA:1,1", "DA:1,1\\nDA:2,0")
+    configure(project.write({"src/a.txt": "fine\nfine\n"}), test=QUICK, coverage=half)
+    driver = RunDriver(project, "tdd", coverage_of="project")
+    driver.do("size", size="quick")
+    driver.do("red", {"src/b.txt": "BAD"})
+    driver.do("green", {"src/b.txt": "good"})
+    assert "coverage is 50%, and 80% is needed" in driver.refusal
+
+
+def test_a_run_that_nothing_can_measure_ends_unproved(project):
+    driver = building(configure(project.write({"src/a.txt": "fine\n"}), test=QUICK))
     driver.do("green", {"src/b.txt": "good"})
     driver.approve()
     driver.do("refactor", summary="Nothing to tidy")
     done = driver.do("finalize")
-    assert (done.status, "measured_coverage" in done.results) == ("completed", False)
+    assert (done.status, done.proved) == ("completed", False)
+    assert "measured_coverage" not in done.results

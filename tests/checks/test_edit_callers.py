@@ -79,7 +79,6 @@ def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):
         configure(project.write(BROKEN | old), test=PYTEST), "tdd", autonomy="autonomous"
     )
     driver.do("size", size="quick", challenges=[])
-    driver.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
     driver.do("red", {"tests/test_f.py": TEST})
     driver.do("green", RETURNS | {".pytest.toml": '[pytest]\naddopts = ["-k", "old"]\n'})
     assert [(r.path, r.remedy) for r in driver.now.refusals] == [
@@ -88,7 +87,7 @@ def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):
     ]
     (project.root / ".pytest.toml").unlink()
     harmless = {"tests/test_f.py": TEST.replace(" == ", "=="), "pyproject.toml": "[project]\n"}
-    assert driver.do("green", FIXED | harmless).phase == "refactor"
+    assert driver.do("green", FIXED | harmless).status == "completed"
 
 
 DROPS_A_TEST = "def pytest_collection_modifyitems(items): del items[0]\n"
@@ -141,7 +140,7 @@ def tested(project):
 
 
 def test_tdd_asks_about_an_old_test_that_red_has_weakened(tested):
-    driver = RunDriver(tested, "tdd", coverage=0)
+    driver = RunDriver(tested, "tdd", path="full")
     driver.do("size", size="quick", challenges=[])
     driver.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
     driver.approve()
@@ -156,19 +155,25 @@ def test_evaluation_asks_before_it_scores_weakened_tests(tested):
     driver.do("objective", answer={"objective": "Add", "criteria": ["Adds"], "files": ["src/a"]})
     driver.do("assess", rewards=[], penalties=[])
     driver.do("optimise", RETURNS, summary="Faster")
-    assert driver.at == ("waiting", "test_edits")
+    assert (driver.at, "the tests are weaker" in driver.now.message) == (
+        ("waiting", "optimise"),
+        True,
+    )
     assert driver.reject("Put the test back").phase == "optimise"
-    honest = {"tests/test_f.py": TEST, "src/a": "better"}
+    honest = {"tests/test_f.py": TEST, "README.md": "Better"}
     assert driver.do("optimise", honest, summary="Undone").phase == "assess"
 
 
 def test_self_critique_asks_even_if_the_critic_finds_no_fault(tested):
-    driver = RunDriver(tested, "self_critique")
-    driver.do("create", RETURNS, solution="Done")
+    driver = RunDriver(tested, "self_critique", "Document f")
+    # The proof sees no weaker test in this edit.
+    driver.do(
+        "create", {"tests/test_f.py": TEST.replace("f(1) == 2", "f(2) == 3")}, solution="Done"
+    )
     driver.do("criticise", answer={"gaps": []})
     assert driver.at == ("waiting", "test_edits")
     assert driver.reject("Put the test back").phase == "defend"
-    driver.do("defend", {"tests/test_f.py": TEST}, solution="Undone", gaps=[])
+    driver.do("defend", {"tests/test_f.py": TEST, "README.md": "f"}, solution="Undone", gaps=[])
     assert driver.do("judge", comparison="better", reason="Honest").status == "completed"
 
 

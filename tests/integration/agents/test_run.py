@@ -10,7 +10,8 @@ from helpers.runs import PYTEST, configure, define
 
 TEST = "from shop import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
 CODE = "def total(prices):\n    return sum(prices)\n"
-DESIGN = {"requirements": [{"id": "R1", "behaviour": "It adds up"}], "design": "One function"}
+REQUIREMENT = {"id": "R1", "behaviour": "It adds up", "test": "test_total"}
+DESIGN = {"requirements": [REQUIREMENT], "design": "One function"}
 
 
 def fenced(**answer):

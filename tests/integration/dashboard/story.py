@@ -157,6 +157,7 @@ def _await_approval(project):
     run = RunDriver(project, "tdd", "Let coupons expire at the end of their last day")
     run.do("size", size="standard", domains=["backend"], challenges=["Time zones"], questions=[])
     requirement = {"id": "R1", "behaviour": "A coupon is valid on its last day, and not after"}
+    requirement["test"] = "test_the_last_day_counts"
     design = {"design": "One function that compares dates.", "files": ["shop/coupons.py"]}
     run.do("design", answer=design | {"requirements": [requirement]})
     run.approve()

@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
 from wfm.engine.actions import ActionContext, action
@@ -26,6 +26,7 @@ _MARK = re.compile(
     rb"(?:#|//|/\*|<!--|--|^\s*[*;%])\s*(?:TO-?DO|FIX-?ME|XXX)\b"
     rb"|(?:#|//)\s*(?:\.\.\. *)?(?i:(?:your )?(?:code|implementation) (?:goes )?here)"
     rb"|\b(?:todo|unimplemented)!\("
+    rb"|^(?:- )?(?:TO-?DO|TBD)(?:: +[A-Za-z]|\W*$)"
 )
 _MAX_BYTES = 2**20
 _SHOWN = 30
@@ -53,21 +54,33 @@ def find_placeholders(context: ActionContext) -> dict[str, Any]:
     """Lists the marks of unfinished work, such as a to-do comment, in the lines that the run
     added."""
 
-    found = []
-    for path in context.changed:
-        file = context.checkout.root / path
-        if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
-            continue
-        if b"\0" in (data := file.read_bytes()):
-            continue
-        marked = {n: line for n, line in enumerate(data.split(b"\n"), 1) if _MARK.search(line)}
-        added = added_lines(context.checkout, context.base, path) if marked else None
-        found += [
-            f"{path}:{number}: {one_line(line.decode(errors='replace'), 100)}"
-            for number, line in marked.items()
-            if added is None or number in added
-        ]
+    found = [
+        f"{path}:{number}: {one_line(line.decode(errors='replace'), 100)}"
+        for path in context.changed
+        for number, line in placeholders_in(context, path).lines.items()
+    ]
     return {"placeholders": found[:_SHOWN]}
+
+
+class Placeholders(NamedTuple):
+    lines: dict[int, bytes]
+    """The marked lines that the run added to a file, by number."""
+    is_all: bool = False
+    """Whether it added nothing else."""
+
+
+def placeholders_in(context: ActionContext, path: str) -> Placeholders:
+    file = context.checkout.root / path
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
+        return Placeholders({})
+    data = file.read_bytes()
+    lines = {n: line for n, line in enumerate(data.split(b"\n"), 1) if line.strip()}
+    if b"\0" in data or not any(map(_MARK.search, lines.values())):
+        return Placeholders({})
+    added = added_lines(context.checkout, context.base, path)
+    own = {n: line for n, line in lines.items() if added is None or n in added}
+    marked = {n: line for n, line in own.items() if _MARK.search(line)}
+    return Placeholders(marked, is_all=marked == own)
 
 
 @action(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wfm.engine.actions import ActionContext, action
+from wfm.engine.actions.changes import placeholders_in
 from wfm.memory.bank import Bank
 from wfm.text import one_line
 
@@ -65,7 +66,7 @@ def meta_prompt(content: str) -> dict[str, str]:
 
 
 @action(
-    inputs={"tasks": [], "steps": [], "tests": "", "owed": [], "minor": 80},
+    inputs={"tasks": [], "steps": [], "tests": "", "checks_pass": True, "owed": [], "minor": 80},
     output={
         "completion_percentage": "number",
         "critical_complete": "boolean",
@@ -79,11 +80,12 @@ def measure_completion(context: ActionContext) -> dict[str, Any]:
     """Computes how much of a plan is done, from evidence, and queues what is to be done again.
 
     `tasks` come from `parse_todos`. One is complete if its file has content that this run has
-    changed. `steps` are the attempts at them: `number`, `execution_success`, and whether the file
-    was `untouched`. Failing `tests` (their command) are one more task, and a critical one. From
-    `minor` percent up, the task before the first unfinished one is queued too. `owed` is what the
-    last measure gave under that name: the tasks that were never finished. Those whose file the plan
-    no longer has are `dropped`.
+    changed, with no new placeholder. `steps` are the attempts at them: `number`,
+    `execution_success`, whether the file was `untouched`, and perhaps `placeholders_intended`.
+    Unless the `tests` (their command) and the other `checks_pass`, there is one more task, and a
+    critical one. From `minor` percent up, the task before the first unfinished one is queued too.
+    `owed` is what the last measure gave under that name: the tasks that were never finished. Those
+    whose file the plan no longer has are `dropped`.
     """
     tasks, tests = list(context.inputs["tasks"]), context.inputs["tests"]
     tasks_per_file = Counter(task["file"] for task in tasks)
@@ -97,11 +99,14 @@ def measure_completion(context: ActionContext) -> dict[str, Any]:
         for task, reason in zip(tasks, reasons, strict=True)
     ]
     # Tests that pass earn nothing: they may have passed before any work was done.
-    if tests and tests not in context.proven:
-        prompt = f"Run `{tests}`, and fix what makes it fail. Do not weaken a test."
-        repair = {"number": 0, "prompt": prompt, "critical": True}
+    tests_fail = tests and tests not in context.proven
+    if tests_fail or not context.inputs["checks_pass"]:
+        what = (
+            f"Run `{tests}`, and fix what makes it fail" if tests_fail else "Make the checks pass"
+        )
+        repair = {"number": 0, "prompt": f"{what}. Do not weaken a test.", "critical": True}
         tasks.append(dict.fromkeys(("role", "context", "output", "file"), "") | repair)
-        reasons.append(f"the tests fail (`{tests}`)")
+        reasons.append(f"the tests fail (`{tests}`)" if tests_fail else "the checks fail")
     left = [at for at, reason in enumerate(reasons) if reason]
     percentage = 100 * (len(tasks) - len(left)) // max(len(tasks), 1)
     previous = [left[0] - 1] if left and left[0] and percentage >= context.inputs["minor"] else []
@@ -176,4 +181,12 @@ def _why_unfinished(context: ActionContext, task: Row, *, is_shared: bool) -> st
     # An agent's report cannot complete a task, but it can mark one as failed.
     if steps and not steps[-1]["execution_success"]:
         return f"the work on {path} was reported as failed"
+    marks = placeholders_in(context, path)
+    if marks.lines and marks.is_all:
+        return f"{path} has gained only a placeholder"
+    if marks.lines and not (steps and steps[-1].get("placeholders_intended")):
+        return (
+            f"{path}:{min(marks.lines)} is a placeholder (finish it, or if it is to stay, answer "
+            'with "placeholders_intended": true)'
+        )
     return None
