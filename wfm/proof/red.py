@@ -14,7 +14,8 @@ from wfm.checks import syntax_errors
 from wfm.checks.output import failure_line, mentions, shows_a_test
 from wfm.checks.recording import RecordedTest, Request
 from wfm.checks.result import Result
-from wfm.checks.test_edits.verdicts import Files, WrittenTest
+from wfm.checks.test_edits.verdicts import Files, WrittenTest, grade
+from wfm.checks.test_files import is_test
 from wfm.languages.base import Language
 from wfm.languages.names import Names, words
 from wfm.proof.changed_tests import is_loaded_by, load_unit, match
@@ -47,6 +48,10 @@ class RedRun:
     """What fails because of the tests themselves."""
     others: list[RecordedTest] = field(default_factory=list)
     """The failing tests that the source does not show to be written."""
+
+
+def written_in(files: Files) -> list[WrittenTest]:
+    return grade(files, lambda path: None, ()).written
 
 
 def run_written(run: RunTests, written: Sequence[WrittenTest], files: Files) -> RedRun:
@@ -122,8 +127,10 @@ def _judge(result: Result, written: Sequence[WrittenTest], files: Files) -> RedR
         failure, is_right = judge_failure(test, {path: files[path] for path in paths})
         if not is_right:
             found.mistakes.append(failure)
+        elif not own:  # wfm cannot read the tests of a file with an unusual name.
+            found.others += [] if any(map(is_test, paths)) else [test]
         elif test.cause in ("missing name", "load error") and not any(t.asserts for t in own):
-            found.mistakes += [failure._replace(why="asserts nothing, and only needs")][: len(own)]
+            found.mistakes.append(failure._replace(why="asserts nothing, and only needs a name"))
         else:
             _add_failure(found, test, failure, own)
     return found

@@ -88,6 +88,21 @@ def test_a_test_that_was_left_uncommitted_before_the_run_counts(buggy):
     assert RunDriver(buggy).do("red").phase == "green"
 
 
+def test_someones_broken_uncommitted_test_is_not_the_agents(buggy):
+    define(buggy, RED_THEN_GREEN).write({"tests/test_draft.py": "def test_it():\n    calk\n"})
+    (notice,) = RunDriver(buggy).do("red", {"tests/test_new.py": TEST}).notices
+    assert notice == "red: tests/test_new.py::test_sum fails: assert -1 == 3"
+
+
+def test_tests_with_unusual_names_are_found(buggy):
+    flow = RED_THEN_GREEN.replace('{fails: "', '{tests: checks/, fails: "')
+    command = f"{PYTEST} -o python_files='*.py' checks"
+    driver = RunDriver(define(configure(buggy.write({"checks/a.py": ""}), test=command), flow))
+    text = "from calc import double\ndef test_it():\n    assert double(2) == 4\n"
+    assert "checks/b.py needs what" in driver.do("red", {"checks/b.py": text}).notices[0]
+    assert driver.do("green", {"calc.py": "def double(n): return 2 * n\n"}).status == "completed"
+
+
 def test_a_command_that_names_no_test_must_fail_in_a_new_way(quick):
     driver = RunDriver(define(quick.write({"src/old": "BAD"}), RED_THEN_GREEN))
     driver.do("red", {"src/a.txt": "harmless"})

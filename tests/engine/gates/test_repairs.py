@@ -41,6 +41,13 @@ def test_a_test_may_not_be_fitted_to_wrong_code(buggy):
     assert "now passes on the old code too" in driver.refusal
 
 
+def test_a_changed_value_is_checked_again_when_the_code_changes(buggy):
+    driver = frozen(buggy, TEST)
+    driver.do("green", FIX | {PATH: TEST.replace("3", "5")})
+    driver.do("green", WRONG)
+    assert "so change the code and not the test" in driver.refusal
+
+
 def test_a_typo_is_no_excuse_to_change_a_value(buggy):
     driver = frozen(buggy, TEST.replace("add", "ad"))
     driver.do("green", WRONG | {PATH: TEST.replace("3", "5")})

@@ -8,7 +8,7 @@ from wfm.checks import scripts
 from wfm.checks.output import failure_line, mask_line, mask_test_name, mentions
 from wfm.checks.recording import RecordedTest, Request
 from wfm.checks.result import Result
-from wfm.checks.test_edits.verdicts import Files, grade
+from wfm.checks.test_edits.verdicts import Files
 from wfm.checks.test_files import bears_on_tests, test_patterns
 from wfm.engine import commands, scratch_tests, starting_point
 from wfm.engine.commands import Execution
@@ -73,15 +73,17 @@ class _NewTests:
         self.awaited: list[str] = []
         self._executions: list[Execution] = []
         at_first, at_start = (state.trees[tree].files for tree in (state.first_tree, self._start))
-        # A test that someone had written, and not committed, before the run is new too.
+        # A test that someone had written, and not committed, before the run is new, if no other is.
         uncommitted = matching(at_first, self.patterns)
         self._theirs = [path for path in uncommitted if at_start.get(path) == at_first[path]]
 
     def refusal(self) -> Refusal | None:
         if not (self.changed or self._theirs):
             return Refusal("fails", f"{_NO_NEW_FAILURE}: this phase has changed no file")
-        files = self._files()
-        found = self._run_tests(files)
+        files, with_theirs = self._files([]), self._files(self._theirs)
+        found = self._run_tests(files) if red.written_in(files) else None
+        if not found or (files != with_theirs and not (found.failures or found.mistakes)):
+            found = self._run_tests(files := with_theirs)
         execution = self._executions[-1]
         if not (execution.result.outcome == "passed" and execution.result.recording.is_partial):
             self._context.log(execution, holds=False)  # Some tests' pass is not the command's.
@@ -97,9 +99,9 @@ class _NewTests:
             return Refusal("fails", message, found.result.output)
         return None if self.failures else self._explain(found)
 
-    def _files(self) -> Files:
+    def _files(self, uncommitted: Sequence[str]) -> Files:
         before = starting_point.read_at(self._run, self._start, self.changed)
-        before |= starting_point.read_at(self._run, None, self._theirs)
+        before |= starting_point.read_at(self._run, None, uncommitted)
         now = starting_point.read_at(self._run, self._run.state.tree, before)
         return {path: (old, now[path]) for path, old in before.items() if old != now[path]}
 
@@ -109,7 +111,7 @@ class _NewTests:
             self._executions.append(ran)
             return ran.result
 
-        written = grade(files, lambda path: None, ()).written
+        written = red.written_in(files)
         found = red.run_written(run_here, written, files)
         # New cases may also be in a data file or a shared table.
         has_data = not {test.path for test in written}.issuperset(matching(files, self.patterns))
@@ -143,7 +145,7 @@ class _NewTests:
         # If other files have changed too, they may have broken an old test.
         only_tests = all(path in tests or bears_on_tests(path) for path in files)
         allowed = (None, "passed") if only_tests else (None,)
-        is_known = before.has_ended and statuses
+        is_known = before.has_ended and (statuses or before.recording.is_partial)
         return [test for test in failing if is_known and statuses.get(test.name) in allowed]
 
     def _is_new_output(self, result: Result, files: Files) -> bool:

@@ -159,7 +159,7 @@ def _edited_files(run: WorkflowRun, freeze: Freeze) -> tuple[dict[str, _Edited],
     for path in changed:
         if path not in named and not (freeze.of_tests and can_affect_tests(path)):
             continue
-        if path in freeze.repaired and freeze.repaired[path] == entries.get(path):
+        if path in freeze.repaired and freeze.repaired[path] in (entries.get(path), run.state.tree):
             continue
         original, advice = _original(run, freeze, path)
         if (copy := ignored.get(path)) is not None:
@@ -187,9 +187,9 @@ def _check_repairs(
     """Record the repairs among these files, and return the objections to the others."""
     from wfm.engine.gates import repairs  # Slow to import.
 
-    objections = repairs.objections(run, phase, frozen)
-    freeze, entries = run.state.freezes[phase, gate], run.state.trees[run.state.tree].files
-    if repaired := {path: entries[path] for path in frozen if path not in objections}:
+    repaired, objections = repairs.judge(run, phase, frozen)
+    if repaired:
+        freeze = run.state.freezes[phase, gate]
         freeze = replace(freeze, repaired=freeze.repaired | repaired)
         run.record("froze", phase=phase, gate=gate, freeze=asdict(freeze), paths=sorted(repaired))
     return objections

@@ -7,12 +7,13 @@ have no objection to the new code: it passes, or it cannot run.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.test_edits import find_edits
 from wfm.checks.test_edits.repairs import is_no_weaker, only_corrects_names
-from wfm.checks.test_edits.verdicts import Files, grade
+from wfm.checks.test_edits.verdicts import Files
 from wfm.engine import scratch_tests, starting_point
 from wfm.engine.gates import tests
 from wfm.engine.workflow_run import WorkflowRun
@@ -23,11 +24,15 @@ from wfm.proof.changed_tests import without_source_changes
 from wfm.workflows.templates import ShellCommand
 
 
-def objections(run: WorkflowRun, phase: str, frozen: Mapping[str, bytes]) -> dict[str, str]:
-    """The edited files that are not repairs, each with any reason that its edits do not show.
+class Judgement(NamedTuple):
+    accepted: dict[str, str]
+    """What each repair is accepted for, as in `Freeze.repaired`."""
+    refused: dict[str, str]
+    """The other files, each with any reason that its edits do not show."""
 
-    `frozen` has the files as they were when `phase` passed.
-    """
+
+def judge(run: WorkflowRun, phase: str, frozen: Mapping[str, bytes]) -> Judgement:
+    """`frozen` has the edited files as they were when `phase` passed."""
     start = run.state.phases[phase].first_start
     before, now = (starting_point.read_at(run, tree, frozen) for tree in (start, run.state.tree))
     refused = {}
@@ -42,7 +47,14 @@ def objections(run: WorkflowRun, phase: str, frozen: Mapping[str, bytes]) -> dic
         except UnverifiableError as error:
             why = f"the repair cannot be checked, as {error.message}"
         refused |= dict.fromkeys(rest if why else (), why)
-    return refused
+    # New values are safe only beside this code. Later code could be wrong, and fit them.
+    entries = run.state.trees[run.state.tree].files
+    accepted = {
+        path: entries[path] if only_corrects_names(path, was, now[path] or b"") else run.state.tree
+        for path, was in frozen.items()
+        if path not in refused
+    }
+    return Judgement(accepted, refused)
 
 
 def _try_out(run: WorkflowRun, phase: str, frozen: Mapping[str, bytes], edited: Files) -> str:
@@ -50,26 +62,25 @@ def _try_out(run: WorkflowRun, phase: str, frozen: Mapping[str, bytes], edited: 
     state, start = run.state, run.state.phases[phase].first_start
     paths = {*state.changed_since(start), *edited}
     before, now = (starting_point.read_at(run, tree, paths) for tree in (start, state.tree))
-    now |= {
-        path: data
-        for path, data in starting_point.files_at(run, state.tree).items()
-        if path in paths
-    }
+    with_modes = starting_point.files_at(run, state.tree)
+    now |= {path: with_modes[path] for path in paths & with_modes.keys()}
     old_tests = {path: without_source_changes(path, now[path], frozen[path]) for path in frozen}
     old_code = {path: without_source_changes(path, before[path], now[path]) for path in paths}
     shown, awaited = next(iter(state.awaited_tests[phase].items()))
     command, earlier = ShellCommand(shown, shown), starting_point.files_at(run, start)
     with scratch_tests.open_scratch(run, phase, command, earlier) as run_on:
 
-        def judge(overlay: Overlay, files: Files) -> red.RedRun:
+        def run_tests(overlay: Overlay, files: Files) -> red.RedRun:
             def run_unlinted(request: Request) -> Result:
                 return run_on(overlay, replace(request, skips_linters=True))
 
-            return red.run_written(run_unlinted, grade(files, lambda _: None, ()).written, files)
+            return red.run_written(run_unlinted, red.written_in(files), files)
 
-        as_frozen = judge(now | old_tests, {path: (before[path], frozen[path]) for path in frozen})
+        as_frozen = run_tests(
+            now | old_tests, {path: (before[path], frozen[path]) for path in frozen}
+        )
         why = _objection_of_frozen(as_frozen, frozen, edited)
-        return why or _objection_on_old_code(judge(old_code, edited), awaited)
+        return why or _objection_on_old_code(run_tests(old_code, edited), awaited)
 
 
 def _objection_of_frozen(found: red.RedRun, frozen: Mapping[str, bytes], edited: Files) -> str:

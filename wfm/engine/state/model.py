@@ -166,7 +166,7 @@ class Freeze:
     of_tests: bool = False
     """The paths are tests, so new ones may be added."""
     repaired: dict[str, str] = field(default_factory=dict)
-    """The entry of each file whose repair has been accepted."""
+    """For each repaired file, the entry that is accepted, or the one tree in which it is."""
 
 
 @dataclass(frozen=True)
