@@ -197,7 +197,7 @@ def _explain_failure(context: GateContext, test: str, proof: Proof) -> Verdict |
             refusals[0] = replace(refusals[0], message=message)
         return refusals
     why = one_line(proof.error.message if proof.error else "", 200)
-    advice = f"`copy_files` or `commands.setup` in {CONFIG_PATH} may give it what it lacks"
+    advice = f"`copy` or `commands.setup` in {CONFIG_PATH} may give it what it lacks"
     return Verdict(
         "", doubts=[f"the tests pass here, and not in a fresh checkout ({why}); {advice}"]
     )
