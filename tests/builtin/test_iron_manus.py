@@ -207,7 +207,8 @@ def test_a_quick_task_takes_two_submits(project):
     driver = RunDriver(project, "iron_manus", "Charge 2 each for ten or more")
     now = driver.do("query", interpreted_goal="A discount", claude_response="critic")
     assert "as the critic" in now.prompt
-    done = driver.do("quick_task", DISCOUNT | DISCOUNT_TEST, summary="Cheaper")
+    chart = {"prices.svg": "<svg/>"}
+    done = driver.do("quick_task", DISCOUNT | DISCOUNT_TEST | chart, summary="Cheaper")
     assert (done.status, done.proved, done.results["summary"]) == ("completed", True, "Cheaper")
 
 

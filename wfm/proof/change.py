@@ -30,6 +30,7 @@ _NOT_CODE = (
     *("*.pyi", "*.d.ts", "*.d.[cm]ts", "tsconfig*.json", "/*.config.*", "/specs/meta/"),
     *("/*.toml", "/*.cfg", "/*.ini", "mkdocs.yml", "CITATION.cff", "CODEOWNERS"),
     *("changelog.d/", "newsfragments/", "/changelog/", "/changes/", "/news/", "/releasenotes/"),
+    *("/specs/**/*.txt", "/specs/**/*.mdx", "*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.pdf"),
 )
 _TARGET_FIELDS = ("name", "key", "property", "left")
 
