@@ -90,7 +90,7 @@ def test_go(project, monkeypatch):
     form += '\tif %s != 1.5 {\n\t\tt.Error("wrong")\n\t}\n}\n'
     driver, path = start(project, "go test ./..."), "calc_test.go"
     mistakes = {
-        "unused := 1; Half(3)": "has a mistake of its own: ./calc_test.go:6:5: declared and not",
+        "unused := 1; Half(3)": "calc_test.go has a mistake of its own: ./calc_test.go:6:5",
         "got := Half(3); got+gto": "has a typo",
         "math.Abs(Half(3))": "lacks an import",
         "Half(3": "has a syntax error",

@@ -126,7 +126,9 @@ def _judge(result: Result, written: Sequence[WrittenTest], files: Files) -> RedR
             continue
         failure, is_right = judge_failure(test, {path: files[path] for path in paths})
         if not is_right:
-            found.mistakes.append(failure)
+            # A package's name, such as `.`, says less than the file's.
+            named = mentions(test.message, paths) if test.cause == "load error" else {}
+            found.mistakes.append(failure._replace(name=next(iter(named), test.name)))
         elif not own:  # wfm cannot read the tests of a file with an unusual name.
             found.others += [] if any(map(is_test, paths)) else [test]
         elif test.cause in ("missing name", "load error") and not any(t.asserts for t in own):
