@@ -13,7 +13,12 @@ REQUEST = (
     "configurable for each service."
 )
 SENTENCE = "A token that is older than its lifetime is refused with ExpiredError, whoever made it. "
-TEST = "import tokens\n\ndef test_expiry():\n    assert tokens.is_expired(3601)\n"
+TEST = """\
+import tokens
+
+def test_expiry():
+    assert (tokens.is_expired(3600), tokens.is_expired(3601)) == (False, True)
+"""
 CODE = "def is_expired(age):\n    return age > 3600\n"
 
 
@@ -68,9 +73,11 @@ def faber(project, *, hard):
     run.step("frame", **facts, criteria=[SENTENCE] * 6)
     spec = "specs/expiry.md"
     run.step("architect", {spec: SENTENCE}, spec_file=spec, key_decisions=[SENTENCE] * 4)
-    for code in [""] * (3 * hard) + [CODE]:
-        run.step("build", {"tests/test_tokens.py": TEST, "tokens.py": code})
-        run.step("evaluate", decision="GO")
+    named = [{"requirement": str(n), "test": "test_expiry"} for n in range(1, 7)]
+    files = {"tests/test_tokens.py": TEST, "tokens.py": CODE}
+    for problems in [[SENTENCE]] * (3 * hard) + [[]]:
+        run.step("build", files, summary=2 * SENTENCE, tested_by=named)
+        run.step("evaluate", decision="NO-GO" if problems else "GO", problems=problems)
     run.decide("approve")
     return run
 
