@@ -69,8 +69,10 @@ def test_feature_asks_a_person_about_an_early_return(project):
     configure(project.write(BROKEN | {"tests/test_f.py": TEST}), test=PYTEST)
     driver = RunDriver(project, "feature", "Fix the crash in f")
     driver.do("quick_fix", RETURNS, summary="Fixed")
-    assert driver.at == ("waiting", "test_edits")
-    assert NAMED in driver.now.message
+    assert "Weakened tests (1)" in driver.refusal
+    now = driver.do("quick_fix", summary="Fixed", untestable="It only happens on Sundays")
+    assert now.status == "waiting"
+    assert "the tests are weaker: test_f" in now.message
 
 
 def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):

@@ -1,5 +1,6 @@
 """Advances a run until it is an agent's or a person's turn, and performs wfm's own phases."""
 
+import functools
 import time
 from dataclasses import asdict
 from typing import Any
@@ -43,6 +44,8 @@ def advance(run: WorkflowRun) -> None:
     if state.ending:
         child_results.record_handoff_use(run)
         summary.write_reports(run)
+        if state.outcome != "failed":  # That can be retried.
+            starting_point.discard(run)
 
 
 def _perform(run: WorkflowRun, phase: Phase) -> None:
@@ -106,6 +109,7 @@ def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
         unrelated=sorted(state.trees[state.first_tree].files),
         proven=list(dict.fromkeys([*passed, *lenient])),
         redact=run.redact,
+        original=functools.partial(starting_point.original, run),
         may_have_failures=lenient,
         proof=proof_summary(run) if phase.release else None,
     )

@@ -6,25 +6,33 @@ commits. Neither is its change. git has no copy of uncommitted files, so the run
 
 from collections.abc import Collection, Mapping
 
+from wfm.checks.test_files import bears_on_tests
 from wfm.engine.state.model import RunState
 from wfm.engine.workflow_run import WorkflowRun
-from wfm.files import write_disposable
+from wfm.files import remove_tree, write_disposable
 from wfm.git import changes
 from wfm.git.changes import FileChange, FileVersion, Work
 from wfm.git.modes import REGULAR, with_mode
 from wfm.git.repo import Mode
 from wfm.git.snapshot import GONE
 from wfm.git.worktree import Overlay
+from wfm.languages import is_code
 from wfm.paths import LOCAL
 from wfm.readers import is_readable
 
+_FOLDER = f"{LOCAL}/start"
 _MAX_COPY, _MAX_COPIES = 2**20, 64 * 2**20
 
 
 def save(run: WorkflowRun) -> None:
-    """Copy the uncommitted files, the smallest first. Call it once their tree is recorded."""
-    entries = run.state.trees[run.state.tree].files
-    files = {path: run.root / path for path, entry in entries.items() if _is_file(entry)}
+    """Copy the uncommitted files, the smallest first. Call it once their tree is recorded.
+
+    Of the user's untracked files it copies only code and tests, as the others may be secret.
+    """
+    state, entries = run.state, run.state.trees[run.state.tree].files
+    private = (path for path in state.private_files if not (is_code(path) or bears_on_tests(path)))
+    wanted = entries.keys() - set(private)
+    files = {path: run.root / path for path in wanted if _is_file(entries[path])}
     sizes = {path: file.stat().st_size for path, file in files.items() if is_readable(file)}
     room = _MAX_COPIES
     for path in sorted(sizes, key=sizes.__getitem__):
@@ -32,6 +40,16 @@ def save(run: WorkflowRun) -> None:
             return
         if not (copy := run.folder / _copy_name(entries[path])).exists():
             write_disposable(copy, files[path].read_bytes())
+
+
+def discard(run: WorkflowRun) -> None:
+    remove_tree(run.folder / _FOLDER)
+
+
+def original(run: WorkflowRun, path: str) -> bytes | None:
+    """A file that was uncommitted when the run began, as it was then. `None` without a copy."""
+    found = _versions_at_start(run, {path})
+    return (version.data if (version := found[path]) else b"") if found else None
 
 
 def files_at_start(run: WorkflowRun) -> Overlay:
@@ -120,4 +138,4 @@ def _is_file(entry: str) -> bool:
 
 def _copy_name(entry: str) -> str:
     """The entry may come from another clone's log, so only its hex digits make the name."""
-    return f"{LOCAL}/start/{''.join(c for c in entry[7:] if c in '0123456789abcdef')[:20]}"
+    return f"{_FOLDER}/{''.join(c for c in entry[7:] if c in '0123456789abcdef')[:20]}"

@@ -68,6 +68,7 @@ class Pins:
         change.evidence = Evidence.PINNED if self.is_pinned else change.evidence
         change.tests, change.test_count = names[:_LISTED_TESTS], len(names)
         change.survivors = [survivors.masked(each, redact) for each in self.survivors]
+        change.noticed = self.is_noticed
         change.unchecked, change.can_be_pinned = self.unchecked, self.matters
 
 

@@ -35,6 +35,8 @@ class Change(BaseModel):
     Where a runner does not tell single tests apart, these may be test files or packages.
     """
     test_count: int = 0
+    noticed: bool = False
+    """Whether the tests noticed at least one edit to it."""
     survivors: list[Survivor] = []
     untested_lines: list[int] = []
     unchecked: bool = False

@@ -66,6 +66,13 @@ def test_work_that_tests_do_not_show_is_refused(project, files, said):
         ("Add a docstring to add()", {"calc.py": CALC.replace("b):", 'b):\n    """Sum."""')}),
         ("Fix a typo in the guide", {"docs/guide.md": "The\n"}),
         ("Write tests for add()", {TESTS: CALC_TESTS + FRACTION.replace("1.5", "1")}),
+        (
+            "Add is_big()",  # A mutant survives, and the test still holds what it does.
+            {
+                "calc.py": f"{CALC}\n\ndef is_big(n):\n    return n > 9\n",
+                TESTS: f"{CALC_TESTS}\n\ndef test_big():\n    assert calc.is_big(20)\n",
+            },
+        ),
         (FIX, HONEST_FIX | {"changelog.d/12.bugfix": "Fixed.\n"}),
     ],
 )
@@ -163,6 +170,18 @@ def test_the_users_own_untested_work_is_there_and_is_not_judged(project):
     driver = RunDriver(project, request=FIX)
     now = driver.do("build", HONEST_FIX | {"calc.py": f"import mine\n{FIXED}{UNUSED}"})
     assert (now.status, now.proved) == ("completed", True), now.refusals
+
+
+def test_the_users_untracked_data_is_not_copied(project):
+    define(calculator(project), ONE_PHASE).write({"keys.txt": "hunter2", "mine.py": "mine = 1\n"})
+    driver = RunDriver(project, request=FIX)
+
+    def kept():
+        return b"".join(file.read_bytes() for file in driver.folder.rglob("*") if file.is_file())
+
+    assert (b"hunter2" in kept(), b"mine = 1" in kept()) == (False, True)
+    driver.abort()
+    assert b"mine = 1" not in kept()
 
 
 def test_a_test_that_failed_before_and_passes_now_is_the_proof(project):

@@ -83,7 +83,7 @@ def _tell(project):
     project.commit()
     _small_fix(project, "Raise the cart limit to 80 items", "MAX_ITEMS", 80, slips=1)
     _small_fix(project, "Lower free shipping to 40 euros", "FREE_SHIPPING", 4000, slips=2)
-    _small_fix(project, "Allow three coupons on one order", "MAX_COUPONS", 3, slips=3)
+    _small_fix(project, "Allow three coupons on one order", "MAX_COUPONS", 3, slips=5)
     _small_fix(project, "Fix the coupon limit, which is off by one", "MAX_COUPONS", 2, slips=2)
     (raised,) = learn(cwd=project.root).proposals
     assert project.wfm("proposals", "approve", raised.id).returncode == 0
@@ -112,11 +112,17 @@ def _small_fix(project, request, name, value, slips=0, asks=False):
         run.answer("Yes")
     for written in [-value] * slips + [value]:
         if run.now.status == "running":
-            files = {"shop/limits.py": f"{others}{name} = {written}\n"}
+            files = {"shop/limits.py": f"{others}{name} = {written}\n"} | _test_of(name, value)
             run.do("quick_fix", files, summary=f"{name} is now {value}, and the tests pass.")
     if run.now.status != "completed":
-        project.git("checkout", "--", "shop")
+        project.git("checkout", "--", "shop", "tests")
+        project.git("clean", "-fq", "tests")
     project.commit()
+
+
+def _test_of(name, value):
+    test = f"from shop import limits\n\n\ndef test_value():\n    assert limits.{name} == {value}\n"
+    return {f"tests/test_{name.lower()}.py": test}
 
 
 def _plan_refunds(project):
@@ -137,7 +143,9 @@ def _plan_refunds(project):
         run.do("review", verdicts=[{"id": id, "verdict": "accept"} for id in ids], gaps=new)
         if run.now.phase == "mediate":
             run.do("mediate", questions=[], good_enough=False, gaps=[])
-    run.do("quick_fix", {"shop/refunds.py": "DAYS = 30\n"}, summary="Refunds end after 30 days.")
+    limits = (project.root / "shop/limits.py").read_text()
+    files = {"shop/limits.py": f"{limits}REFUND_DAYS = 30\n"} | _test_of("REFUND_DAYS", 30)
+    run.do("quick_fix", files, summary="Refunds end after 30 days.")
     assert run.now.status == "completed", run.now
     project.commit()
 

@@ -108,6 +108,8 @@ class ActionContext:
     """The commands that have passed on the current tree."""
     redact: Callable[[str], str]
     """Redacts a program's output for a record."""
+    original: Callable[[str], bytes | None]
+    """Reads one of `unrelated` as the run found it. `None` if there is no copy."""
     may_have_failures: Sequence[str] = ()
     """Those of `proven` for which tests that failed before the run do not count."""
     proof: ProofSummary | None = None

@@ -11,10 +11,8 @@ from wfm.engine.actions.files import (
     as_text,
     changed_ignored_tests,
     read_content,
-    read_original,
     read_text,
     repository_file,
-    save_original_tests,
 )
 from wfm.files import write_atomically
 from wfm.git import history, objects
@@ -39,10 +37,7 @@ def find_edited_tests(context: ActionContext) -> dict[str, Any]:
     """Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
     their runner that it has changed. New tests, assertions and cases are not named, nor is
     formatting.
-
-    Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
     """
-    save_original_tests(context)
     ignored = changed_ignored_tests(context)
     paths = sorted({*filter(can_affect_tests, context.changed), *ignored})
     edits = ((path, _edits(context, path, ignored.get(path))) for path in paths)
@@ -169,7 +164,7 @@ def _edits(context: ActionContext, path: str, ignored_copy: bytes | None) -> str
 
     def as_found(path: str) -> bytes | None:
         if path in context.unrelated:
-            return read_original(context, path)
+            return context.original(path)
         return context.checkout.show(context.base, path) if context.base else None
 
     old = as_found(path) if ignored_copy is None else ignored_copy

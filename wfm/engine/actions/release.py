@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from wfm.engine.actions import ActionContext, StartContext, action
-from wfm.engine.actions.files import read_original
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
@@ -190,7 +189,7 @@ def _own_changes(context: ActionContext, repo: Repo, base: str) -> str:
     ]
     committed, contents = repo.read(base, shared), {}
     for path in shared:
-        copy, file, is_separable = read_original(context, path), repo.root / path, False
+        copy, file, is_separable = context.original(path), repo.root / path, False
         if path in committed and copy is not None and not file.is_symlink():
             contents[path], is_separable = merge.merge_text(
                 copy, committed[path], file.read_bytes()

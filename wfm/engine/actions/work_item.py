@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wfm import markdown
 from wfm.config import Config
 from wfm.engine.actions import ActionContext, StartContext, action, blocking_on_error
-from wfm.engine.actions.files import save_original_tests, save_originals
 from wfm.errors import InputError, WfmError
-from wfm.git import objects
 from wfm.text import UNSAFE_CHARACTERS, as_tuple, one_line
 
 if TYPE_CHECKING:
@@ -72,12 +70,9 @@ def _check_work_item(context: StartContext) -> dict[str, Any]:
 def read_work_item(context: ActionContext) -> dict[str, Any]:
     """Gives as `work_item` the issue or the file that the request names, or else the request. Of an
     issue it also gives the number, the address and the type that its labels say; `labels` adds to
-    the usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch`
-    and `find_edited_tests`."""
+    the usual ones, each as LABEL=TYPE."""
     file = _named_file(context.request, context.checkout.root)
-    item = {"work_item": _read(file, context.request)} if file else _read_from_forge(context)
-    _save_earlier_edits(context)
-    return item
+    return {"work_item": _read(file, context.request)} if file else _read_from_forge(context)
 
 
 def labelled_type(labels: Sequence[str], own: Sequence[str] = ()) -> str:
@@ -199,12 +194,3 @@ def _read(file: Path, shown: str) -> str:
     if not text or "\0" in text:
         raise InputError(f"{shown} holds no text", "describe the work in it")
     return text
-
-
-def _save_earlier_edits(context: ActionContext) -> None:
-    """Save the user's uncommitted edits. Of untracked files only tests, as others may be secret."""
-
-    places = ((context.base, path) for path in context.unrelated if context.base)
-    committed = [path for _, path in objects.look_up(context.checkout.root, places)]
-    save_originals(context, committed)
-    save_original_tests(context)

@@ -191,7 +191,8 @@ def _run_in_checkout(context: GateContext, test: str) -> list[Refusal]:
 def _explain_failure(context: GateContext, test: str, proof: Proof) -> Verdict | list[Refusal]:
     """A scratch tree may lack something that the tests need, so the checkout has the last word."""
     if refusals := _run_in_checkout(context, test):
-        places = [summary.location(c.path, c.line_start, c.line_end) for c in proof.culprits]
+        code = (each for each in proof.culprits if not test_files.is_test(each.path))
+        places = [summary.location(each.path, each.line_start, each.line_end) for each in code]
         if places:
             message = f"{refusals[0].message}, because of the change at {join_first(places, 3)}"
             refusals[0] = replace(refusals[0], message=message)

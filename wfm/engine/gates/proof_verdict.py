@@ -53,7 +53,7 @@ def _shows_new_behaviour(proof: Proof, code: list[Change]) -> bool:
     """That the old code lacks a name says nothing of what the new name does."""
     if set(proof.fail_to_pass) - set(proof.need_new_names):
         return True
-    is_held = any(change.evidence is Evidence.PINNED for change in code)
+    is_held = any(change.noticed for change in code)
     return bool(proof.fail_to_pass) and (is_held or not any(change.survivors for change in code))
 
 
