@@ -80,6 +80,7 @@ clean:
 
 .tools/node-runners/.ready: Makefile
 	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node-runners $(NODE_RUNNERS)
+	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node-runners/old mocha@6.2.3
 	touch $@
 
 .tools/git/.ready: Makefile

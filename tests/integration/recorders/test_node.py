@@ -16,6 +16,7 @@ COMMANDS = {
     "jest": f"{BIN}/jest",
     "vitest": f"{BIN}/vitest run --globals",
     "mocha": f"{BIN}/mocha",
+    "mocha 6": f"{TOOLS}/node-runners/old/{BIN}/mocha",
     "node": "node --test test/*.test.js",
 }
 each_runner = pytest.mark.parametrize("runner", COMMANDS)

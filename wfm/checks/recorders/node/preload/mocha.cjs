@@ -3,7 +3,7 @@
 
 const { readFileSync } = require("node:fs");
 const path = require("node:path");
-const { around, guarded } = require("./patch.cjs");
+const { around, before, guarded } = require("./patch.cjs");
 const run = require("./run.cjs");
 const {
   Report,
@@ -35,10 +35,21 @@ function hook(Mocha) {
     });
   };
   hookMethod("loadFilesAsync", (recording, call) => recording.load(call));
+  hookMethod("loadFiles", (recording, call) => recording.loadSync(call));
+  // Before Mocha 8.2, the runner has begun by the time that `run` returns it.
+  let starting;
   hookMethod("run", (recording, call) => {
-    const runner = call();
-    guarded(() => recording.watch(runner))();
-    return runner;
+    starting = recording;
+    try {
+      return call();
+    } finally {
+      starting = undefined;
+    }
+  });
+  before(Mocha.Runner.prototype, "run", (runner) => {
+    const recording = starting;
+    starting = undefined;
+    recording?.watch(runner);
   });
 }
 
@@ -67,16 +78,32 @@ class Recording {
     if (run.isPartial) mocha.options.failZero = false;
   }
 
-  /** Load the files one by one, to know which of them fails. */
   async load(loadFiles) {
+    this.#mocha.lazyLoadFiles?.(true);
+    for (const file of this.#eachFile()) {
+      await loadFiles().catch((error) => this.#loadFailed(file, error));
+    }
+  }
+
+  loadSync(loadFiles) {
+    for (const file of this.#eachFile()) {
+      try {
+        loadFiles();
+      } catch (error) {
+        this.#loadFailed(file, error);
+      }
+    }
+  }
+
+  /** Gives Mocha its files one by one, to know which of them fails to load. */
+  *#eachFile() {
     const mocha = (active = this.#mocha);
     const { files } = mocha;
     process.env[run.variable] = "."; // A runner that starts now is not the suite.
-    mocha.lazyLoadFiles?.(true);
     try {
       for (const file of guarded(neededFiles)(files) ?? files) {
         mocha.files = [file];
-        await loadFiles().catch((error) => this.#loadFailed(file, error));
+        yield file;
       }
     } finally {
       mocha.files = files;
