@@ -1,5 +1,6 @@
 import pytest
 
+from helpers.calculator import FIXED, calculator
 from helpers.proofs import DISCOUNT, DISCOUNT_TEST, FAILING_BEFORE, SHOP
 from helpers.runs import PYTEST, QUICK, RunDriver, configure
 
@@ -199,3 +200,16 @@ def test_a_run_that_nothing_can_measure_ends_unproved(project):
     done = driver.do("finalize")
     assert (done.status, done.proved) == ("completed", False)
     assert "measured_coverage" not in done.results
+
+
+def test_new_cases_in_a_data_file_are_red_and_prove_the_fix(project):
+    table = (
+        "import calc\n\n\ndef test_table():\n    for line in open('_test/half.txt'):\n"
+        "        n, half = map(float, line.split())\n        assert calc.half(n) == half\n"
+    )
+    calculator(project, {"tests/test_table.py": table, "_test/half.txt": "4 2\n"})
+    driver = RunDriver(project, "tdd", "Make half keep the fraction")
+    driver.do("size", size="quick")
+    assert driver.do("red", {"_test/half.txt": "4 2\n3 1.5\n"}).phase == "green"
+    driver.do("green", {"calc.py": FIXED})
+    assert (driver.approve().status, driver.now.proved) == ("completed", True)

@@ -141,3 +141,10 @@ def test_saving_takes_the_merge_rules_of_the_managers_summaries_along(repo):
     repo.write({"specs/meta/workflow_manager/.gitattributes": "/state.json merge=wfm\n"})
     wfm.save()
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_a_linter_that_is_not_installed_is_not_configured(project):
+    project.commit({".flake8": "[flake8]\n", "tests/test_a.py": "def test_a(): pass\n"})
+    wfm.init(cwd=project.root)
+    commands = Config.load(project.root).commands
+    assert (bool(commands.test), commands.lint) == (True, None)

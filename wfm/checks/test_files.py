@@ -4,7 +4,11 @@ from wfm import languages
 from wfm.globs import matcher
 from wfm.languages.base import Manifest
 
-_COMMON = ("test/", "tests/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
+_COMMON = (
+    *("test/", "tests/", "test_*", "*_test.*", "*.test.*", "*.spec.*"),
+    *("_test/", "_tests/", "test-data/", "testcases/", "test-cases/", "test-fixtures/"),
+    *("__fixtures__/", "__testfixtures__/", "*.golden", "**/spec/fixtures/"),
+)
 
 
 def test_patterns() -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from wfm import command_words, languages, process, user_dirs
 from wfm.checks import fingerprint, generated
 from wfm.errors import UnverifiableError
 from wfm.files import remove_tree
+from wfm.git import submodules
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
@@ -107,6 +108,7 @@ class Workspace:
         """Set it to end the command that is running, from another thread."""
         self._copied: list[Path] = []
         self._made: list[Path] = []
+        self._submodules: list[str] = []
         cache = user_dirs.cache_directory(self.repo.common_dir)
         self._tree = ScratchTree(
             root=self.path,
@@ -135,6 +137,8 @@ class Workspace:
             installed = [file for each in self._environments for file in each.installed()]
             self._made = [*self.worktree.untracked(""), *installed, *self._tree.prefix.rglob("*")]
             self.worktree.collect_edits()
+        if ".gitmodules" in self._tree.files:  # Last, as git does not clone into a full folder.
+            self._submodules = submodules.fill(self.repo.root, self.worktree.base, self.path)
         for environment in self._environments:
             environment.after_setup(self.env)
         self.worktree.keep_untracked(*(path for each in self._environments for path in each.kept))
@@ -179,6 +183,7 @@ class Workspace:
         inside = (f"{self.path}/", f"{self._tree.installs}/")
         outside = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
         settings = self.env | {"setup commands": repr(self.setup.commands)}
+        settings["filled submodules"] = " ".join(self._submodules)
         return fingerprint.digest(settings, outside, self._made)
 
     def _isolate(self) -> None:

@@ -1,14 +1,21 @@
 """What a person is shown of a run's work: its diff, its evidence, and what was not done."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from wfm.engine import prompts
 from wfm.engine.actions import ProofSummary
-from wfm.engine.state.model import RunState
+from wfm.engine.reports import metrics
+from wfm.engine.state.model import RunProof, RunState
+from wfm.engine.state.variables import Scope
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import InputError
 from wfm.git import diff
 from wfm.git.changes import FileChange
-from wfm.text import count, one_line
+from wfm.text import count, join_first, one_line
+from wfm.workflows.model import Phase
+from wfm.workflows.variables import gate_fields
 
 _MAX_DIFF_LINES, _MAX_WIDTH = 200, 400
 
@@ -24,9 +31,7 @@ def describe_ending(state: RunState) -> Iterator[str]:
             yield "Not proved: no test is known to hold the change."
     elif unproved := [id for id, proved in state.child_proofs.items() if not proved]:
         yield f"Not proved: the work of run {', '.join(unproved)}."
-    for entry in state.entries_of("left_out"):
-        what, why = (one_line(str(entry.get(key, "")), 200) for key in ("what", "why"))
-        yield f"Left out: {what} ({why})."
+    yield from _left_out(state)
     for phase in state.at("skipped"):
         if (reason := state.phases[phase.id].skipped_because) is not None:
             shown = f" ({one_line(reason, 200)})" if reason else ""
@@ -34,6 +39,58 @@ def describe_ending(state: RunState) -> Iterator[str]:
     releases = [phase.id for phase in state.workflow.phases if phase.release]
     if releases and all(state.phases[id].step == "skipped" for id in releases):
         yield f"Nothing was released, as {releases[0]} was skipped."
+
+
+def describe_approval(state: RunState, phase: Phase) -> Iterator[str]:
+    """What a person is asked to approve, and what follows. Some lines are empty."""
+    progress = state.phases[phase.id]
+    cleared = progress.cleared if progress.step == "approving" else {}
+    answer = (progress.submitted or {}) | cleared.get("values", {}) if cleared else None
+    proof = RunProof(**cleared["proof"]) if "proof" in cleared else state.proof
+    if answer is None:
+        yield f"{phase.id} waits for a person's approval before it begins."
+        yield f"It runs: {Scope(state, phase).command(phase.run).shown}" if phase.run else ""
+        yield prompts.as_table(metrics.reported_results(state))
+    else:
+        is_checked = cleared.get("claims") and "doubts" not in cleared
+        checked = "has passed its checks, and " if is_checked else ""
+        yield f"{phase.id} {checked}waits for a person's approval."
+        yield from (f"For you to decide: {doubt}." for doubt in cleared.get("doubts", ()))
+        yield progress.announced
+        # The fields that gates read are in the doubts, if they are set.
+        told = (name for name in answer if name not in gate_fields(phase, "prove"))
+        yield prompts.as_table({name: answer[name] for name in told if name.isidentifier()})
+    if proof and proof.tree == state.tree:
+        is_asked = "doubts" in cleared and not proof.proved
+        yield "If you approve, the run goes on unproved." if is_asked else proof.describe()
+    yield from _left_out(state)
+    yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
+    ahead = _phases_ahead(state, phase, answer)
+    left = len(ahead) + 1
+    done = sum(other.step == "passed" for other in state.phases.values())
+    shown = [name for name, is_shown in ahead if is_shown]
+    yield f"{done / (done + left):.0%} done. Then: {join_first(shown, 8) or 'the run ends'}."
+
+
+def _phases_ahead(
+    state: RunState, phase: Phase, answer: Mapping[str, Any] | None
+) -> list[tuple[str, bool]]:
+    """Each phase that may follow, and whether a person would care. A `?` marks an uncertain one."""
+    scope, is_known, ahead = Scope(state, phase, answer), answer is not None, []
+    for later in map(state.workflow.phase, state.graph.after(phase.id)):
+        with contextlib.suppress(InputError):
+            if is_known and not scope.holds(later.when):
+                continue
+        is_shown = later.performer != "action" or later.release
+        ahead.append((later.id + "?" * bool(later.when and not is_known), is_shown))
+        is_known &= not is_shown
+    return ahead
+
+
+def _left_out(state: RunState) -> Iterator[str]:
+    for entry in state.entries_of("left_out"):
+        what, why = (one_line(str(entry.get(key, "")), 200) for key in ("what", "why"))
+        yield f"Left out: {what} ({why})."
 
 
 def evidence(run: WorkflowRun) -> str:

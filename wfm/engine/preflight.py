@@ -4,17 +4,14 @@ A phase is certain if its condition holds, and reads nothing that the run has ye
 """
 
 import re
-import shlex
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from wfm import languages, process
+from wfm.checks.programs import missing_program
 from wfm.engine import actions
 from wfm.engine.state.model import RunConfig, RunState
 from wfm.engine.state.variables import Scope, strings_in
 from wfm.errors import InputError
-from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH, canonical
 from wfm.workflows import templates
@@ -22,11 +19,6 @@ from wfm.workflows.model import Phase
 from wfm.workflows.requests import ChangeKind, kind_of
 from wfm.workflows.validate import gate_command
 from wfm.workflows.variables import phase_variables
-
-# A path from the root is left out, since the run may create that file.
-_FIRST_PROGRAM = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]* +)*(/[\w./+-]+|[\w.+-]+)(?:\s|$)")
-_GOES_ON_AFTER_A_FAILURE = re.compile(r"[|;\n(]")
-_LOOKUP_SECONDS = 10
 
 
 def check(
@@ -94,22 +86,12 @@ class _Preflight:
     def _require_program(self, name: str) -> None:
         commands = self._config.commands
         command = commands.get(name, "").strip()
-        if "setup" in commands or _GOES_ON_AFTER_A_FAILURE.search(command):
-            return  # The set-up may install it.
-        if (first := _FIRST_PROGRAM.match(command)) and not self._can_start(first[1]):
+        # The set-up may install it.
+        if "setup" not in commands and (program := missing_program(self._checkout, command)):
             raise InputError(
-                f"the {name} command is `{command}`, and {first[1]} is not installed",
+                f"the {name} command is `{command}`, and {program} is not installed",
                 f"install it or put it on PATH, or set `commands.{name}` in {CONFIG_PATH}",
             )
-
-    def _can_start(self, program: str) -> bool:
-        env = clean_environment()
-        for language in languages.LANGUAGES:
-            language.prepare_checkout(self._checkout, env)
-        if shutil.which(program, path=env.get("PATH")):
-            return True
-        lookup, root = f"command -v {shlex.quote(program)}", self._checkout.root  # A built-in.
-        return process.shell(lookup, cwd=root, env=env, timeout=_LOOKUP_SECONDS).succeeded
 
 
 class _Forecast:

@@ -4,15 +4,14 @@ Nothing here changes a run.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wfm.config import uses_wfm
 from wfm.engine import outcome, prompts
 from wfm.engine.reports import metrics
-from wfm.engine.state.model import EventData, Refusal, RunProof, RunState, Status
-from wfm.engine.state.variables import Scope
+from wfm.engine.state.model import EventData, Refusal, RunState, Status
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.subworkflows.run_tree import Need, Turn, pending_turns
 from wfm.engine.workflow_run import Cwd, WorkflowRun, checkout_of, find_run
@@ -342,33 +341,10 @@ def _describe_wait(turn: Turn) -> tuple[str, list[str]]:
     if state.question:
         return state.question.text, ['answer "TEXT"', "abort"]
     if turn.need == "approval":
-        choices = ["approve", 'reject --why "TEXT"', 'modify "TEXT"', "abort"]
-        return "\n".join(filter(None, _approval_message(turn.run, turn.phase))), choices
+        without = ["skip"] * (state.phases[turn.phase.id].step == "confirming")
+        choices = ["approve", 'reject --why "TEXT"', 'modify "TEXT"', *without, "abort"]
+        return "\n".join(filter(None, outcome.describe_approval(state, turn.phase))), choices
     return "wfm has a step of its own to take", ["next"]
-
-
-def _approval_message(run: WorkflowRun, phase: Phase) -> Iterator[str]:
-    state, progress = run.state, run.state.phases[phase.id]
-    done = sum(other.is_done for other in state.phases.values())
-    if progress.step == "confirming":
-        yield f"{phase.id} waits for a person's approval before it begins."
-        yield f"It runs: {Scope(state, phase).command(phase.run).shown}" if phase.run else ""
-        yield prompts.as_table(metrics.reported_results(state))
-    else:
-        checked = "has passed its checks, and " if progress.cleared.get("claims") else ""
-        yield f"{phase.id} {checked}waits for a person's approval."
-        yield from (f"For you to decide: {doubt}." for doubt in progress.cleared.get("doubts", ()))
-        yield progress.announced
-        answer = (progress.submitted or {}) | progress.cleared.get("values", {})
-        yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
-    pending = progress.cleared.get("proof") if progress.step == "approving" else None
-    proof = RunProof(**pending) if pending else state.proof
-    if proof and proof.tree == state.tree and not (pending and "doubts" in progress.cleared):
-        yield proof.describe()
-    yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
-    later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
-    ahead = [p.id + "?" * bool(p.when) for p in later if p.performer != "action" or p.release]
-    yield f"{done / len(state.phases):.0%} done. Then: {join_first(ahead, 8) or 'the run ends'}."
 
 
 def _describe_end(run: WorkflowRun, position: Position) -> None:

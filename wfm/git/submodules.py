@@ -1,11 +1,12 @@
-"""Finds the repositories inside a work tree: submodules, and others."""
+"""The repositories inside a work tree: submodules, and others."""
 
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from wfm.git import snapshot
-from wfm.git.command import ask_git, git, split_paths
+from wfm.git import objects, snapshot
+from wfm.git.command import ask_git, git, scratch_index, split_paths
+from wfm.git.repo import Mode
 
 
 def gitlinks(root: Path) -> list[str]:
@@ -19,6 +20,23 @@ def checked_out(root: Path) -> Iterator[str]:
         if git_dir_of(root / path):
             yield path
             yield from (f"{path}/{inner}" for inner in checked_out(root / path))
+
+
+def fill(source: Path, commit: str, target: Path) -> list[str]:
+    """Give the empty submodules of `target`, a checkout of `commit`, their files from `source`.
+
+    Each gets the commit that its parent names, if `source` has that. Returns those commits.
+    """
+    filled = []
+    for path, mode, id in objects.list_tree(source, commit):
+        theirs, ours = source / path, target / path
+        if mode != Mode.SUBMODULE or not ours.is_dir() or any(ours.iterdir()):
+            continue
+        if git_dir_of(theirs) and objects.commit_id(theirs, id):
+            with scratch_index(theirs, id) as index:
+                git(theirs, "checkout-index", "--all", f"--prefix={ours}/", env=index)
+            filled += [id, *fill(theirs, id, ours)]
+    return filled
 
 
 def with_uncommitted_work(root: Path, entries: Mapping[str, str]) -> list[str]:

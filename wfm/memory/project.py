@@ -10,6 +10,7 @@ from typing import Any
 
 from wfm import languages, markdown, readers, symlinks
 from wfm.checks.detect import detect_lint_command, detect_test_command
+from wfm.checks.programs import missing_program
 from wfm.checks.untracked import likely_work
 from wfm.languages.base import Language
 from wfm.memory.bank import Bank
@@ -85,6 +86,9 @@ class Project:
     def commands(self) -> dict[str, str]:
         detectors = {"test": detect_test_command, "lint": detect_lint_command}
         found = {name: detect(self.bank.root, self.files) for name, detect in detectors.items()}
+        # A linter that only CI or a commit hook installs would stop every run.
+        if missing_program(self.bank.checkout, found["lint"] or ""):
+            del found["lint"]
         return {name: command for name, command in found.items() if command}
 
     def _own_fact(self, key: str) -> str:

@@ -43,7 +43,7 @@ def test_a_test_may_be_named_in_any_usual_way(project):
 
 def test_each_requirement_needs_a_test_that_exists_and_asserts(project):
     driver = planned(project, KEPT, NONE)
-    assert "R1, R2" in driver.now.prompt
+    assert "R1: half(3) is 1.5 (test_fraction)\n  R2: half(None) raises" in driver.now.prompt
     hollow = f"{CALC_TESTS}{FRACTION}\n\ndef test_none():\n    calc.half(1)\n"
     driver.do("build", HONEST_FIX | {"tests/test_calc.py": hollow})
     assert driver.refusal.startswith("R2 (half(None) raises): it names no test")

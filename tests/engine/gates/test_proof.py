@@ -5,6 +5,7 @@ import pytest
 import wfm
 
 from helpers.calculator import CALC, CALC_TESTS, FIXED, FRACTION, HONEST_FIX, calculator
+from helpers.projects import Project
 from helpers.runs import RunDriver, configure, define
 
 FIX = "Fix half() dropping the fraction"
@@ -23,7 +24,7 @@ def test_a_fix_with_its_test_is_proved_by_one_run_and_writes_nothing_to_git(proj
     now = driver.do("build", HONEST_FIX)
     assert (now.status, now.proved) == ("completed", True)
     assert now.message.startswith(
-        "Proved: test_fraction failed on the old code; changed code: 1 pin"
+        "Proved: test_fraction failed on the old code; tests run the changed code, and notice edits"
     )
     assert len(driver.events("checked")) == 1
     assert project.git("count-objects") == objects
@@ -251,3 +252,25 @@ def test_a_run_from_another_clone_is_proved_there_again(project):
     assert wfm.resume(yes=True, cwd=other.root).proved is False
     now = wfm.submit(cwd=other.root)
     assert (now.status, now.proved) == ("completed", True)
+
+
+def test_tests_that_need_a_submodule_run_in_the_proof(project, tmp_path):
+    cases = Project.create(tmp_path / "cases")
+    cases.commit({"four.txt": "4\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(cases.root), "cases")
+    test = 'import calc\n\nN = int(open("cases/four.txt").read())\n\n\ndef test_case():\n'
+    files = {"tests/test_cases.py": f"{test}    assert calc.half(N) == 2\n"}
+    assert started(project, files=files).do("build", HONEST_FIX).message.endswith("4 tests passed.")
+
+
+def test_an_approval_lists_only_the_phases_that_will_follow(project):
+    flow = """
+    phases:
+      - {id: first, output: {big: boolean}, gates: [approval: true]}
+      - {id: review, when: big}
+      - {id: polish, when: big}
+    """
+    driver = RunDriver(define(project, flow))
+    assert driver.do("first", big=False).message.endswith("Then: the run ends.")
+    driver.reject("It is big")
+    assert driver.do("first", big=True).message.endswith("Then: review, polish?.")

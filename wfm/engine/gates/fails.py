@@ -167,7 +167,7 @@ class _NewTests:
     def _explain(self, found: red.RedRun) -> Refusal:
         result, shown = found.result, f"`{self.command.shown}`"
         if failing := join_first([test.name for test in found.others], 3):
-            cause = f"what fails ({failing}) is not a test that you wrote"
+            cause = f"what fails ({failing}) is not a test that you wrote; add a test of your own"
         elif result.outcome == "failed" and not result.recording.tests:
             cause = f"{shown} fails as it did before"
         else:

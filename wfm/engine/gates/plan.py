@@ -33,12 +33,12 @@ class _Requirement(NamedTuple):
 
 
 def _describe_tested(scope: Scope, gate: Gate) -> str:
-    ids = [each.id for each in _requirements(scope, gate)]
-    listed = f" ({join_first(ids, 20)})" if ids else ""
-    return (
-        f"each of `{gate.tested}`{listed} has a test that passes: the one that it names, or else "
-        "the one that you give in `tested_by`"
+    rows = (
+        f"\n  {each.id}: {one_line(each.text, 100)}" + (f" ({each.test})" if each.test else "")
+        for each in _requirements(scope, gate)
     )
+    how = "unless it is named here, give it in `tested_by`, with the id as `requirement`"
+    return f"each of these has a test that passes; {how}:{''.join(rows)}"
 
 
 def _check_tested(context: GateContext, gate: Gate) -> Iterator[Refusal]:

@@ -14,7 +14,7 @@ from wfm.engine.gates.base import GateContext, GateKind
 from wfm.engine.gates.proof_verdict import Verdict, judge
 from wfm.engine.state.model import Refusal, RunProof
 from wfm.engine.state.variables import Scope
-from wfm.engine.workflow_run import WorkflowRun
+from wfm.engine.workflow_run import Progress, WorkflowRun
 from wfm.errors import InputError, UnverifiableError
 from wfm.files import load_state
 from wfm.findings.contents import Contents
@@ -33,6 +33,7 @@ from wfm.workflows.requests import ChangeKind, kind_of
 from wfm.workflows.templates import ShellCommand
 
 _PROOF_FILE = "proof.json"
+_QUIET_SECONDS = 20
 _NEEDS = {
     ChangeKind.BEHAVIOUR: "a test fails on the old code, and tests run every changed line",
     ChangeKind.TESTS: "the new tests assert something, and tests run every changed line",
@@ -161,7 +162,8 @@ def _make_proof(context: GateContext, change: ChangeSet, how: VerifyOptions) -> 
     started = time.monotonic()
     proof = Proof(base=change.before.base, tree=run.state.tree, commands=list(how.verify))
     try:
-        proof = make_or_reuse(proof, change, how, None, lambda message: None).judged("executed")
+        made = make_or_reuse(proof, change, how, None, _now_and_then(run.progress))
+        proof = made.judged("executed")
     except (InputError, UnverifiableError) as error:
         proof.green, proof.error = False, Problem.of(error)
     run.write_local(_PROOF_FILE, json.dumps(proof.in_full()))
@@ -173,6 +175,19 @@ def _make_proof(context: GateContext, change: ChangeSet, how: VerifyOptions) -> 
         context.log_result(**facts, seconds=round(time.monotonic() - started, 2), holds=holds)
         freshness.record_pass(run, "passes", command)
     return proof
+
+
+def _now_and_then(progress: Progress) -> Progress:
+    """A line for each run of the tests would cost an agent tokens, and none looks like a hang."""
+    last = time.monotonic()
+
+    def report(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > _QUIET_SECONDS:
+            last = time.monotonic()
+            progress(message)
+
+    return report
 
 
 def _has_test_files(run: WorkflowRun, base: str) -> bool:
@@ -198,7 +213,7 @@ def _explain_failure(context: GateContext, test: str, proof: Proof) -> Verdict |
             refusals[0] = replace(refusals[0], message=message)
         return refusals
     why = one_line(proof.error.message if proof.error else "", 200)
-    advice = f"`copy` or `commands.setup` in {CONFIG_PATH} may give it what it lacks"
+    advice = f"`wfm prove` shows why, and {CONFIG_PATH} can `copy` files or run `commands.setup`"
     return Verdict(
         "", doubts=[f"the tests pass here, and not in a fresh checkout ({why}); {advice}"]
     )

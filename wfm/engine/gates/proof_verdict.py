@@ -1,6 +1,5 @@
 """Whether a proof shows what a request needs. If not: what the agent can do, or a person must."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -87,13 +86,15 @@ def _describe(proof: Proof, code: list[Change]) -> str:
     parts = []
     if names := list(dict.fromkeys(map(_name, proof.fail_to_pass))):
         parts.append(f"{join_first(names, 2)} failed on the old code")
-    if levels := Counter(change.evidence for change in code):
-        shown = ", ".join(f"{number:,} {level}" for level, number in levels.items())
-        parts.append(f"changed code: {shown}")
+    if unnoticed := sum(len(change.survivors) for change in code):
+        parts.append(f"tests run the changed code, but miss {count(unnoticed, 'edit')} to it")
+    elif code:
+        is_pinned = all(change.meets("pinned") for change in code)
+        parts.append(f"tests run the changed code{', and notice edits to it' * is_pinned}")
     passing = count(proof.tests_passed, "test") if proof.tests_passed else "the tests"
     return "; ".join([*(parts or ["no code changed"]), f"{passing} passed"])
 
 
 def _name(test: str) -> str:
-    """Without its file, and without its parameters, which may be private data."""
-    return one_line(test.partition("[")[0].rpartition("::")[2], 80)
+    """Without its file and groups, and without its parameters, which may be private data."""
+    return one_line(test.partition("[")[0].rpartition("::")[2].rpartition(" > ")[2], 80)
