@@ -122,6 +122,10 @@ class Finding(BaseModel):
     # The format readers derive the fields below, which are not part of the file format.
     edits: Annotated[tuple[AnyEdit, ...], SkipValidation, Field(exclude=True)] = ()
     """The mechanical fix. A finding without one is manual."""
+    fix_message: str = Field(default="", exclude=True)
+    """What the tool says that its fix does."""
+    rule_name: str = Field(default="", exclude=True)
+    """The rule's name in words, where `category` is a code."""
     is_hunk: bool = Field(default=False, exclude=True)
     """Whether this is one part of a larger change, whose other parts it may need."""
     is_own: bool = Field(default=False, exclude=True)

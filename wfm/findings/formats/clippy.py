@@ -123,6 +123,7 @@ def _finding(entry: Any) -> Finding | None:
     ]
     chosen = sure or next(iter(offered), [])
     label = chosen[0].suggestion_applicability if chosen else None
+    helps = (child.message for child in diagnostic.children if child.suggestion())
     return Finding(
         source_workflow="clippy",
         file_path=_resolved(place.file_name, manifest),
@@ -132,5 +133,6 @@ def _finding(entry: Any) -> Finding | None:
         severity=severity_of(diagnostic.level),
         confidence=_CONFIDENCE.get(label or "", Confidence.MEDIUM),
         title=diagnostic.message,
+        fix_message=next(helps, ""),
         edits=tuple(span.edit(manifest) for span in chosen),
     )

@@ -98,6 +98,7 @@ def _finding(path: str, scanned: bytes | None, entry: Any) -> Finding:
         severity=Severity.HIGH if message.severity >= 2 else Severity.MEDIUM,
         title=message.message,
         description=message.suggestions[0].desc if message.suggestions else "",
+        fix_message=message.suggestions[0].desc if fix and not message.fix else "",
         edits=(Edit(path, fix.text, fix.span()),) if fix else (),
         region=message.region(),
         scanned_text=scanned,

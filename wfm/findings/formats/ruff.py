@@ -65,7 +65,7 @@ def _finding(entry: Any) -> Finding:
     if found.fix and found.cell is not None:
         fix = {"why_manual": NOTEBOOK}
     elif found.fix:
-        fix["description"] = found.fix.message or ""
+        fix["description"] = fix["fix_message"] = found.fix.message or ""
         fix["edits"] = tuple(Edit(found.filename, e.content, e.span()) for e in found.fix.edits)
         if confidence := _CONFIDENCE.get(found.fix.applicability.lower().replace("-", "")):
             fix["confidence"] = confidence
@@ -75,6 +75,7 @@ def _finding(entry: Any) -> Finding:
         line_start=found.location.row,
         line_end=found.end_location.row if found.end_location else None,
         category=found.code or found.name or "invalid-syntax",
+        rule_name=found.name or "",
         severity=severity_of(found.severity),
         title=found.message,
         region=_span(found.location, found.end_location or found.location),

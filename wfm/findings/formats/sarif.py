@@ -91,6 +91,12 @@ class _ArtifactChange(_Object):
 
 class _Fix(_Object):
     artifact_changes: list[_ArtifactChange] = []
+    description: Any = None
+
+    @property
+    def message(self) -> str:
+        text = self.description.get("text") if isinstance(self.description, dict) else None
+        return text if isinstance(text, str) else ""
 
 
 class _Reference(_Object):
@@ -285,7 +291,8 @@ class _Reader:
         about = self._rules.describe(result)
         place = (result.locations or [_Location()])[0].physical_location
         # Several fixes are alternatives.
-        edits = next(filter(None, (self._edits(fix, place) for fix in result.fixes or ())), ())
+        offered = ((self._edits(fix, place), fix.message) for fix in result.fixes or ())
+        edits, fix_message = next((each for each in offered if each[0]), ((), ""))
         path = self._path(place.artifact_location) or (edits[0].path if edits else None)
         if not (path or about.message):
             raise ValueError("it has neither a message nor a location")
@@ -302,6 +309,7 @@ class _Reader:
             severity=severity_of(about.level),
             title=first_line(about.message) or about.rule,
             description=about.message,
+            fix_message=fix_message,
             edits=edits,
             region=self._marked(path, place.region) if path else None,
             other_paths=self._undecoded(path, place.artifact_location),
