@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
-NODE_TOOLS := eslint@9.39.5 husky@9.1.7
+NODE_TOOLS := eslint@9.39.5 husky@9.1.7 prettier@3.10.3
+PYTHON_FIXERS := pyupgrade==3.22.0 codespell==2.4.3 black==26.12.0 isort==9.0.2
 NODE_RUNNERS := jest@30.5.2 ts-jest@29.4.16 vitest@4.1.12 @vitest/coverage-v8@4.1.12 mocha@12.0.3 \
 	typescript@5.9.3 tsx@4.23.18 c8@12.0.0 nyc@18.0.0
 CONDA = micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/.tools
@@ -20,9 +21,9 @@ IN_RAM := TMPDIR=/dev/shm PYTEST_ADDOPTS='-o tmp_path_retention_policy=failed'
 test: .venv/.ready
 	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
-integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready \
+integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready .tools/python-fixers/.ready \
 		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
-		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/python-newest/.ready)
+		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 # mypy checks the embeddings extra against its libraries.
@@ -72,6 +73,15 @@ clean:
 .tools/installers/.ready: constraints.txt
 	$(PYTHON) -m venv .tools/installers
 	.tools/installers/bin/pip install --quiet --constraint $< pipx uv
+	touch $@
+
+.tools/python-fixers/.ready: Makefile
+	$(PYTHON) -m venv .tools/python-fixers
+	.tools/python-fixers/bin/pip install --quiet $(PYTHON_FIXERS)
+	touch $@
+
+.tools/fixers/.ready: Makefile
+	$(CONDA)/fixers ast-grep=0.41.0 biome=2.4.10 clang-tools=22.1.0
 	touch $@
 
 .tools/node/.ready: Makefile
