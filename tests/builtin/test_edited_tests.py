@@ -26,5 +26,5 @@ def test_uncommitted_tests_are_compared_with_what_the_run_found(project):
 
 def test_without_the_original_any_change_is_named(project):
     driver = RunDriver(define(project, WATCH).write({PATH: ONE}))
-    shutil.rmtree(driver.folder / ".local/found")
+    shutil.rmtree(driver.folder / ".local/start")
     assert "original is not kept" in named(driver, {PATH: ONE + TWO})[0]

@@ -94,6 +94,11 @@ def test_a_file_that_does_not_parse_is_no_weakening(path):
         ("a.test.js", "test('a', () => { f(); expect(1).toBe(1); });", False),
         ("a.test.js", "test('a', (t) => { t.is(f(), 1); });", True),
         ("a.test.js", "for (const a of all) test(`${a}`, () => expect(a).toBe(1));", True),
+        (
+            "a.test.js",
+            "import test from './cases';\nit('a', () => { test({ valid: [1] }); });",
+            True,
+        ),
         ("a_test.go", "package a\nfunc TestA(t *testing.T) { t.Log(F()) }", False),
         ("a_test.go", "package a\nfunc TestA(t *testing.T) { run(t) }", True),
         ("a_test.go", "package a\nfunc ExampleA() {\nF()\n// Output: 1\n}", True),

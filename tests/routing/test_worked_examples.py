@@ -12,7 +12,7 @@ from helpers.scripted_agent import ScriptedAgent
 SCANNER, TYPES = "crates/casparian/src/scanner.rs", "crates/casparian/src/types.rs"
 SPEC = "specs/views/discover.md"
 FILES = {
-    "check.sh": VERIFY_SCRIPT.replace("src", "crates"),
+    "check.sh": VERIFY_SCRIPT.replace("src", "crates").replace("exit 0", "echo 3 tests passed"),
     SCANNER: "let n = count(&files.clone());\nlet m = count(&dirs.clone());\nlet t: Tags;\n",
     TYPES: "struct Tags { all: Vec<String> }\nstruct Old { id: u8 }\n",
     "crates/other/src/lib.rs": "fn other() {}\n",
@@ -213,7 +213,9 @@ def test_a_simple_feature_is_built_at_once_and_a_large_one_gets_a_spec_first(rep
     large = design | {"files": [f"crates/m{n}.rs" for n in range(8)], "new_pattern": True}
     script = {
         "feature/design": [design, large | {"spec": market}],
-        "feature/implement": {"$write": {app: "fn export() {}\n"}},
+        "feature/implement": [
+            {"$write": dict.fromkeys(each["files"], "fn export() {}\n")} for each in (design, large)
+        ],
         "feature/review": {"findings": []},
         "spec_refinement/draft": {"$write": {market: "# Marketplace\n"}},
         "spec_refinement/survey": {"gaps": []},

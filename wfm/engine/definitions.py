@@ -20,7 +20,6 @@ from wfm.runs.log import Event
 from wfm.text import short_hash
 from wfm.version import VERSION
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.contract import grading
 from wfm.workflows.model import Phase, Workflow
 
 Definition = dict[str, Any]
@@ -92,6 +91,8 @@ class DefinitionFinder:
         repo, path = self._checkout, f"{META_PATH}/{name}{WORKFLOW_SUFFIX}"
         if not (repo.head and name.isidentifier()):
             return
+        from wfm.workflows.contract import grading  # Slow to import.
+
         first = [commit] if base and (commit := objects.commit_id(repo.root, base)) else []
         edits = [
             commit

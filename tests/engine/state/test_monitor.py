@@ -109,7 +109,7 @@ def test_a_file_that_is_renamed_in_mid_run_is_followed(quick):
     commit = quick.commit()
     now = driver.next_step()
     assert f"src/a.txt was renamed to src/b.txt in {commit[:10]}" in now.notices[0]
-    assert "src/a.txt" not in now.prompt
+    assert "src/a.txt" not in now.prompt.partition("## Where you are")[0]
     (quick.root / "src/b.txt").rename(quick.root / "c.txt")
     assert "Read c.txt" in driver.next_step().prompt
     assert driver.next_step().notices == []

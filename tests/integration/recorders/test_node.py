@@ -353,6 +353,23 @@ def test_a_transform_without_a_map_gives_no_spans(project):
     assert (file.loaded_by, file.spans) == (OUTSIDE_TESTS, None)
 
 
+def test_a_map_that_a_later_transform_has_outdated_gives_no_spans(project):
+    hook = """
+    const { transpileModule } = require("typescript");
+    require.extensions[".js"] = (module, fileName) => {
+      const options = { fileName, compilerOptions: { inlineSourceMap: true } };
+      const code = transpileModule(require("fs").readFileSync(fileName, "utf8"), options);
+      module._compile(code.outputText.replace(/\\n(?!\\/)/g, " "), fileName);
+    };
+    require("./lib.js").sign(1);
+    """
+    project.commit({"test.js": hook, "lib.js": f"{LIB}module.exports = {NAMES};"})
+
+    file = record(project, "node test.js", measure=("lib.js",)).recording.files["lib.js"]
+
+    assert (file.loaded_by, file.spans) == (OUTSIDE_TESTS, None)
+
+
 def test_any_script_is_measured_with_its_workers_and_the_users_options(project, monkeypatch):
     script = """
     import { Worker } from "node:worker_threads";

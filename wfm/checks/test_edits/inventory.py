@@ -241,6 +241,8 @@ class Inventory:
             return True
         is_inherited = callee[0] == "self" and len(callee) == 2
         is_framework = callee[0] in ("test", "expect") or callee[-1] in ("subTest", "skipTest")
+        # A runner's `test` takes a title and a body. With one argument, it is a project's helper.
+        is_framework &= not (tuple(callee) == ("test",) and len(arguments) == 1)
         is_named = re.match(_CHECKING_NAME, callee[-1]) and callee[-1] != "expect"
         return not is_framework and bool(
             is_inherited or is_named or callee[0] in self._from_test_code

@@ -50,6 +50,8 @@ class Script {
     // A transform may leave the comment of the file's own map, which then no longer fits.
     if (!address || (offset < 0 && address === mapAddress(text))) return;
     const { payload, base } = readMap(address, file);
+    // nyc 14 keeps Babel's map on the code that it has instrumented, and joined into a few lines.
+    if (payload.mappings?.replace(/;+$/, "").split(";").length > code.split("\n").length) return;
     const segments = segmentsOf(new SourceMap(payload), code);
     payload.sources.forEach((name, index) => {
       const content = payload.sourcesContent?.[index];
