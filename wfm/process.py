@@ -52,12 +52,17 @@ class Completed:
         return (self.stdout + self.stderr).decode(errors="replace")
 
 
+def passed_tokens() -> list[str]:
+    """The token variables that the user lets commands have."""
+    return os.environ.get("WFM_PASS_TOKENS", "").upper().replace(",", " ").split()
+
+
 def without_tokens(env: Mapping[str, str]) -> dict[str, str]:
     """Remove forge tokens, with which an agent or its code could approve, push and merge.
 
     The exceptions come from a variable and not from the settings, which a branch can change.
     """
-    passed = os.environ.get("WFM_PASS_TOKENS", "").upper().replace(",", " ").split()
+    passed = passed_tokens()
     return {
         name: value for name, value in env.items() if name not in FORGE_TOKENS or name in passed
     }

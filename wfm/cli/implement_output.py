@@ -283,8 +283,15 @@ def _closing_lines(report: Report) -> Iterator[str]:
         yield "With --agent AGENT, an agent writes the fixes for the manual ones."
     if report.record:
         yield f"Report: {safe(report.record)}/status.md"
+    if report.reviewed and report.reviewed.reply:
+        yield safe(f"Replied on {report.reviewed.url}")
     if report.pull_request:
         yield styled(safe(report.pull_request.describe()), bold=True)
+    elif report.reviewed and report.branch and not report.error:
+        yield safe(
+            f"Nothing was pushed. To take the fixes, check out the pull request's branch, "
+            f"{report.reviewed.branch}, and run `git merge {shlex.quote(report.branch)}`."
+        )
     else:
         yield from _next_step(report)
 

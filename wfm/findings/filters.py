@@ -12,8 +12,9 @@ from wfm.checks.test_edits.settings import settings_differ
 from wfm.checks.test_files import is_manifest
 from wfm.errors import InputError
 from wfm.findings.contents import Contents
+from wfm.findings.edits.splices import Splice
 from wfm.findings.model import Confidence, Finding, Severity, rank
-from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
+from wfm.findings.tracker import FindingTracker, Status
 from wfm.globs import strict_matcher
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, is_under
 from wfm.runs.protected_paths import record_deny_reason
@@ -88,37 +89,41 @@ def skip_sensitive(
     So are findings that `are_named` by id. The user's own hunks are never skipped, but one that
     changes the checks gets a warning, since they then run as it has left them.
     """
-    repo = contents.repo
-    hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
-    can_set_checks = cache(lambda path: path in pinned or is_manifest(path))
-
-    def changes_checks(entry: TrackedFinding, path: str) -> bool:
-        return can_set_checks(path) and _changes_checks(entry, path, contents, commands)
-
-    def why_sensitive(entry: TrackedFinding, path: str) -> str | None:
-        name = path.lower()
-        if name == CONFIG_PATH or is_under(name, MANAGER_PATH) or record_deny_reason(name):
-            return "is among wfm's settings, rules and records"
-        if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
-            return "decides what git's hooks run"
-        return "decides what the checks run" if changes_checks(entry, path) else None
-
+    rules = SensitiveFiles(contents, commands)
     for entry in tracker.having(None):
         paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}
         for path in sorted(paths):
             if entry.finding.is_own:
-                if path == CONFIG_PATH or changes_checks(entry, path):
+                if path == CONFIG_PATH or rules.changes_checks(path, entry.splices):
                     warn(f"your change to {path} decides what the checks run; review it")
-            elif not are_named and (why := why_sensitive(entry, path)):
+            elif not are_named and (why := rules.why_sensitive(path, entry.splices)):
                 tracker.set_status(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")
 
 
-def _changes_checks(
-    entry: TrackedFinding, path: str, contents: Contents, commands: Sequence[str]
-) -> bool:
-    versions = contents[path], contents.spliced(entry.splices)[path]
-    old, new = (scripts.digests_of_content(path, data, commands) for data in versions)
-    return old != new or (is_manifest(path) and settings_differ(path, *versions))
+class SensitiveFiles:
+    """Tells which edits of `contents` change the checks, git's hooks or wfm's own files."""
+
+    def __init__(self, contents: Contents, commands: Sequence[str]) -> None:
+        self._contents, self._commands = contents, commands
+        self._hooks, pinned = f"{contents.repo.hooks_directory}/", scripts.pinned_files(commands)
+        self._can_set_checks = cache(lambda path: path in pinned or is_manifest(path))
+
+    def why_sensitive(self, path: str, splices: Sequence[Splice]) -> str | None:
+        name = path.lower()
+        if name == CONFIG_PATH or is_under(name, MANAGER_PATH) or record_deny_reason(name):
+            return "is among wfm's settings, rules and records"
+        if _HOOK_SETTINGS.match(name) or f"{self._contents.repo.root}/{path}".startswith(
+            self._hooks
+        ):
+            return "decides what git's hooks run"
+        return "decides what the checks run" if self.changes_checks(path, splices) else None
+
+    def changes_checks(self, path: str, splices: Sequence[Splice]) -> bool:
+        if not self._can_set_checks(path):
+            return False
+        versions = self._contents[path], self._contents.spliced(splices)[path]
+        old, new = (scripts.digests_of_content(path, data, self._commands) for data in versions)
+        return old != new or (is_manifest(path) and settings_differ(path, *versions))
 
 
 def _names(finding: Finding) -> set[str]:

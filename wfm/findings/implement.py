@@ -26,6 +26,7 @@ from wfm.findings.model import Severity
 from wfm.findings.passes import PassRunner, first_candidate
 from wfm.findings.plan import Choice, Fix, Reviewer, findings_of
 from wfm.findings.pull_request import FixPullRequest
+from wfm.findings.pull_review import PullReview, is_saved
 from wfm.findings.redact import with_literals
 from wfm.findings.report import Outcome, Problem, Report, checkout_change_fields
 from wfm.findings.run import ImplementRun
@@ -68,6 +69,8 @@ class _Options:
     uncommitted: bool = False
     ranges: Sequence[tuple[str, str]] = ()
     """The user's own change, as pairs of commits, so that later edits do not alter the plan."""
+    reply_on: str | None = None
+    """The address of the pull request that is to get a reply."""
 
     def verify_options(self) -> VerifyOptions:
         """The options that the caller gave, without the project's settings."""
@@ -120,6 +123,8 @@ def implement(
     scan: Strings = (),
     uncommitted: bool = False,
     from_branch: str | None = None,
+    review: str | int | os.PathLike[str] | None = None,
+    no_reply: bool = False,
     verify: Strings = (),
     no_worse: Strings = (),
     no_verify: bool = False,
@@ -162,6 +167,18 @@ def implement(
     repo = Repo.discover(here).require_commit()
     config, id = Config.for_repo(repo), new_run_id()
     agent_options = agent_setup.choose_agent(agent, model, jobs, config)
+    reviewed = None
+    if review is not None and is_saved(str(review), here):
+        sources = (*sources, str(review))
+    elif review is not None:
+        if scan or uncommitted or from_branch is not None or found_at:
+            raise InputError(
+                "--review builds on the pull request, so it takes no other change and runs no tool",
+                "give reports as files, or check the pull request out and run the rest there",
+            )
+        progress("fetching the pull request and its comments")
+        reviewed = PullReview.find(repo, config, str(review), replies=not (no_reply or dry_run))
+        sources = (*sources, reviewed.fetch(repo, as_tuple(ids)))
     if not (sources or scan or uncommitted) and from_branch is None:
         raise InputError(
             "no findings were given",
@@ -173,8 +190,10 @@ def implement(
         from_branch=from_branch,
         reports=[here / (s.name if isinstance(s, Source) else s) for s in sources],
     )
-    base = change.base
-    pull = _prepare_pull_request(repo, config, base, branch, agent, progress) if pr else None
+    base = reviewed.pull.commit if reviewed else change.base
+    pull = None
+    if pr:
+        pull = _prepare_pull_request(repo, config, base, branch, agent, progress, reviewed)
     options = _Options(
         cwd=str(here),
         scan=as_tuple(scan),
@@ -199,12 +218,14 @@ def implement(
         include_untested=include_untested,
         uncommitted=uncommitted,
         ranges=change.ranges,
+        reply_on=reviewed.pull.url if reviewed and reviewed.replies else None,
     )
     branch = pull.rolling.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
     run = options.new_run(id, Contents(repo, base), branch, config, agent_options)
     run.reviewer, run.progress = None if yes else reviewer, progress
     run.announce = announce or progress
-    run.warnings += change.warnings
+    run.review = reviewed
+    run.warnings += reviewed.warnings if reviewed else change.warnings
     if pull:
         run.pull_request, run.replaces, run.untested_branch = pull, pull.replaces, pull.untested
         run.warnings += pull.warnings
@@ -221,6 +242,8 @@ def replay_session(repo: Repo, replay: SessionReplay) -> Report:
     agent_options = agent_setup.FixAgentOptions(SELF, None, 1, config.limits, replay)
     run = options.new_run(replay.id, base, accepted.plan.branch, config, agent_options)
     run.replaces, run.untested_branch = replay.replaces, replay.untested
+    if options.reply_on:
+        run.review = PullReview.resume(repo, config, options.reply_on)
     reports = [stored.to_source() for stored in accepted.sources]
     return _execute(run, options, reports, agent_options, yes=True, dry_run=False)
 
@@ -251,6 +274,8 @@ def _execute(
                 report = _save_for_session(run, options, reports)
             else:
                 report = _update_pull_request(run, _land(run, stack, agent, *decided))
+                if run.review and not (agent and agent.replay and agent.replay.questions):
+                    run.review.reply(report, run.record_redactor, run.redact)
         except UnverifiableError as error:
             run.reset_statuses()
             run.warnings += agent_setup.saved_drafts_hint(run)
@@ -284,9 +309,12 @@ def _prepare_pull_request(
     branch: str | None,
     agent: str | None,
     progress: Callable[[str], None],
+    reviewed: PullReview | None,
 ) -> FixPullRequest | None:
     if agent == SELF:
         raise InputError("--pr cannot wait for --agent self", "name an agent that wfm starts")
+    if reviewed:
+        return reviewed.prepare_pull_request(repo, branch)
     if (forge := find_forge(repo.root, config)) is None:
         return None
     progress(f"looking at {forge.url}")

@@ -141,6 +141,8 @@ class Finding(BaseModel):
     scanned_revision: str | None = Field(default=None, exclude=True)
     duplicates: tuple[str, ...] = Field(default=(), exclude=True)
     """The ids of the findings that were merged into this one."""
+    thread: tuple[str, ...] = Field(default=(), exclude=True)
+    """For a review comment: the code that it is about, the comment, and its replies."""
     fingerprint: str | None = Field(default=None, exclude=True)
     """Identifies the fix across runs, if it goes into a pull request."""
 

@@ -75,12 +75,12 @@ def body(report: Report, reverted: Sequence[FindingReport], redact: Redact, forg
     ]
     landed = report.having(Status.RESOLVED)
     parts = [
-        *_verification_summary(report, redact),
+        *verification_summary(report, redact),
         *_to_review(report, redact),
         *_held_back(report, redact, forge),
-        *_rolled_back(report.having(Status.FAILED), redact),
-        *_table("Left out, as people reverted or declined them", reverted, "Why", _reason, redact),
-        *_table("Landed", landed, "Evidence", lambda finding: finding.evidence or "", redact),
+        *rolled_back(report.having(Status.FAILED), redact),
+        *table("Left out, as people reverted or declined them", reverted, "Why", _reason, redact),
+        *table("Landed", landed, "Evidence", lambda finding: finding.evidence or "", redact),
         *_untried(untried, redact),
         "---",
         "To take a fix out, push `git revert COMMIT` or the result of `wfm revert FINDING` to this "
@@ -177,10 +177,13 @@ class FixPullRequest:
     """The ids of this run's findings that were reverted, undone or declined."""
 
     @classmethod
-    def prepare(cls, forge: Forge, repo: Repo, head: str, branch: str | None) -> Self:
+    def prepare(
+        cls, forge: Forge, repo: Repo, head: str, branch: str | None, into: str | None = None
+    ) -> Self:
+        """`into` is the branch to merge into, if `head` is its tip and not the checkout's."""
         forge.me()
         default = forge.default_branch()
-        base, base_tip = _base(forge, repo, head, default)
+        base, base_tip = _base(forge, repo, head, default, into)
         usual = BRANCH if base in (default, BRANCH) else f"{BRANCH}-{base.replace('/', '-')}"
         branch = branch or usual
         if branch in (base, default) or repo.is_checked_out(branch):
@@ -397,7 +400,7 @@ class FixPullRequest:
                 self.warnings.append(f"the reverted fixes are left out, in place of {reverts}")
 
 
-def _verification_summary(report: Report, redact: Redact) -> Iterator[str]:
+def verification_summary(report: Report, redact: Redact) -> Iterator[str]:
     landed = summary.fixes_by_evidence(report.having(Status.RESOLVED))
     held = f"{len(report.held_back):,} held back, " if report.held_back else ""
     failed = len(report.having(Status.FAILED))
@@ -441,15 +444,15 @@ def _grouped(findings: Sequence[FindingReport], redact: Redact) -> Iterator[str]
         yield f"And {count(len(rows) - _ROWS, 'more row')}."
 
 
-def _rolled_back(failed: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
-    yield from _table("Rolled back", failed, "Why", _reason, redact)
+def rolled_back(failed: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
+    yield from table("Rolled back", failed, "Why", _reason, redact)
     for finding in [finding for finding in failed if finding.output][:_OUTPUTS]:
         who = "test" if finding.test_error else "check"
         output = block(finding.test_error or finding.output or "")
         yield f"With {plain(finding.id)}, the {who} said:\n\n{output}"
 
 
-def _table(
+def table(
     heading: str,
     findings: Sequence[FindingReport],
     column: str,
@@ -489,8 +492,12 @@ def _definitions(data: bytes) -> tuple[list[int], list[bytes]]:
     return [match.start() for match in found], [b"", *(match[1] for match in found)]
 
 
-def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
+def _base(forge: Forge, repo: Repo, head: str, default: str, into: str | None) -> tuple[str, str]:
     """The branch to merge into, and its tip. It must contain HEAD, so that only fixes are added."""
+    if into:
+        if forge.remote.fetch(into) != head:
+            raise InputError(f"{into} has just moved, or is gone from the forge", "try again")
+        return into, head
     current = Repo.discover(repo.root).branch
     for name in dict.fromkeys(filter(None, [current, default])):
         if (tip := forge.remote.fetch(name)) and history.is_ancestor(repo.root, head, tip):

@@ -135,6 +135,16 @@ class FindingReport(BaseModel):
         return self.severity is Severity.CRITICAL and self.status is Status.FAILED
 
 
+class ReviewedPull(BaseModel):
+    """The pull request of `--review`. Its head is the report's `base`."""
+
+    number: int
+    url: str
+    branch: str
+    reply: int | None = None
+    """The id of wfm's comment on it, if this run posted or updated that."""
+
+
 class Report(BaseModel):
     """The result of `implement`."""
 
@@ -163,6 +173,7 @@ class Report(BaseModel):
     """The run's folder on this machine."""
     usage: AgentUsage | None = None
     pull_request: Published | None = None
+    reviewed: ReviewedPull | None = None
     checkout_changes: list[str] = []
     """Files of the user's checkout that changed while commands ran in a scratch tree."""
 

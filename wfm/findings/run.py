@@ -22,6 +22,7 @@ from wfm.findings.filters import FindingFilter
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of
 from wfm.findings.pull_request import FixPullRequest
+from wfm.findings.pull_review import PullReview
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
@@ -61,6 +62,7 @@ class ImplementRun:
     untested_branch: UntestedBranch | None = None
     """Where held-back fixes go, if this run may rebuild an earlier one's branches."""
     pull_request: FixPullRequest | None = None
+    review: PullReview | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
     agent_fixer: AgentFixer | None = None
@@ -205,6 +207,7 @@ class ImplementRun:
             error=error,
             warnings=self.warnings,
             plan=self.plan,
+            reviewed=self.review.describe() if self.review else None,
             usage=writer.usage if writer else None,
             **more,
         )
@@ -252,3 +255,4 @@ class ImplementRun:
         )
         if self.pull_request:
             yield "push, for a pull request", self.pull_request.rolling.forge.url
+        yield from self.review.plan_steps() if self.review else ()

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from wfm import readers
 from wfm.errors import InputError
-from wfm.findings.formats import FORMATS, agent, diff
+from wfm.findings.formats import FORMATS, agent, diff, review
 from wfm.findings.formats.base import describe
 from wfm.findings.model import Finding, Malformed, Notice, Unread
 from wfm.git.repo import Repo
@@ -165,7 +165,8 @@ def _parse(source: Source, text: str, make_object: Callable[..., Any] | None = N
         raise InputError(
             f"{source.name}: nested too deeply, or a number is too long", _KNOWN
         ) from None
-    if len(values) > 1 and any(map(_is_whole_report, values)):
+    are_pages = len(values) > 1 and review.recognises(values)  # As `gh api --paginate` prints.
+    if len(values) > 1 and any(map(_is_whole_report, values)) and not are_pages:
         raise InputError(f"{source.name}: holds several reports", "give each as a file of its own")
     return values[0] if len(values) == 1 else values
 

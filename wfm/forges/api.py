@@ -20,6 +20,7 @@ from wfm.forge_table import FORGES
 from wfm.forges import text
 from wfm.forges.base import Comment, Forge, ForgeError, MergeMethod, PullRequest
 from wfm.forges.site import Address, Site, load_adapter
+from wfm.forges.threads import Thread, read_threads
 from wfm.git.remote import Login, Remote
 from wfm.text import one_line
 
@@ -186,6 +187,7 @@ class RestForge(Forge, ABC):
     probe_path: ClassVar[str]
     """A path that answers without a token, in a way that `recognizes` can tell apart."""
     compare_path: ClassVar[str] = "compare"
+    pull_refs: ClassVar[str] = "refs/pull"
     has_subgroups: ClassVar[bool] = False
     """Whether a project's path can have more than two parts."""
     accepts_passwords: ClassVar[bool] = False
@@ -245,6 +247,18 @@ class RestForge(Forge, ABC):
         self.me()
         self.remote.try_push(commit, branch)
 
+    def threads(self, number: int) -> list[Thread]:
+        try:
+            return read_threads(self._review_entries(number))
+        except ValueError:
+            raise ForgeError(
+                f"{self.url} does not list review comments as {self.name} does",
+                "check `forge` in the settings, and any proxy in between",
+            ) from None
+
+    def pull_ref(self, number: int) -> str:
+        return f"{self.pull_refs}/{number}/head"
+
     def merge_pull(self, number: int, method: MergeMethod, commit: str) -> PullRequest:
         pauses = iter(_MERGE_DELAYS)
         while True:
@@ -287,11 +301,18 @@ class RestForge(Forge, ABC):
             path, lambda made: self._parse_comment(made, issue), find, body=body
         )
 
+    def _parse_own_pull(self, data: Json) -> PullRequest | None:
+        return None if (pull := self._parse_pull(data)).is_from_fork else pull
+
     def _authorization(self, login: Login) -> str:
         return f"Bearer {login.secret}"
 
     @abstractmethod
     def _fetch_user(self) -> str: ...
+
+    @abstractmethod
+    def _review_entries(self, number: int) -> list[Json]:
+        """The forge's own JSON of a pull request's reviews and their comments."""
 
     @abstractmethod
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None: ...

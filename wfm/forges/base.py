@@ -6,10 +6,13 @@ needs a token and there is none. Every change is safe to repeat, also after a ti
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from wfm.errors import WfmError
 from wfm.git.remote import Remote
+
+if TYPE_CHECKING:
+    from wfm.forges.threads import Thread
 
 MergeMethod = Literal["merge", "squash", "rebase"]
 
@@ -34,6 +37,7 @@ class PullRequest:
     base: str
     commit: str
     """The tip of `head`. A forge may take a moment to notice a push."""
+    is_from_fork: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,12 @@ class Forge(Protocol):
 
     def pull_comments(self, number: int) -> list[Comment]:
         """The non-empty comments and reviews on a pull request, oldest first."""
+
+    def threads(self, number: int) -> "list[Thread]":
+        """A pull request's published review threads and summaries, resolved or not."""
+
+    def pull_ref(self, number: int) -> str:
+        """The ref at which the remote has a pull request's head, also if it is from a fork."""
 
     def issue(self, number: int) -> Issue:
         """Fetch an issue. A pull request or a transferred issue is an error."""

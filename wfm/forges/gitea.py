@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import MappingProxyType
 from urllib.parse import quote
 
@@ -10,7 +10,7 @@ import httpx2
 
 from wfm.errors import InputError
 from wfm.forge_table import FORGES, WFM_TOKEN_VARIABLE
-from wfm.forges.api import Json, ignore, json_object, suppress_status
+from wfm.forges.api import Json, T, ignore, json_object, suppress_status
 from wfm.forges.base import Comment, ForgeError, MergeMethod
 from wfm.forges.github import GitHubStyleForge
 from wfm.forges.site import Site
@@ -110,15 +110,19 @@ class Gitea(GitHubStyleForge):
         return {}
 
     def _line_comments(self, number: int) -> list[Comment]:
-        def with_comments(review: Json) -> int | None:
-            is_published = review["comments_count"] and review["state"] != "PENDING"
-            return review["id"] if is_published else None
+        return self._reviews(number, lambda data: self._parse_comment(data, number))[1]
 
-        reviews = f"{self._project}/pulls/{number}/reviews"
-        return [
-            comment
-            for id in self._api.pages(reviews, with_comments, **self.full_page)
-            for comment in self._api.pages(
-                f"{reviews}/{id}/comments", lambda data: self._parse_comment(data, number)
-            )
-        ]
+    def _review_entries(self, number: int) -> list[Json]:
+        reviews, comments = self._reviews(number, dict)
+        return [*reviews, *comments]
+
+    def _reviews(self, number: int, read: Callable[[Json], T]) -> tuple[list[Json], list[T]]:
+        """The published reviews, and their comments, which are listed only review by review."""
+
+        def published(review: Json) -> Json | None:
+            return None if review["state"] == "PENDING" else review
+
+        path = f"{self._project}/pulls/{number}/reviews"
+        reviews = self._api.pages(path, published, **self.full_page)
+        ids = [review["id"] for review in reviews if review.get("comments_count")]
+        return reviews, [c for id in ids for c in self._api.pages(f"{path}/{id}/comments", read)]

@@ -3,7 +3,7 @@
 import os
 import shutil
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from types import MappingProxyType
 from typing import ClassVar
@@ -16,8 +16,10 @@ from wfm.errors import InputError
 from wfm.forge_table import FORGES
 from wfm.forges import text
 from wfm.forges.api import (
+    MAX_PAGES,
     Json,
     RestForge,
+    T,
     format_timestamp,
     ignore,
     newest_first,
@@ -28,9 +30,22 @@ from wfm.forges.api import (
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Address, Site
 from wfm.git.remote import Login
+from wfm.text import one_line
 
 _ENTRY = FORGES["github"]
 _GH_TOKEN, _ACTIONS_TOKEN, *_ENTERPRISE_TOKENS = _ENTRY.tokens
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { isResolved comments(first: 1) { nodes { id isMinimized } } }
+      }
+    }
+  }
+}
+"""
 
 
 class GitHubStyleForge(RestForge):
@@ -48,17 +63,13 @@ class GitHubStyleForge(RestForge):
         return self._api.get(f"{self._project}/pulls/{number}", self._parse_pull)
 
     def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
-        def own(data: Json) -> PullRequest | None:
-            source = data["head"]["repo"]
-            is_own = source and source["id"] == data["base"]["repo"]["id"]
-            return self._parse_pull(data) if is_own else None
-
         query = {
             "state": "open" if only_open else "all",
             **self.full_page,
             **self._head_filter(head),
         }
-        return newest_first(self._api.pages(f"{self._project}/pulls", own, **query), head)
+        pulls = self._api.pages(f"{self._project}/pulls", self._parse_own_pull, **query)
+        return newest_first(pulls, head)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"title": text.title(title), "body": text.truncate(body)}
@@ -150,6 +161,8 @@ class GitHubStyleForge(RestForge):
             head=self._branch(data["head"]),
             base=data["base"]["ref"],
             commit=data["head"]["sha"],
+            # The repository is null once a fork is deleted.
+            is_from_fork=(data["head"]["repo"] or {}).get("id") != data["base"]["repo"]["id"],
         )
 
     def _parse_comment(self, data: Json, number: int) -> Comment:
@@ -218,13 +231,51 @@ class GitHub(GitHubStyleForge):
         with suppress_status(403):
             return super()._fetch_user()
         # The token of an Actions job or of an app belongs to no user, and only GraphQL names it.
-        # That is beside `/api/v3` on a server, and at the top elsewhere.
-        return self._api.change(
-            "POST",
-            "../graphql",
-            lambda answer: str(answer["data"]["viewer"]["login"]),
-            query="{ viewer { login } }",
-        )
+        return self._query("{ viewer { login } }", lambda data: str(data["viewer"]["login"]))
+
+    def _query(self, query: str, read: Callable[[Json], T], **variables: object) -> T:
+        """Ask GraphQL, which is beside `/api/v3` on a server. It reports errors with status 200."""
+
+        def checked(answer: Json) -> T:
+            if errors := answer.get("errors"):
+                raise ForgeError(
+                    f"GitHub refused a query: {one_line(errors[0]['message'], 200)}",
+                    "check that the token may read pull requests, or try again later",
+                )
+            return read(answer["data"])
+
+        return self._api.change("POST", "../graphql", checked, query=query, variables=variables)
+
+    def _review_entries(self, number: int) -> list[Json]:
+        path, closed = f"{self._project}/pulls/{number}", self._closed_threads(number)
+        reviews = self._api.pages(f"{path}/reviews", dict, **self.full_page)
+        drafts = {review.get("id") for review in reviews if review.get("state") == "PENDING"}
+
+        def read(data: Json) -> Json | None:
+            is_draft = data["pull_request_review_id"] in drafts
+            return None if is_draft else data | {"is_resolved": data["node_id"] in closed}
+
+        return [*reviews, *self._api.pages(f"{path}/comments", read, **self.full_page)]
+
+    def _closed_threads(self, number: int) -> set[str]:
+        """The first comment of each thread that is resolved or hidden. Only GraphQL knows."""
+        closed = set[str]()
+
+        def read(data: Json) -> str | None:
+            page = data["repository"]["pullRequest"]["reviewThreads"]
+            for thread in page["nodes"]:
+                firsts = thread["comments"]["nodes"]
+                closed.update(c["id"] for c in firsts if thread["isResolved"] or c["isMinimized"])
+            return page["pageInfo"]["endCursor"] if page["pageInfo"]["hasNextPage"] else None
+
+        # Ask the forge, since the remote may still have the name from before a transfer.
+        owner, name = self._api.get(self._project, lambda p: (p["owner"]["login"], p["name"]))
+        after = None
+        for _ in range(MAX_PAGES):
+            after = self._query(_THREADS, read, owner=owner, name=name, number=number, after=after)
+            if after is None:
+                return closed
+        raise ForgeError(f"{self.url} lists more than {MAX_PAGES:,} pages of review threads")
 
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
         path = f"{self._project}/pulls/{number}/merge"

@@ -30,6 +30,7 @@ class GitLab(RestForge):
     name = "GitLab"
     probe_path = "api/v4/version"
     compare_path = "-/compare"
+    pull_refs = "refs/merge-requests"
     has_subgroups = True
     # GitLab CI clones with a job token, which can neither push nor open a merge request.
     unusable_users = ("gitlab-ci-token",)
@@ -70,12 +71,8 @@ class GitLab(RestForge):
         return self._api.get(f"{self._requests}/{number}", self._parse_pull)
 
     def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
-        def own(data: Json) -> PullRequest | None:
-            is_own = data["source_project_id"] == data["target_project_id"]
-            return self._parse_pull(data) if is_own else None
-
         query = {"state": "opened" if only_open else "all", "source_branch": head, "per_page": 100}
-        return newest_first(self._api.pages(self._requests, own, **query), head)
+        return newest_first(self._api.pages(self._requests, self._parse_own_pull, **query), head)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         branches = {"source_branch": head, "target_branch": base}
@@ -170,7 +167,11 @@ class GitLab(RestForge):
             head=data["source_branch"],
             base=data["target_branch"],
             commit=data["sha"] or "",
+            is_from_fork=data["source_project_id"] != data["target_project_id"],
         )
+
+    def _review_entries(self, number: int) -> list[Json]:
+        return self._api.pages(f"{self._requests}/{number}/discussions", dict, per_page=100)
 
     def _notes(self, collection: str, number: int) -> list[Comment]:
         def read(data: Json) -> Comment | None:

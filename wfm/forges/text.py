@@ -45,6 +45,11 @@ def in_commit(text: str, width: int) -> str:
     return one_line(_SKIPS_CI.sub(r"(\1)", _CLOSED_TICKET.sub(r"\1 ", line)), width)
 
 
+def without_mentions(text: str) -> str:
+    """Drop the `@` of each mention. In a commit message, one notifies even from a code span."""
+    return re.sub(r"(?<![A-Za-z0-9])@+(?=\w)", "", text)
+
+
 def block(text: str, language: str = "text") -> str:
     """A code block, which nothing in `text` can end."""
     return fenced_block(_defuse_code(_normalize(text).strip("\n")), language)

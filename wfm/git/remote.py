@@ -51,6 +51,10 @@ class Remote:
         self._run("fetch", [*_FETCH], f"+refs/heads/{branch}:{self._tracking(branch)}")
         return git(self.root, "rev-parse", self._tracking(branch))
 
+    def fetch_objects(self, source: str) -> None:
+        """Fetch a ref, or a commit by its id, without storing a ref for it."""
+        self._run("fetch", [*_FETCH, "--refmap="], source)
+
     def push(self, commit: str, branch: str, *, replaces: str | None = None) -> None:
         """Push a fast-forward, or else overwrite exactly the commit `replaces`."""
         ref = f"refs/heads/{branch}"

@@ -275,6 +275,10 @@ class Tools:
             _doc("Take the uncommitted hunks, to find those that break the tests."),
         ] = False,
         from_branch: Annotated[str, _doc("Take the hunks of this branch.")] = "",
+        review: Annotated[
+            str, _doc("A pull request's number or URL: take its unresolved comments, and reply.")
+        ] = "",
+        no_reply: Annotated[bool, _doc("With review, post nothing.")] = False,
         include_untested: Annotated[bool, _doc("Do not hold back untested fixes.")] = False,
         severity: Annotated[
             Literal["critical", "high", "medium", "low"], _doc("The minimum severity.")
@@ -307,6 +311,8 @@ class Tools:
                 progress,
                 uncommitted=uncommitted,
                 from_branch=from_branch or None,
+                review=review or None,
+                no_reply=no_reply,
                 include_untested=include_untested,
                 severity=severity,
                 categories=categories,
@@ -343,8 +349,10 @@ def _implement(
     progress: Callable[[str], None],
     **options: Any,
 ) -> Document:
-    if not (sources or findings or options["uncommitted"] or options["from_branch"]):
-        hint = "give `sources`, `findings`, `uncommitted` or `from_branch`"
+    if not (
+        sources or findings or any(options[k] for k in ("uncommitted", "from_branch", "review"))
+    ):
+        hint = "give `sources`, `findings`, `uncommitted`, `from_branch` or `review`"
         raise wfm.InputError("no findings were given", hint)
     own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
     report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)

@@ -20,6 +20,7 @@ from wfm.cli.output import is_interactive, print_json
         "npx eslint -f json . | wfm implement - --dry-run",
         "wfm implement --uncommitted --verify pytest",
         "wfm implement audit.json --agent claude",
+        "wfm implement --review 12 --agent claude",
         'wfm implement --scan "ruff check --output-format json" --pr --yes',
     ),
 )
@@ -31,6 +32,13 @@ from wfm.cli.output import is_interactive, print_json
     metavar="NAME",
     help="Take each hunk that this branch or revision has changed since its merge base.",
 )
+@click.option(
+    "--review",
+    metavar="PR",
+    help="Take a pull request's unresolved comments, build on its head, and reply there. "
+    "PR is its number or address, or a file of the forge's JSON.",
+)
+@flag("--no-reply", help="With --review, post nothing.")
 @click.option("--found-at", metavar="REV", help="The commit that the reports were made from.")
 @click.option(
     "--severity",
@@ -85,6 +93,7 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     from wfm.cli.output import Progress
 
     has_findings = sources or any(options[name] for name in ("scan", "uncommitted", "from_branch"))
+    has_findings = has_findings or options["review"] is not None
     reports = _read_sources(sources, read_pipe=not has_findings)
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None

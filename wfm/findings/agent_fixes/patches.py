@@ -15,6 +15,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import LineIndex, Quote, carry
 from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, by_path, consolidate
+from wfm.findings.filters import SensitiveFiles
 from wfm.findings.formats import diff
 from wfm.findings.locate.locator import Locator
 from wfm.findings.locate.paths import RefusedError, ReportPaths
@@ -127,6 +128,7 @@ def require_allowed(draft: FixDraft, finding: Finding, commands: Sequence[str]) 
     """Raise `RefusedError` if the draft touches a protected file or weakens the checks."""
     root = draft.seen.repo.root
     paths = ReportPaths(draft.seen, root, root, ())
+    sensitive = SensitiveFiles(draft.seen, commands)
     for path, new in draft.files.items():
         try:
             (paths.existing if path in draft.seen else paths.fresh)(path)
@@ -134,6 +136,8 @@ def require_allowed(draft: FixDraft, finding: Finding, commands: Sequence[str]) 
             raise RefusedError(str(error)) from None
         if why := deny_reason(path, finding, draft.seen):
             raise RefusedError(f"{path} {why}")
+        if finding.thread and (why := sensitive.why_sensitive(path, draft.splices)):
+            raise RefusedError(f"{path} {why}, so no comment may have an agent change it")
         if _is_about(finding, path):
             continue
         old = draft.seen[path]

@@ -14,6 +14,7 @@ from wfm.text import fenced_block, replace_surrogates
 _FIELDS = (
     *("id", "file_path", "line_start", "line_end", "category", "severity", "title"),
     *("description", "current_code", "suggested_fix", "expected_outcome", "related_files"),
+    "thread",
 )
 _MAX_FIELD = 6000
 _RULES = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from wfm.findings.formats import agent, clippy, diff, eslint, ruff, sarif, semgrep
+from wfm.findings.formats import agent, clippy, diff, eslint, review, ruff, sarif, semgrep
 from wfm.findings.model import Finding, Malformed
 
 
@@ -15,4 +15,4 @@ class Format(Protocol):
 
 
 # Agents' shapes are the loosest, so they come last.
-FORMATS: tuple[Format, ...] = (diff, sarif, ruff, eslint, semgrep, clippy, agent)
+FORMATS: tuple[Format, ...] = (diff, sarif, ruff, eslint, semgrep, clippy, review, agent)
