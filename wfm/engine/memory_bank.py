@@ -9,6 +9,7 @@ from wfm.memory import errors, summaries, task_log, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.scaffold import is_set_up
 from wfm.text import one_line
+from wfm.workflows.requests import title_of
 
 _EXCERPT = 200
 _MAX_FAILURES = 3
@@ -20,7 +21,7 @@ def open_task(run: WorkflowRun) -> None:
         return
     request = one_line(state.config.request, 2000)
     started = tasks.begin_task(
-        f"{state.workflow.name}: {one_line(request, 80)}",
+        f"{state.workflow.name}: {one_line(title_of(state.config.request), 80)}",
         goal=request,
         criteria=(),
         plan=f"Follow `wfm next --run {run.id}`",
@@ -55,8 +56,8 @@ def close_task(run: WorkflowRun, summary: str) -> None:
 
 
 def _failed_command(refusals: Iterable[Refusal]) -> Refusal | None:
-    """A missing file or a malformed answer is not a failure to remember."""
-    return next((r for r in refusals if r.output and r.gate != "fails"), None)
+    """A missing file, a malformed answer or a lack of evidence is not a failure to remember."""
+    return next((r for r in refusals if r.output and r.gate not in ("fails", "prove")), None)
 
 
 def _challenges(run: WorkflowRun) -> str:

@@ -97,8 +97,7 @@ class EventRedactor:
             passed = data["outcome"] == "passed"
             return data | {"output": "" if passed else summarise(data["output"], redact)}
         if kind == "refused":
-            refusals = [r | {"output": summarise(r["output"], redact)} for r in data["refusals"]]
-            return data | {"refusals": refusals}
+            return data | {"refusals": list(map(self._refusal, data["refusals"]))}
         if kind == "skipped" and not data.get("person"):  # The workflow holds the condition.
             return {"phase": data["phase"]}
         if kind == "working":  # Its result has the command.
@@ -118,6 +117,12 @@ class EventRedactor:
         if kind == "submitted" and data["answer"]:
             return data | {"answer": self._answer(data["answer"], workflow, data["phase"])}
         return data
+
+    def _refusal(self, refusal: EventData) -> EventData:
+        """A proof's message says what its output shows."""
+        output = "" if refusal["gate"] == "prove" else summarise(refusal["output"], self._redact)
+        unset = [key for key in ("path", "remedy", "targets") if not refusal.get(key)]
+        return {key: refusal[key] for key in refusal if key not in unset} | {"output": output}
 
     def _answer(self, answer: EventData, workflow: Workflow, id: str) -> EventData:
         phase = workflow.phase(id)
@@ -288,7 +293,7 @@ def omit_file_names(
     elif kind == "submitted" and state.workflow.phase(data["phase"]).performer != "agent":
         keys.add("answer")
     elif kind == "refused":
-        refusals = [r | {"path": None} if r["path"] in names else r for r in data["refusals"]]
+        refusals = [r | {"path": None} if r.get("path") in names else r for r in data["refusals"]]
         data = data | {"refusals": refusals}
     masked: EventData = _NameMask(names, keys).value(data)
     return masked

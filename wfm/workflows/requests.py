@@ -95,12 +95,16 @@ _NEXT_CLAUSE = re.compile(
 )
 
 
+def title_of(request: str) -> str:
+    return request[:_MAX_READ].strip().partition("\n")[0]
+
+
 def size_of(request: str) -> Size:
     """A request is small unless something in it says otherwise."""
     text, words = request[:_MAX_READ], len(request.split())
     is_repair = _has(_REPAIR, text)
     # A bug report is long for its example and its traceback, and its first line is the request.
-    title = text.strip().partition("\n")[0] if is_repair else text
+    title = title_of(text) if is_repair else text
     if _has(_BUILDS, title):
         return Size(False, "the request asks for new or restructured code")
     if _has(_WIDE, title):
@@ -122,7 +126,7 @@ def size_of(request: str) -> Size:
 
 def kind_of(request: str) -> ChangeKind:
     """By a prefix such as `refactor:`, or else by the most demanding clause of the first line."""
-    title = request[:_MAX_READ].strip().partition("\n")[0]
+    title = title_of(request)
     prefixes = (
         k for k, words in _PREFIXES.items() if _has(rf"^(?:{words})(?:\(.*\))?!?(?::|$)", title)
     )

@@ -18,6 +18,7 @@ from wfm.findings.model import Finding
 from wfm.paths import FINDINGS_FILE, METRICS_FILE, STATUS_FILE
 from wfm.runs.status_page import inline, table
 from wfm.text import count, join_first, one_line
+from wfm.workflows.requests import title_of
 
 _SUMMARY_WIDTH = 400
 _BY_CONFIDENCE = {
@@ -96,7 +97,8 @@ def final_findings(run: WorkflowRun) -> list[Entry]:
 def _status_page(run: WorkflowRun, measured: ExecutionMetrics) -> Iterator[str]:
     state = run.state
     yield f"# {measured.workflow} {run.id}: {measured.outcome}\n"
-    yield f"{inline(state.config.request, 2000)}\n"
+    request = state.config.request
+    yield f"{inline(title_of(request) if state.task else request, 2000)}\n"  # The task log has it.
     if measured.reason:
         yield f"**{inline(measured.reason)}**\n"
     yield (
