@@ -80,6 +80,7 @@ class Config(YamlModel):
     format: base_models.Format = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
+    formatter: bool | Command | None = None
     limits: Limits = Limits()
     default_branch: str | None = None
     prove_before_stop: bool = False

@@ -55,5 +55,8 @@ To review (1): the report does not call the fix safe
 
 """
     )
-    marks = re.findall(r"(\w+) \(review: (\w+)\)", project.git("log", "fixes-untested"))
-    assert marks == [("sub", "untested"), ("add", "unsafe")]
+    log = project.git("log", "fixes-untested")
+    assert re.findall(r"(?s)[Rr]ewrite (\w+).*?Needs review, as ([^.]+)", log) == [
+        ("sub", "no test runs all of the change"),
+        ("add", "the report does not call the fix safe"),
+    ]

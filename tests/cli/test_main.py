@@ -73,7 +73,7 @@ Manual, with no mechanical fix (1)
   F3  src/m0.py:4  Change v3
 
 Commits (1)
-  {project.git("rev-parse", "fixes")[:8]}  2  refactor: resolve 2 findings in m0.py
+  {project.git("rev-parse", "fixes")[:8]}  2  refactor: change v0; change v2
 
 With --agent AGENT, an agent writes the fixes for the manual ones.
 """

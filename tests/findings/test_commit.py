@@ -22,9 +22,9 @@ def trailers(project, commit):
 def test_three_rules_make_three_commits_that_list_their_findings(project, thirty):
     commits = project.implement(thirty).commits
     assert {commit.subject for commit in commits} == {
-        "fix(up006): resolve 10 findings in 2 files",
-        "fix(needless_return): resolve 10 findings in 2 files",
-        "docs: resolve 10 findings in 2 files",
+        "refactor: change v0, etc. (UP006)",
+        "refactor: remove needless return",
+        "docs: change v2, and 9 more",
     }
     for commit in commits:
         changed = re.findall(r"^\+v(\d+)", project.git("show", commit.id), re.MULTILINE)

@@ -3,7 +3,7 @@
 import functools
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,20 +12,20 @@ from wfm.checks.verifier import Failure, Verifier
 from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError
 from wfm.files import temporary_directory
-from wfm.findings import commit, hints
+from wfm.findings import hints
 from wfm.findings.arrangements import candidate_for
 from wfm.findings.bisect import Heuristics, search
-from wfm.findings.commit import ScratchCommit, group_by_file, make_commit
+from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import carry
 from wfm.findings.edits.splices import Splice
+from wfm.findings.grouping import group_by_file
+from wfm.findings.messages.compose import Composer
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, splices_of
 from wfm.git import hooks
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
-
-_UNDONE = Failure("a commit hook undid it", "")
 
 
 @dataclass
@@ -53,7 +53,8 @@ class HookBisector:
     workspace: Workspace
     verifier: Verifier | None
     passes: Sequence[Pass]
-    run: str
+    composer: Composer
+    formatted: Callable[[Contents], Contents]
 
     def culprits(self) -> dict[Fix, Failure]:
         """The fixes that the hooks reject, break or undo.
@@ -85,6 +86,10 @@ class HookBisector:
             )
         return culprits
 
+    def accepts_whole(self) -> bool:
+        landed = [fix for done in self.passes for fix in done.landed]
+        return isinstance(self._commit(self.passes[-1].after, landed), ScratchCommit)
+
     def _require_working_hooks(self, landed: Sequence[Fix]) -> None:
         if isinstance(made := self._commit(self.passes[0].before, landed[:1]), Failure):
             raise UnverifiableError(
@@ -108,8 +113,10 @@ class HookBisector:
     def _commit(
         self, contents: Contents, fixes: Sequence[Fix], parent: str = ""
     ) -> ScratchCommit | Failure:
-        message = commit.fixes_message(fixes, self.run)
-        return make_commit(self.workspace, parent or contents.base, contents, message)
+        chosen = set(fixes)
+        before = {fix: done.before for done in self.passes for fix in done.landed if fix in chosen}
+        message, formatted = self.composer.for_fixes(before), self.formatted(contents)
+        return make_commit(self.workspace, parent or contents.base, formatted, message)
 
     def _try_files(self, groups: Sequence[Sequence[Fix]]) -> Failure | None:
         return self._try(self._with_files(groups), [fix for group in groups for fix in group])
@@ -151,12 +158,14 @@ class HookBisector:
         )
 
 
-def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failure]:
+def undone_fixes(
+    passes: Sequence[Pass], committed: Contents, by: str = "a commit hook"
+) -> dict[Fix, Failure]:
     """The fixes that a formatter has turned back into the code that they replaced."""
     intended = passes[-1].after
     rewritten = {path for path in intended.overlay if intended[path] != committed[path]}
     return {
-        fix: _UNDONE
+        fix: Failure(f"{by} undid it", "")
         for done in passes
         for fix in done.landed
         if fix.paths <= rewritten and all(_is_undone(s, done, committed) for s in fix.splices)

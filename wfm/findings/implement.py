@@ -17,10 +17,11 @@ from wfm.errors import InputError, UnverifiableError
 from wfm.findings import intake, own_change, publish
 from wfm.findings.agent_fixes import setup as agent_setup
 from wfm.findings.agent_fixes.session import SELF, AcceptedPlan, SessionReplay, StoredSource
-from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.filters import FindingFilter
+from wfm.findings.formatting import format_commands
+from wfm.findings.grouping import Grouping
 from wfm.findings.history import PastOutcomes
 from wfm.findings.model import Severity
 from wfm.findings.passes import PassRunner, first_candidate
@@ -111,6 +112,7 @@ class _Options:
             ),
             verification=self.verify_options().completed_from(config, base.repo, base.base),
             grouping=_member(Grouping, self.group),
+            formatters=format_commands(config, base),
             branch=branch,
             verify_commits=self.verify_commits,
             include_untested=self.include_untested,
@@ -244,6 +246,8 @@ def replay_session(repo: Repo, replay: SessionReplay) -> Report:
     run.replaces, run.untested_branch = replay.replaces, replay.untested
     if options.reply_on:
         run.review = PullReview.resume(repo, config, options.reply_on)
+    planned = {each.command for each in accepted.plan.commands}
+    run.formatters = [each for each in run.formatters if each.template in planned]
     reports = [stored.to_source() for stored in accepted.sources]
     return _execute(run, options, reports, agent_options, yes=True, dry_run=False)
 

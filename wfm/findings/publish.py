@@ -1,23 +1,27 @@
 """Commits the fixes that have landed, and publishes them: the proved ones, and the untested."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wfm.checks.verifier import Failure
 from wfm.checks.workspace import Workspace
 from wfm.config import uses_wfm
-from wfm.findings import commit, records, untested_branch
+from wfm.findings import records, untested_branch
 from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.arrangements import candidate_for, fixes_in
-from wfm.findings.commit import CommitGroup, CommitSeries, ScratchCommit, make_commit
+from wfm.findings.commit import CommitSeries, ScratchCommit, make_commit
 from wfm.findings.commit_hooks import HookBisector, undone_fixes
 from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.evidence import equivalent_fixes
+from wfm.findings.formatting import Formatter
+from wfm.findings.grouping import CommitGroup, commit_groups, without_empty
+from wfm.findings.messages.compose import Composer
+from wfm.findings.messages.convention import read_convention
 from wfm.findings.passes import Pass, PassRunner
 from wfm.findings.plan import Fix, Step, findings_of
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, Report
-from wfm.findings.review import Review, review_for
+from wfm.findings.review import review_for
 from wfm.findings.run import ImplementRun
 from wfm.findings.tracker import SkipCause, Status
 from wfm.findings.untested import Separation, Separator
@@ -45,19 +49,43 @@ class Committed:
     separator: Separator | None
     steps: Sequence[Step]
     """The fixes as they landed, before any was moved."""
+    formatter: Formatter
+    composer: Composer
 
 
 def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
+    formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
+    composer = Composer(run.id, read_convention(run.base.repo, run.base.base))
     while runner.landed:
-        separator = Separator(run.verifier, runner.steps) if run.verifier else None
-        committer = _Committer(run, workspace, separator)
-        if committed := committer.commit(runner):
+        formatted = formatter.formatted(runner.passes[-1].after)
+        if undone := undone_fixes(runner.passes, formatted, "the project's formatter"):
+            runner.reject(undone)
+            continue
+        if failure := _failure_once_formatted(run, runner, formatted):
+            run.warn(f"the fixes are not formatted: once they were, {failure.reason}")
+            formatter = Formatter(workspace, run.base, (), run.warn)
+        separator = None
+        if run.verifier:
+            separator = Separator(run.verifier, runner.steps, formatter.formatted)
+        bisector = HookBisector(
+            workspace, run.verifier, runner.passes, composer, formatter.formatted
+        )
+        committer = _Committer(run, workspace, separator, formatter, composer)
+        if committed := committer.commit(runner, bisector):
             return committed
         run.progress("finding the fixes that the commit hooks reject")
-        bisector = HookBisector(workspace, run.verifier, runner.passes, run.id)
         runner.reject(committer.undone or bisector.culprits())
     return None
+
+
+def _failure_once_formatted(
+    run: ImplementRun, runner: PassRunner, formatted: Contents
+) -> Failure | None:
+    if run.verifier is None or formatted.overlay == runner.passes[-1].after.overlay:
+        return None
+    label = f"{count(len(runner.landed), 'fix')}, formatted"
+    return run.verifier.check_twice(candidate_for(formatted, runner.landed, label)).failure
 
 
 def publish(run: ImplementRun, workspace: Workspace, committed: Committed) -> Report:
@@ -88,14 +116,20 @@ def publish(run: ImplementRun, workspace: Workspace, committed: Committed) -> Re
 
 class _Committer:
     def __init__(
-        self, run: ImplementRun, workspace: Workspace, separator: Separator | None
+        self,
+        run: ImplementRun,
+        workspace: Workspace,
+        separator: Separator | None,
+        formatter: Formatter,
+        composer: Composer,
     ) -> None:
+        self._formatter, self._composer = formatter, composer
         self._run, self._workspace, self._separator = run, workspace, separator
         self._base = ScratchCommit(run.base.base, run.base)
         self.undone: dict[Fix, Failure] = {}
         """The fixes that a hook has turned back."""
 
-    def commit(self, runner: PassRunner) -> Committed | None:
+    def commit(self, runner: PassRunner, hooks: HookBisector) -> Committed | None:
         """A lint hook may reject a file that lacks its untested fixes. The others then wait too."""
         if (separator := self._separator) is None:
             return self._try(runner, Separation(runner.steps))
@@ -103,7 +137,7 @@ class _Committer:
         separation = separator.separate(must_pass=must_pass)
         if (committed := self._try(runner, separation)) or self.undone:
             return committed
-        if not (separation.first and separation.last and self._accepts_whole(runner)):
+        if not (separation.first and separation.last and hooks.accepts_whole()):
             return None
         files = {path for fix in separator.held for path in fix.paths}
         for also in ([fix for fix in runner.landed if fix.paths & files], runner.landed):
@@ -118,19 +152,23 @@ class _Committer:
         run = self._run
 
         def stands_alone(contents: Contents, groups: list[CommitGroup]) -> bool:
-            fixes = [fix for group in groups for fix in group.fixes]
+            fixes = [fix for group in groups for fix in group.all_fixes]
             return not run.verify_commits or self._passes(contents, fixes, f"commit {len(groups)}")
 
         series = CommitSeries(
             self._workspace,
             parent,
-            run.id,
+            self._with_evidence(),
             stands_alone,
             run.progress,
-            reviews=self._reviews(),
             is_untested=is_untested,
         )
-        if not series.build(commit.commit_groups(passes, run.grouping)):
+        groups = list(commit_groups([(done.before, done.landed) for done in passes], run.grouping))
+        formatted = self._formatter.format_each([group.files for group in groups])
+        groups = [
+            replace(group, files=files) for group, files in zip(groups, formatted, strict=True)
+        ]
+        if not series.build(without_empty(groups, self._formatter.formatted(passes[0].before))):
             return None
         if merged := series.merged_groups:
             run.warn(
@@ -149,25 +187,29 @@ class _Committer:
             made.append(series)
             tip = series.commits[-1] if series.commits else tip
         self.undone = undone_fixes(runner.passes, tip.contents)
-        if self.undone or not self._still_passes(runner.steps, runner.passes[-1].after, tip):
+        passed = self._formatter.formatted(runner.passes[-1].after)
+        if self.undone or not self._still_passes(runner.steps, passed, tip):
             return None
         first, last = made
         is_branch = first.commits and last.commits and not self._run.include_untested
         if is_branch and not self._is_still_proved(separation, first):
             return None
-        return Committed(first, last, self._separator, runner.steps)
+        return Committed(
+            first, last, self._separator, runner.steps, self._formatter, self._composer
+        )
 
-    def _reviews(self) -> dict[str, Review | None]:
+    def _with_evidence(self) -> Composer:
         assessed = self._separator.evidence if self._separator else {}
-        levels = {id: found.evidence for fix, found in assessed.items() for id in fix.ids}
-        return {
+        levels = {id: it.evidence for fix, it in assessed.items() if it.evidence for id in fix.ids}
+        reviews = {
             entry.id: review_for(levels.get(entry.id), entry.finding.confidence, entry.written_by)
             for entry in self._run.tracker
         }
+        return replace(self._composer, evidence=levels, reviews=reviews)
 
     def _is_still_proved(self, separation: Separation, first: Series) -> bool:
         """A hook that fixes what it finds may have made the untested fixes itself."""
-        passed, made = first.passes[-1].after, first.commits[-1]
+        passed, made = self._formatter.formatted(first.passes[-1].after), first.commits[-1]
         files = {path for fix in fixes_in(separation.last) for path in fix.paths}
         rewrite = Fix([], tuple(s for s in difference(passed, made.contents) if s.path in files))
         is_harmless = not rewrite.splices or rewrite in equivalent_fixes(passed, [rewrite])
@@ -183,11 +225,6 @@ class _Committer:
         return not (
             verifier and verifier.check_twice(candidate_for(contents, fixes, label)).failure
         )
-
-    def _accepts_whole(self, runner: PassRunner) -> bool:
-        message = commit.fixes_message(runner.landed, self._run.id)
-        made = make_commit(self._workspace, self._base.id, runner.passes[-1].after, message)
-        return isinstance(made, ScratchCommit)
 
 
 def _report(run: ImplementRun, *, is_blind: bool, is_empty: bool) -> Report:
@@ -240,11 +277,13 @@ def _with_record(
     committed: Committed,
 ) -> tuple[Sequence[ScratchCommit], Sequence[ScratchCommit]]:
     """Put the record's commit at the end of the first branch that there is."""
-    made = _commit_record(run, workspace, (main or rest)[-1])
+    made = _commit_record(run, workspace, (main or rest)[-1], committed.composer)
     if isinstance(made, ScratchCommit) and not (main and rest):
         return ([*main, made], rest) if main else (main, [*rest, made])
     if isinstance(made, ScratchCommit):
-        committer = _Committer(run, workspace, committed.separator)
+        committer = _Committer(
+            run, workspace, committed.separator, committed.formatter, committed.composer
+        )
         again = committer.series(committed.last.passes, made, is_untested=True)
         if again and _without_record(run, again.commits[-1]) == rest[-1].contents.overlay:
             return [*main, made], again.commits
@@ -254,11 +293,11 @@ def _with_record(
 
 
 def _commit_record(
-    run: ImplementRun, workspace: Workspace, tip: ScratchCommit
+    run: ImplementRun, workspace: Workspace, tip: ScratchCommit, composer: Composer
 ) -> ScratchCommit | Failure:
     """Commit the run's record separately, so that reverting a fix's commit does not delete it."""
     contents = tip.contents.with_files(records.files_to_commit(run.writer))
-    made = make_commit(workspace, tip.id, contents, commit.record_message(run.id))
+    made = make_commit(workspace, tip.id, contents, composer.for_record())
     if isinstance(made, ScratchCommit) and _without_record(run, made) != tip.contents.overlay:
         return Failure("a commit hook changed the verified files again", "")
     return made

@@ -15,6 +15,7 @@ from wfm.errors import InputError, WfmError
 from wfm.findings import summary, untested_branch
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import index_lines
+from wfm.findings.messages import trailers
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Problem, Report
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
@@ -38,7 +39,6 @@ _ROWS, _REVIEW_ROWS, _OUTPUTS = 40, 10, 10
 
 Redact = Callable[[str], str]
 
-TRAILER = "Wfm-Fix"
 _FINGERPRINT_LENGTH = 8
 _DEFINITION = re.compile(rb"\b(?:def|class|fn|func|function|impl|struct|interface) +(\w+)")
 _LINE_BYTES = 400
@@ -123,12 +123,11 @@ def fingerprint(entry: TrackedFinding, contents: Contents) -> str:
 
 
 def is_own(commit: LogEntry) -> bool:
-    is_record = commit.subject.startswith("chore(wfm): record run") and commit.trailers("Wfm-Run")
-    return bool(commit.trailers(TRAILER) or is_record)
+    return bool(commit.trailers(trailers.FIX)) or trailers.is_record(commit)
 
 
 def find_reverts(
-    commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = TRAILER
+    commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = trailers.FIX
 ) -> Reverts:
     """The fixes that `commits`, oldest first, have reverted. Reverting a revert restores them."""
     found, by_finding = Reverts(), dict[str, str]()
@@ -141,11 +140,11 @@ def find_reverts(
             effect = {fix: not is_in for id in targets for fix, is_in in effects[id].items()}
             if touched(commit.id) <= set().union(*map(touched, targets)):
                 found.commits.append(commit)
-        elif ids := commit.trailers("Wfm-Reverts"):
+        elif ids := trailers.values(commit, trailers.REVERTS):
             effect = {by_finding[id]: False for id in ids if id in by_finding}
             found.commits += [commit] if effect else []
-        elif (fixes := commit.trailers(named_by)) or is_own(commit):
-            by_finding.update(zip(commit.trailers("Wfm-Finding"), fixes, strict=False))
+        elif (fixes := trailers.values(commit, named_by)) or is_own(commit):
+            by_finding.update(zip(trailers.values(commit, trailers.FINDING), fixes, strict=False))
             effects[commit.id] = dict.fromkeys(fixes, True)
             continue
         else:
@@ -330,7 +329,7 @@ class FixPullRequest:
         if not history.is_ancestor(root, base, tip):
             return []
         there = [
-            CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
+            CommitReport(id=c.id, subject=c.subject, findings=trailers.values(c, trailers.FINDING))
             for c in history.log(root, tip, without=[base])
         ]
         is_same = [c.findings for c in there] == [c.findings for c in new]
@@ -380,8 +379,8 @@ class FixPullRequest:
             offered = _offered(pull)
             self.declined = {key: url for key, url in self.declined.items() if key not in offered}
             self.declined |= dict.fromkeys(offered if pull.state == "closed" else (), pull.url)
-        for commit in history.log(self.repo.root, head, containing=f"{TRAILER}: "):
-            self.undone.update(commit.trailers(TRAILER))
+        for commit in history.log(self.repo.root, head, containing=f"{trailers.FIX}: "):
+            self.undone.update(trailers.values(commit, trailers.FIX))
         if self.rolling.pull:  # Somebody has asked for these again.
             self.undone -= _offered(self.rolling.pull)
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings.bisect import Bisection, Heuristics
-from wfm.findings.commit import group_by_file
 from wfm.findings.contents import Contents
+from wfm.findings.grouping import group_by_file
 from wfm.findings.model import Finding, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, splices_of

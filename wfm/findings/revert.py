@@ -16,7 +16,6 @@ from wfm.checks.verifier import Candidate, Failure, Verifier
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
-from wfm.findings import commit
 from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
@@ -26,6 +25,8 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
 from wfm.findings.locate.paths import RefusedError, ReportPaths
+from wfm.findings.messages.compose import Composer
+from wfm.findings.messages.convention import read_convention
 from wfm.findings.outcomes import FindingOutcome
 from wfm.findings.plan import Fix
 from wfm.findings.records import PastRun, past_runs
@@ -337,7 +338,9 @@ def _commit(
     if verifier and compare_with_base:
         verifier.check_base()
     ids = [outcome.finding_id for outcome in reversal.findings]
-    message = commit.revert_message(ids, reversal.findings[0].title, reversal.run.id)
+    composer = Composer(reversal.run.id, read_convention(workspace.repo, reversal.contents.base))
+    titles = {outcome.finding_id: outcome.title for outcome in reversal.findings}
+    message = composer.for_revert(titles, reversal.contents.overlay)
     made = make_commit(workspace, reversal.contents.base, reversal.contents, message)
     if isinstance(made, ScratchCommit) and not made.contents.overlay:
         made = Failure("a commit hook put the fix back", "")

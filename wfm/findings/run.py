@@ -15,10 +15,11 @@ from wfm.checks.workspace import Workspace
 from wfm.findings import records
 from wfm.findings.agent_fixes.fixer import AgentFixer
 from wfm.findings.agent_fixes.session import SELF
-from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.filters import FindingFilter
+from wfm.findings.formatting import FormatCommand
+from wfm.findings.grouping import Grouping
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of
 from wfm.findings.pull_request import FixPullRequest
@@ -63,6 +64,7 @@ class ImplementRun:
     """Where held-back fixes go, if this run may rebuild an earlier one's branches."""
     pull_request: FixPullRequest | None = None
     review: PullReview | None = None
+    formatters: Sequence[FormatCommand] = ()
 
     for_agent: list[Finding] = field(default_factory=list)
     agent_fixer: AgentFixer | None = None
@@ -108,6 +110,11 @@ class ImplementRun:
         findings = [*(entry.finding for entry in self.tracker.having(None)), *self.after_agent]
         own = {f.id: f.verify_command for f in findings if f.verify_command}
         return {} if self.verification.skip else own
+
+    @property
+    def planned_formatters(self) -> list[FormatCommand]:
+        planned = {each.command for each in self.plan.commands} if self.plan else set()
+        return [each for each in self.formatters if each.template in planned]
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -238,6 +245,11 @@ class ImplementRun:
                 own.setdefault(finding.verify_command, finding.id)
         return own
 
+    def _formatters_for(self, fixes: Sequence[Fix]) -> list[FormatCommand]:
+        """The user's own change lands as it was written. An agent may change any file."""
+        paths = {path for fix in fixes if not fix.findings[0].is_own for path in fix.paths}
+        return [each for each in self.formatters if self.for_agent or any(map(each.takes, paths))]
+
     def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
         how, repo = self.verification, self.base.repo
         if self.agent and self.agent != SELF:
@@ -246,6 +258,7 @@ class ImplementRun:
             yield "send the code and the commands to the cluster", how.cluster
         yield from (("set up", command) for command in how.setup)
         yield from (("scan", command) for command in self.scanners)
+        yield from (("format", each.template) for each in self._formatters_for(fixes))
         yield from (("verify", command) for command in how.verify)
         yield from (("no worse", command) for command in how.no_worse)
         own = self._report_commands(fixes)

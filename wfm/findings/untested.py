@@ -3,7 +3,7 @@
 The tree without them must pass by itself, and still execute what stays in it.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wfm.checks.control import loaded_files
@@ -61,9 +61,11 @@ class Separation:
 
 
 class Separator:
-    def __init__(self, verifier: Verifier, steps: Sequence[Step]) -> None:
-        """The result of `steps` has passed, so its recording comes from the cache."""
-        result = result_of(steps)
+    def __init__(
+        self, verifier: Verifier, steps: Sequence[Step], formatted: Callable[[Contents], Contents]
+    ) -> None:
+        """The formatted result of `steps` has passed, so its recording comes from the cache."""
+        self._formatted, result = formatted, formatted(result_of(steps))
         passed = verifier.check(candidate_for(result, fixes_in(steps), "all fixes"))
         if failure := passed.failure:
             raise UnverifiableError(
@@ -96,7 +98,9 @@ class Separator:
     def _hold_more(self, arrangement: AcrossPasses) -> bool:
         if not (kept := [fix for fix in arrangement.fixes if fix not in self.held]):
             return False
-        candidate = arrangement.candidate(kept)
+        steps, unformatted = arrangement.history(kept)
+        tested = self._formatted(unformatted)
+        candidate = arrangement.candidate(kept)._replace(overlay=tested.overlay)
         # If no test ran any part of the held fixes, the tests run the same code without them.
         if is_alike := all(self._finder.is_unused(self.evidence[fix]) for fix in self.held):
             candidate = candidate._replace(request=Request(on_failure="continue"))
@@ -110,7 +114,7 @@ class Separator:
         if is_alike:
             return False
         by_id = {fix.ids[0]: fix for fix in kept}
-        for moved, found in self._finder.find(*arrangement.history(kept), checked).items():
+        for moved, found in self._finder.find(steps, tested, checked).items():
             self.evidence[by_id[moved.ids[0]]] = found
         return self._hold(arrangement, self.untested, "")
 
@@ -121,7 +125,7 @@ class Separator:
             search.run()
         except UnverifiableError:
             return kept
-        return search.verdict.removed
+        return search.verdict.removed or kept  # They may fail only once they are formatted.
 
     def _hold(self, arrangement: AcrossPasses, fixes: Iterable[Fix], reason: str) -> bool:
         """Returns whether any was not held before."""

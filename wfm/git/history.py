@@ -126,6 +126,14 @@ def oneline_log(root: Path, span: str) -> list[str]:
     return split_paths(git(root, "log", "-z", "--format=%h %s", "--end-of-options", span, "--"))
 
 
+def recent_subjects(root: Path, tip: str, limit: int) -> list[str]:
+    """The subjects that people wrote, newest first: not those of merges, bots or wfm's runs."""
+    others = ("--no-merges", "--invert-grep", "--basic-regexp", "--grep=^Wfm-Finding: ")
+    rows = git(root, "log", "-z", f"--max-count={limit}", *others, "--format=%an%n%s", tip, "--")
+    parts = (row.partition("\n") for row in split_paths(rows))
+    return [subject for author, _, subject in parts if not author.endswith("[bot]")]
+
+
 def is_mentioned(root: Path, commit: str, text: str) -> bool:
     """Whether a message in the history of `commit` contains `text`."""
     search = ("rev-list", "-1", "--fixed-strings", f"--grep={text}", commit, "--")

@@ -1,0 +1,1 @@
+"""The messages of the commits that `implement` and `revert` make."""

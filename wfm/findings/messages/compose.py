@@ -1,0 +1,283 @@
+"""Puts a commit's subject, body and trailers together.
+
+Titles and descriptions are other people's text. They are masked, and can neither close an issue,
+skip CI nor pass for a trailer.
+"""
+
+import functools
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wfm.checks.evidence import Evidence
+from wfm.findings.contents import Contents
+from wfm.findings.messages import trailers
+from wfm.findings.messages.convention import Convention, Form, Kind
+from wfm.findings.messages.kinds import has_rule, kind_of, short_rule
+from wfm.findings.messages.replacements import Replacements, replacements_of
+from wfm.findings.messages.subjects import is_quotable, summaries
+from wfm.findings.model import Finding
+from wfm.findings.plan import Fix, findings_of
+from wfm.findings.review import Review
+from wfm.forges.text import in_commit
+from wfm.redaction.redact import MASK
+from wfm.text import count, format_location, join_first, one_line
+
+_MAX_TITLE, _MAX_DESCRIPTION = 300, 700
+_MAX_ITEMS, _MAX_EXAMPLES, _MAX_PLACES = 20, 5, 6
+_READ_BY_TOOLS = re.compile(
+    r"(?i)\b(wfm-[\w-]+|\w[\w-]*-by|breaking[ -]changes?|skip-checks|change-id|release-as) ?:"
+)
+_ABSOLUTE = re.compile(r"(?<![\w.:/~])(?:~|[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}")
+_MACHINE_FOLDER = re.compile(r"~|\w:|/(?:tmp|home|root|Users|private|var/folders)/.*/")
+_EVIDENCE = {
+    Evidence.PINNED: "pinned by tests",
+    Evidence.EXECUTED: "run by passing tests",
+    Evidence.LOADED: "in files that passing tests load",
+    Evidence.EQUIVALENT: "leaving the program the same",
+    Evidence.UNTESTED: "not fully run by any test",
+}
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Writes the messages of one run."""
+
+    run: str
+    convention: Convention = field(default_factory=Convention)
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+    """By finding id. It is empty if nothing was verified."""
+    reviews: Mapping[str, Review | None] = field(default_factory=dict)
+
+    def for_fixes(
+        self,
+        fixes: Mapping[Fix, Contents],
+        mask: Callable[[str], str] = str,
+        *,
+        absorbed: Sequence[Fix] = (),
+        is_untested: bool = False,
+    ) -> str:
+        """`fixes` have the contents before each. The formatter has made the `absorbed` ones.
+
+        `mask` hides secrets, and the removed literals that a finding may quote.
+        """
+        paths = {path for fix in fixes for path in fix.paths}
+        clean = functools.cache(lambda text: _defuse(_without_machine_paths(mask(text), paths)))
+        findings = [_cleaned(fix.findings[0], clean) for fix in fixes]
+        edits = replacements_of(list(fixes), fixes)
+        levels = Counter(self.evidence.get(finding.id) for finding in findings)
+        is_equivalent = set(levels) == {Evidence.EQUIVALENT}
+        if None in levels:
+            is_equivalent = not edits.changes_words
+        kind = kind_of(list(fixes), is_equivalent=is_equivalent, changes_words=edits.changes_words)
+        texts = map(clean, summaries(findings, paths, edits))
+        subject = self._subject(kind, paths, texts, " (untested)" * is_untested)
+        everything = [_cleaned(finding, clean) for finding in findings_of(fixes)]
+        body = [
+            *self._explanation(everything, subject, edits, clean),
+            "\n".join([self._wrap(_evidence(levels, len(paths))), *self._to_review(everything)]),
+        ]
+        listed = findings_of([*fixes, *absorbed])
+        return _join(subject, body, trailers.for_fixes(listed, self.run, is_untested=is_untested))
+
+    def for_record(self) -> str:
+        prefix = self.convention.prefix(Kind.CHORE, scope="wfm")
+        text = f"record {'run' if 'wfm' in prefix else 'wfm run'} {self.run}"
+        footer = [f"{trailers.RECORD}: {self.run}", f"{trailers.RUN}: {self.run}"]
+        return _join(self.convention.subject(prefix, text), [], footer)
+
+    def for_revert(self, titles: Mapping[str, str], paths: Collection[str]) -> str:
+        """`titles` are those of the reverted findings, by id, as their record has masked them."""
+        ids, distinct = list(titles), list(dict.fromkeys(map(_defuse, titles.values())))
+        verb = "take out" if self.convention.form is Form.TYPED else "revert"
+        what = "the fix" if len(ids) == 1 else f"{len(ids):,} fixes"
+        texts = [f'{verb} {what} for "{distinct[0].rstrip(".")}"'] * (len(distinct) == 1)
+        texts += [f"{verb} {what} for {_defuse(', '.join(ids[:9]))}"] * (len(ids) <= 3)
+        subject = self._subject(Kind.REVERT, paths, [*texts, f"{verb} {what}"])
+        body = ["The findings were:", self._list(distinct, _MAX_ITEMS)]
+        if len(distinct) == 1:
+            body = [self._wrap(f"The finding was: {distinct[0]}")]
+        return _join(subject, body, trailers.for_revert(ids, self.run))
+
+    def _subject(
+        self, kind: Kind, paths: Collection[str], texts: Iterable[str], mark: str = ""
+    ) -> str:
+        """From the first text that fits and has nothing masked, or else the last."""
+        prefix, text = self.convention.prefix(kind, paths), ""
+        room = self.convention.room(prefix) - len(mark)
+        for text in texts:
+            if prefix.lower().startswith(Kind.FIX) and self.convention.form is Form.TYPED:
+                text = _after_fix_type(text)
+            if len(text := in_commit(text, _MAX_TITLE)) <= room and MASK not in text:
+                break
+        subject = self.convention.subject(prefix, one_line(text, room) + mark)
+        return in_commit(subject, _MAX_TITLE)
+
+    def _explanation(
+        self,
+        findings: Sequence[Finding],
+        subject: str,
+        edits: Replacements,
+        clean: Callable[[str], str],
+    ) -> Iterator[str]:
+        by_rule: dict[str, list[Finding]] = {}
+        for finding in filter(has_rule, findings):
+            by_rule.setdefault(short_rule(finding), []).append(finding)
+        if len(by_rule) > 1:
+            yield self._list([_rule_line(*each) for each in by_rule.items()], _MAX_ITEMS)
+        elif by_rule:
+            (alike,) = by_rule.values()
+            yield from (
+                self._of_hunks(alike, edits, clean) if alike[0].is_hunk else self._of_rule(alike)
+            )
+            descriptions = Counter(filter(None, map(_description, alike)))
+            if len(descriptions) == 1:
+                yield self._wrap(min(descriptions))
+        reviewed = [finding for finding in findings if not has_rule(finding)]
+        if len(reviewed) == len(findings) == 1:
+            (only,) = reviewed
+            is_said = only.title.rstrip(".").lower() in subject.lower()
+            yield from map(self._wrap, ["" if is_said else only.title, _description(only)])
+        elif reviewed:
+            yield self._list(list(_items(reviewed)), _MAX_ITEMS)
+
+    def _of_rule(self, findings: Sequence[Finding]) -> Iterator[str]:
+        first = findings[0]
+        titles = [title for title, _ in Counter(f.title for f in findings).most_common()]
+        rule = short_rule(first) + (f" ({first.rule_name})" if first.rule_name else "")
+        said = f"Reported by {first.source_workflow or 'the report'} as {rule}:"
+        yield f"{self._wrap(said)}\n{self._list(titles, _MAX_EXAMPLES)}"
+
+    def _of_hunks(
+        self, findings: Sequence[Finding], edits: Replacements, clean: Callable[[str], str]
+    ) -> Iterator[str]:
+        if findings[0].is_own:
+            return
+        if all(finding.fix_message for finding in findings):
+            said = list(dict.fromkeys(finding.fix_message for finding in findings))
+            yield self._list(said, _MAX_ITEMS) if said[1:] else ""
+            return
+        lines = [
+            clean(f"`{old}` -> `{new}`") + f" ({times:,} times)" * (times > 1)
+            for (old, new), times in edits.pairs.most_common()
+            if all(re.search(r"\w", side) and is_quotable(side) for side in (old, new))
+            if times > 1 or edits.is_spelling
+        ]
+        if shown := [line for line in lines if MASK not in line][:_MAX_EXAMPLES]:
+            among = "Among the changes:" if len(shown) < len(edits.pairs) else "The changes:"
+            yield f"{among}\n{self._list(shown, _MAX_EXAMPLES)}"
+
+    def _to_review(self, findings: Sequence[Finding]) -> Iterator[str]:
+        for review in Review:
+            marked = [f for f in findings if self.reviews.get(f.id) is review]
+            places = join_first(list(dict.fromkeys(map(format_location, marked))), _MAX_PLACES)
+            if marked:
+                where = "." if len(marked) == len(findings) else f": {places}"
+                yield self._wrap(f"Needs review, as {review.explanation}{where}")
+
+    def _list(self, items: Sequence[str], limit: int) -> str:
+        rest = [f"and {len(items) - limit:,} more"] * (len(items) > limit)
+        return "\n".join(self._wrap(item, "- ") for item in [*items[:limit], *rest])
+
+    def _wrap(self, text: str, bullet: str = "") -> str:
+        lines = textwrap.wrap(
+            in_commit(_defuse(text), _MAX_TITLE + _MAX_DESCRIPTION),
+            self.convention.body_width,
+            initial_indent=bullet,
+            subsequent_indent=" " * len(bullet),
+            break_on_hyphens=False,
+        )
+        # To git, such a line is a comment or starts a patch.
+        return "\n".join(re.sub(r"^(?=#|---|diff -|Index: )", " ", line) for line in lines)
+
+
+def _join(subject: str, body: Iterable[str], footer: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"
+
+
+def _cleaned(finding: Finding, clean: Callable[[str], str]) -> Finding:
+    """The finding with texts that may be committed. A rule's full id may hold a path."""
+    rule = short_rule(finding) if has_rule(finding) else finding.category
+    texts = finding.model_dump(include={"title", "description", "source_workflow"})
+    texts |= {"fix_message": finding.fix_message, "rule_name": finding.rule_name}
+    texts["description"] = _prose(finding.description)
+    cleaned = {key: clean(text.replace(finding.category, rule)) for key, text in texts.items()}
+    cleaned["title"] = one_line(cleaned["title"], _MAX_TITLE)
+    return finding.model_copy(update=cleaned)
+
+
+def _prose(description: str) -> str:
+    """A description without its headings and code blocks."""
+    return re.sub(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|^#+ [^\n]*", "", description[:20_000])
+
+
+def _description(finding: Finding) -> str:
+    """What the description adds to the title, cut at the end of a sentence."""
+    if finding.description == finding.fix_message:
+        return ""
+    text = finding.description
+    if text.startswith(finding.title) and re.match(
+        r"[.!?]?(?: [A-Z]|$)", text[len(finding.title) :]
+    ):
+        text = text[len(finding.title) :].lstrip(".!? ")
+    if len(text) <= _MAX_DESCRIPTION:
+        return text
+    whole, stop, _ = text[:_MAX_DESCRIPTION].rpartition(". ")
+    return whole + "." if stop else one_line(text, _MAX_DESCRIPTION)
+
+
+def _items(findings: Sequence[Finding]) -> Iterator[str]:
+    """Each title and description once, with its places."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for finding in findings:
+        places.setdefault((finding.title, _description(finding)), []).append(
+            format_location(finding)
+        )
+    seen = set()
+    for (title, description), own in places.items():
+        more = "" if description in seen else description
+        seen.add(description)
+        yield f"{title.rstrip('.')} ({join_first(own, 3)}). {more}"
+
+
+def _rule_line(rule: str, findings: Sequence[Finding]) -> str:
+    title = "" if findings[0].is_hunk else f": {findings[0].title}"
+    return f"{rule}{title}" + f" ({len(findings):,} times)" * (len(findings) > 1)
+
+
+def _evidence(levels: Counter[Evidence | None], files: int) -> str:
+    size = f"{count(levels.total(), 'change')} in {count(files, 'file')}"
+    known = {_EVIDENCE[level]: levels[level] for level in Evidence if levels[level]}
+    if not known:
+        return f"{size}, not verified."
+    if len(known) == 1:
+        return f"{size}, {min(known)}."
+    return f"{size}: {'; '.join(f'{number:,} {what}' for what, number in known.items())}."
+
+
+def _after_fix_type(text: str) -> str:
+    """Avoid `fix: fix …`. commitlint wants no capital at the start, even of an acronym."""
+    if not (found := re.fullmatch(r'fix (?:"([^"]*)"|([^"].*))', text)):
+        return text
+    rest = found[1] or found[2] or ""
+    return rest if rest[:1].islower() else f"resolve {text.removeprefix('fix ')}"
+
+
+def _defuse(text: str) -> str:
+    """One line, in which git, a forge and a release tool find nothing to act on."""
+    text = _READ_BY_TOOLS.sub(r"\1 -", one_line(text, 20_000))
+    return re.sub(r"(?i)\b(this reverts) (commit)", r"\1 the \2", text).replace("*NO_CI*", "NO CI")
+
+
+def _without_machine_paths(text: str, paths: Collection[str]) -> str:
+    """Shorten the paths of a scratch tree, or of the machine that made the report."""
+
+    def shorten(found: re.Match[str]) -> str:
+        path = found[0].replace("\\", "/").rstrip(".")
+        own = max((each for each in paths if path.endswith(f"/{each}")), key=len, default=None)
+        short = own or (path.rpartition("/")[2] if _MACHINE_FOLDER.match(path) else path)
+        return found[0] if short == path else short + found[0][len(path) :]
+
+    return _ABSOLUTE.sub(shorten, text)
