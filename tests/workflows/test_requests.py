@@ -40,7 +40,19 @@ KINDS = {
         Mention the new flag in docs/usage.md
         Document the retry policy
         Remove the stale comment in main.go
+        There is a typo in the README
+        Fix a couple of typos
+        Update the half() docstring
+        Typo in the error message
+        Fix broken links in the guide
+        Add a section on retries to the README
+        Fix the install command in the README
         prose
+    """,
+    ChangeKind.CHORE: """
+        bump lodash and update the changelog
+        ci: cache the packages
+        Remove an unused dependency
     """,
     ChangeKind.REFACTORING: """
         Refactor the importer so that it streams rows
@@ -48,7 +60,8 @@ KINDS = {
         Remove dead code from the router
         Add type hints to the client
         perf: avoid a copy
-        bump lodash and update the changelog
+        Make the parser faster
+        Fix the lint errors
         refactoring
     """,
     ChangeKind.TESTS: """
@@ -66,6 +79,25 @@ KINDS = {
         Add refunds, test first
         Add a flag for tests
         Add a manual override
+        Fix the parser dropping indentation
+        Fix the KeyError when the config has a typo
+        Strip trailing whitespace in user names
+        Detect broken links
+        describe() should include NaN
+        Document.save drops the title
+        split() drops the last field
+        rename loses the file mode
+        Test runner skips hidden files
+        Add a command that generates the docs
+        Add support for parsing README.md
+        Add the endpoint from docs/api.md
+        Fix half() as described in the README
+        Fix the rounding to match the docs
+        Add a linter rule for long names
+        Add a faster mode
+        Fix the rounding with a test
+        Add refunds including unit tests
+        Update half() to pass the test
         Corrige la división
         fix
     """,

@@ -110,6 +110,8 @@ def validate_answer(
 ) -> dict[str, Any]:
     """The `optional` fields are in the result only if they are given."""
     named = lowercase_keys(given)
+    if optional and (unset := [name for name in optional if named.get(name) is False]):
+        given = named = named | dict.fromkeys(unset)  # Such as `"untestable": false`.
     shape = {name: kind for name, kind in (optional or {}).items() if name in named} | dict(shape)
     try:
         answer = output_schema.validate_answer(shape, given)

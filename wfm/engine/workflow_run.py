@@ -285,7 +285,13 @@ class WorkflowRun:
                 if base and base != self.checkout.head
                 else {}
             )
-            theirs = {path: merged[path] for path in files if files[path] == merged.get(path, "-")}
+            # An edit of a pulled file starts from their version, unless the user had edited it too.
+            users = state.trees[state.first_tree].files if state.first_tree else files
+            theirs = {
+                path: merged[path]
+                for path in files
+                if path in merged and (files[path] == merged[path] or path not in users)
+            }
             unnamed = redact.private_files_among(files, now, state, self._relatives())
             more = {"theirs": theirs, "unnamed": unnamed}
             self.record("tree", id=now.tree, files=files, **{k: v for k, v in more.items() if v})

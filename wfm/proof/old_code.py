@@ -18,6 +18,7 @@ class OnOldCode:
     outcome: Outcome = field(default_factory=lambda: Outcome(Noticed.NO))
     fail_to_pass: list[str] = field(default_factory=list)
     need_new_names: list[str] = field(default_factory=list)
+    crash_to_pass: list[str] = field(default_factory=list)
     hollow: list[Remark] = field(default_factory=list)
     assert_nothing: set[str] = field(default_factory=set)
     """The recorded names of the written tests that check nothing."""
@@ -40,6 +41,12 @@ def run_on_old_code(
     found = OnOldCode(
         assert_nothing={t.name for each in written if not each.asserts for t in cases[each]},
         hollow=[_remark(each, *_ASSERTS_NOTHING) for each in written if not each.asserts],
+    )
+    skipped = recording.having("skipped").values()
+    found.hollow += (
+        _remark(each, "skipped", "it is skipped")
+        for each, some in cases.items()
+        if each.is_new and each.asserts and not some and any(match(each, t) for t in skipped)
     )
     kept = {
         path: without_source_changes(path, change.before[path], data)
@@ -99,6 +106,7 @@ def _note_named(
         if (by_name and name in own) or (cause and not by_name):
             found.fail_to_pass.append(name)
     crashed = {name for name, test in failed.items() if test.cause in ("raised", "unfinished")}
+    found.crash_to_pass += sorted(crashed & found.assert_nothing)
     for each, some in cases.items():
         if (plain := _remark(each, *_ASSERTS_NOTHING)) in found.hollow and any(
             test.name in crashed for test in some

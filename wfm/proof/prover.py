@@ -163,7 +163,8 @@ class Prover:
         )
         pinner.run(budget, old.outcome)
         # A test may fail whenever it runs alone, and then it has noticed nothing.
-        noticed = {*old.fail_to_pass, *(name for each in pins.values() for name in each.held_by)}
+        held = (name for each in pins.values() for name in each.held_by)
+        noticed = {*old.fail_to_pass, *old.crash_to_pass, *held}
         tests = (test for test in recording.tests if test.name in noticed)
         alone = prober.failing_alone(tests)
         pinner.conclude(unreliable := alone.union(*self._verifier.flaky.values()))
@@ -172,6 +173,7 @@ class Prover:
         proof.warnings += advice_for_lines(recording, (piece.path for piece in pins))
         proof.fail_to_pass = [name for name in old.fail_to_pass if name not in unreliable]
         proof.need_new_names = [name for name in old.need_new_names if name not in unreliable]
+        proof.crash_to_pass = [name for name in old.crash_to_pass if name not in unreliable]
         if alone:
             names = join_first(sorted(alone), 3)
             proof.warnings.append(f"{names} cannot run without the other tests, and pin nothing")

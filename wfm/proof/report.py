@@ -90,8 +90,10 @@ class Proof(BaseModel):
     """The tests that fail on the old code, for the right reason, and pass on the new."""
     need_new_names: list[str] = []
     """Those of them that only fail because the old code lacks a name that they use."""
+    crash_to_pass: list[str] = Field(default=[], exclude=True)
+    """The tests that assert nothing, and in which the old code raised."""
     hollow: list[Remark] = []
-    """New tests that assert nothing, or that pass either way."""
+    """New tests that assert nothing, are skipped, or pass either way."""
     weakened: list[Remark] = []
     review: list[Remark] = []
     failing: list[str] = []
@@ -110,7 +112,7 @@ class Proof(BaseModel):
 
     def in_full(self) -> dict[str, Any]:
         """All of it, for a store."""
-        return self.model_dump() | {"passing": self.passing}
+        return self.model_dump() | {"passing": self.passing, "crash_to_pass": self.crash_to_pass}
 
     def judged(self, require: Requirement) -> "Proof":
         proved = self.green and not self.weakened and all(c.meets(require) for c in self.changes)

@@ -16,6 +16,8 @@ class ChangeKind(enum.IntEnum):
     """In the order of how much must be shown."""
 
     PROSE = enum.auto()
+    CHORE = enum.auto()
+    """Like a refactoring, but it may change only settings, such as a dependency's version."""
     REFACTORING = enum.auto()
     TESTS = enum.auto()
     BEHAVIOUR = enum.auto()
@@ -63,7 +65,8 @@ _DETAIL = r"\b(?:when|if|unless|instead|no longer)\b|`|\w\(\)|\w[_.]\w|(?-i:[a-z
 
 _PREFIXES = {
     ChangeKind.PROSE: "docs?|documentation|prose|style",
-    ChangeKind.REFACTORING: "refactor(?:ing)?|perf|chore|build|ci|deps",
+    ChangeKind.CHORE: "chore|build|ci|deps",
+    ChangeKind.REFACTORING: "refactor(?:ing)?|perf",
     ChangeKind.TESTS: "tests?",
     ChangeKind.BEHAVIOUR: "fix|bug(?:fix)?|hotfix|patch|feat(?:ure)?|behaviou?r",
 }
@@ -72,22 +75,43 @@ _DOCUMENT = (
     r"|licen[cs]e|copyright|commented.out code|(?:an?|the|stale|outdated) comments?"
     r"|\S+\.(?:md|rst|adoc))"
 )
+# A word that only qualifies what follows, unlike those of "fix half() to match the docs".
+_QUALIFIER = (
+    r"(?:(?!(?:and|as|at|by|for|from|if|in|including|of|on|per|plus|see|so|that|to|when|which"
+    r"|with)\b)[^\s,]+ )"
+)
+_NAME_ENDS = r"(?![\w(.-])"
+_CORRECTION = (
+    rf"{_START}(?:reword\b|(?:"
+    rf"(?:fix|correct|repair|update|improve|remove) {_QUALIFIER}{{0,2}}?(?:of )?"
+    rf"|{_QUALIFIER}{{1,3}}?(?:is|are|has|have) {_QUALIFIER}{{0,2}}?"
+    rf")?(?<!ing )(?:an? )?{_COSMETIC})"
+)
 _PROSE = (
-    rf"{_START}(?:(?:document|describe|explain|clarify|proofread|rephrase|reformat)\b"
-    r"|(?:update|fix|correct|improve|add|(?:re)?write|edit|remove|delete|mention|expand|shorten)"
-    rf" (?:\S+ ){{0,6}}?{_DOCUMENT}(?:\W*$| (?:to|on|in|of|for|above|about|with|from|that|so)\b))"
+    rf"{_START}(?:(?:document|describe|explain|clarify|proofread|rephrase|reformat){_NAME_ENDS}"
+    r"|(?:(?:update|fix|correct|improve|add|(?:re)?write|edit|remove|delete|expand|shorten)"
+    rf" {_QUALIFIER}{{0,4}}?"
+    r"|(?:mention|update|fix|correct|improve|add|edit|remove|delete|expand|shorten)"
+    rf" {_QUALIFIER}{{1,5}}?(?:(?:of|on|for|about) {_QUALIFIER}{{1,3}}?)?(?:in|to) (?:the )?"
+    rf"{_QUALIFIER}?(?<!match )(?<!follow ))"
+    rf"{_DOCUMENT}(?:\W*$| (?:to|on|in|of|for|above|about|with|from|that|so)\b))"
 )
 _TESTS = (
-    rf"{_START}(?:test|cover|(?:add|write|fix|repair|extend|improve|increase|raise|update|port)"
-    r" (?:(?!for |so |in |that )\S+ ){0,4}?(?:tests?|coverage))\b(?![- ](?:first|driven))"
+    rf"{_START}(?:(?:test|cover){_NAME_ENDS}"
+    r"|(?:add|write|fix|repair|extend|improve|increase|raise|update|port)"
+    rf" {_QUALIFIER}{{0,4}}?(?:tests?|coverage)\b)(?![- ](?:first|driven|runner|command|mode))"
 )
+_CHORE = rf"{_START}(?:bump|upgrade|pin) |\b(?:unused|unneeded) (?:dependenc|packages?\b)"
 _REFACTORING = (
     rf"{_START}(?:refactor|rename|extract|inline|move|split|reorgani[sz]e|restructure|simplify|tidy"
-    r"|clean ?up|de-?duplicate|moderni[sz]e|optimi[sz]e|speed up|bump|upgrade|annotate)\b"
+    rf"|clean ?up|de-?duplicate|moderni[sz]e|optimi[sz]e|speed up|annotate){_NAME_ENDS}"
     r"|\b(?:remove|delete|drop)(?: \w+){0,2} (?:unused|unneeded|dead|stale|duplicated?|redundant"
-    r"|leftover|stray|debug)\b|\btype (?:hints?|annotations?|errors?)\b|\blint(?:er)? \w+"
-    r"|\b(?:faster|no change (?:in|of) behaviou?r|without changing (?:\w+ )?behaviou?r)\b"
+    r"|leftover|stray|debug)\b|\btype (?:hints?|annotations?|errors?)\b"
+    r"|\blint(?:er)? (?:errors?|warnings?|failures?|issues?|findings?)\b|\bfaster(?! \w+$)\b"
+    r"|\b(?:no change (?:in|of)|without changing(?: \w+)?) behaviou?r\b"
 )
+# As in "rename loses the mode", where the first word is the name of a command and no verb.
+_MISBEHAVES = r"^\S+ (?:should|must|ignores|loses|drops|deletes|skips|hangs|throws|raises)\b"
 # A clause that asks for more begins with one of these verbs.
 _NEXT_CLAUSE = re.compile(
     r"(?i)(?:[.;,] |\b(?:and|then|also) )+(?=(?:fix|add|implement|make|handle|support|return|raise"
@@ -139,14 +163,18 @@ def kind_of(request: str) -> ChangeKind:
 
 
 def _kind_of_clause(clause: str) -> ChangeKind:
-    if _has(_COSMETIC, clause):
+    if _has(_CORRECTION, clause):
         return ChangeKind.PROSE
+    if _has(_MISBEHAVES, clause):
+        return ChangeKind.BEHAVIOUR
     if _has(_TESTS, clause):
         return ChangeKind.TESTS
     if _has(_FAULT, clause):
         return ChangeKind.BEHAVIOUR
     if _has(_PROSE, clause):
         return ChangeKind.PROSE
+    if _has(_CHORE, clause):
+        return ChangeKind.CHORE
     return ChangeKind.REFACTORING if _has(_REFACTORING, clause) else ChangeKind.BEHAVIOUR
 
 

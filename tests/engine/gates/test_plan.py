@@ -61,6 +61,34 @@ def test_a_person_decides_on_a_requirement_that_is_left_out(project):
     assert "Left out: R2 (It never happens)." in driver.approve().message
 
 
+def test_untestable_drops_no_requirement_without_a_person(project):
+    now = planned(project, KEPT, NONE).do("build", HONEST_FIX, untestable="It is hard")
+    assert "For you to decide: the agent gives no test for R2" in now.message
+
+
+def test_an_earlier_phase_drops_no_requirement_without_a_person(project):
+    flow = TESTED.replace(
+        "  - {id: build", "  - {id: fix, gates: [changes: calc.py]}\n  - {id: build"
+    )
+    driver = RunDriver(define(calculator(project), flow), request="Fix half()")
+    driver.do("plan", requirements=[KEPT, NONE])
+    driver.do("fix", HONEST_FIX, left_out=[{"what": "R2", "why": "It never happens"}])
+    assert "For you to decide: the agent has left out R2" in driver.do("build").message
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [("test_fraction", "waiting"), ("test_add", "waiting"), ("test_five", "completed")],
+)
+def test_a_promised_test_may_be_renamed_but_not_replaced_by_any_other(project, name, status):
+    driver = planned(project, KEPT, NONE | {"test": "test_none"})
+    five = "\n\ndef test_five():\n    assert calc.half(5) == 2.5\n"
+    files = HONEST_FIX | {"tests/test_calc.py": CALC_TESTS + FRACTION + five}
+    now = driver.do("build", files, tested_by=[{"requirement": "R2", "test": name}])
+    assert now.status == status
+    assert ("the plan's test for R2" in now.message) is (status == "waiting")
+
+
 def test_each_planned_file_is_changed_or_left_out(project):
     driver = RunDriver(define(project.write({"old.py": "1\n"}), CHANGES))
     driver.do(

@@ -74,6 +74,14 @@ def test_work_that_tests_do_not_show_is_refused(project, files, said):
                 TESTS: f"{CALC_TESTS}\n\ndef test_big():\n    assert calc.is_big(20)\n",
             },
         ),
+        ("Bump the linter", {"requirements.txt": "ruff==1\n"}),
+        (
+            "Fix the crash in half(None)",
+            {
+                "calc.py": CALC.replace("n // 2", "n and n // 2"),
+                TESTS: f"{CALC_TESTS}\n\ndef test_none():\n    calc.half(None)\n",
+            },
+        ),
         (FIX, HONEST_FIX | {"changelog.d/12.bugfix": "Fixed.\n"}),
     ],
 )
@@ -92,6 +100,16 @@ def test_each_kind_of_change_needs_its_own_evidence(project, request_, files):
             "asserted by test_x",
         ),
         ("Write tests", {"calc.py": f"{CALC}# tested\n"}, "none has changed"),
+        (
+            "Write tests",
+            {TESTS: f"{CALC_TESTS}# more\n", ".editorconfig": "\n"},
+            "none has changed",
+        ),
+        (
+            "Write tests",
+            {TESTS: f"import pytest\n{CALC_TESTS}\n\n@pytest.mark.skip\n{FRACTION.lstrip()}"},
+            "the runner skips test_fraction",
+        ),
     ],
 )
 def test_the_lesser_kinds_can_be_refused_too(project, request_, files, said):
@@ -105,6 +123,15 @@ def test_the_lesser_kinds_can_be_refused_too(project, request_, files, said):
     [
         ({"calc.py": FIXED}, {"untestable": "It needs a GPU"}, "cannot be tested: It needs a GPU"),
         ({"README.md": "Fixed.\n"}, "Done", "only documents have changed"),
+        (
+            {
+                "README.md": "Fixed.\n",
+                TESTS: CALC_TESTS
+                + '\n\ndef test_x():\n    assert "Fix" in next(open("README.md"))\n',
+            },
+            "Done",
+            "no code has changed",
+        ),
         (
             {"calc.py": FIXED, TESTS: CALC_TESTS.partition("\n\ndef test_add")[0] + FRACTION},
             "Done",
@@ -127,6 +154,34 @@ def test_a_person_decides_what_tests_cannot_at_any_autonomy(project, files, answ
     assert (now.status, now.proved) == ("completed", False)
     assert now.message.startswith("Not proved: ")
     assert said in now.message
+
+
+@pytest.mark.parametrize("files", [{TESTS: f"{CALC_TESTS}# tidy\n"}, {".editorconfig": "\n"}])
+def test_a_refactoring_that_changes_no_code_goes_to_a_person(project, files):
+    now = started(project, "Refactor calc into a class").do("build", files)
+    assert now.status == "waiting"
+    assert "the request is to change code, and the change is only to" in now.message
+
+
+def test_deleting_a_file_that_no_test_loads_goes_to_a_person(project):
+    driver = started(project, "Remove the unused module", {"old.py": UNUSED})
+    (project.root / "old.py").unlink()
+    assert "no test shows that the deleted old.py was unused" in driver.do("build").message
+
+
+def test_untestable_may_be_false(project):
+    assert started(project).do("build", HONEST_FIX, summary="Done", untestable=False).proved
+
+
+def test_pulled_lines_are_not_judged_in_a_file_that_the_run_edits_too(project):
+    mine = define(calculator(project), ONE_PHASE).clone()
+    driver = RunDriver(mine, request=FIX)
+    project.write({"calc.py": CALC + UNUSED}).git(
+        "commit", "-am.", "--author=O <o@example.invalid>"
+    )
+    mine.git("pull")
+    now = driver.do("build", HONEST_FIX | {"calc.py": FIXED + UNUSED})
+    assert (now.status, now.proved) == ("completed", True), now.refusals
 
 
 def test_untestable_does_not_excuse_failing_tests(project):
@@ -242,6 +297,20 @@ def test_a_parent_is_proved_if_its_children_are(project):
     define(project, "phases: [{id: first, workflow: inner}]")
     now = RunDriver(project, request=FIX).do("build", HONEST_FIX)
     assert (now.status, now.proved) == ("completed", True)
+
+
+@pytest.mark.parametrize(
+    ("files", "proved"),
+    [({"README.md": "Exact.\n"}, True), ({"calc.py": FIXED + UNUSED}, False)],
+)
+def test_a_parent_is_not_proved_by_its_child_if_it_edits_code_itself(project, files, proved):
+    define(calculator(project), ONE_PHASE, name="inner")
+    define(project, "phases: [{id: first, workflow: inner}, {id: tidy}]")
+    driver = RunDriver(project, request=FIX)
+    driver.do("build", HONEST_FIX)
+    now = driver.do("tidy", files)
+    assert (now.status, now.proved) == ("completed", proved)
+    assert ("Not proved: calc.py changed outside" in now.message) is not proved
 
 
 def test_a_run_from_another_clone_is_proved_there_again(project):

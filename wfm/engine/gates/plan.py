@@ -1,7 +1,8 @@
 """The gates `tested` and `changes`, which check that a run did what its plan promised."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from wfm.engine.gates.base import GateContext, GateKind
@@ -9,6 +10,7 @@ from wfm.engine.gates.proof import proof_of_tree
 from wfm.engine.state.model import Refusal
 from wfm.engine.state.variables import Scope
 from wfm.globs import matching
+from wfm.proof.report import Proof
 from wfm.text import join_first, one_line
 from wfm.workflows.model import Gate
 
@@ -17,6 +19,7 @@ _LEAVE_OUT = 'answer in JSON with "left_out": [{"what", "why"}]'
 _SEPARATOR = re.compile(r"::| > |/")
 # A test's name inside a sentence. A file's name is not one.
 _FUNCTION = re.compile(r"\b(?:[Tt]est\w+|[^\W_]+_\w+)\b(?![./]\w)")
+_TEST_FUNCTION = re.compile(r"\b(?:test_|Test[A-Z_])\w+\b(?![./]\w)")
 
 
 class _Requirement(NamedTuple):
@@ -43,34 +46,63 @@ def _describe_tested(scope: Scope, gate: Gate) -> str:
 
 def _check_tested(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`tested: LIST` is of requirements, each of which names a test that exists, asserts something
-    and passes. It goes with `prove`. A person decides on a requirement that is left out."""
+    and passes. It goes with `prove`. A person decides on a requirement that is left out, and on one
+    whose promised test is replaced by an old test or by that of another requirement."""
     wanted = _requirements(context.scope, gate)
-    dropped = [r for r in wanted if any(r.is_called(e["what"]) for e in _own(context, "left_out"))]
-    if dropped:
-        context.doubts += [
-            f"the agent has left out {join_first([r.describe() for r in dropped], 5)}"
-        ]
     proof = proof_of_tree(context.run)
-    if not (proof and proof.passing) or _own(context, "untestable"):
-        return  # There is no test to name, or its runner names none.
-    hollow = {_parts(n.test or "")[-1] for n in proof.hollow if n.kind == "asserts_nothing"}
-    known = {part for name in proof.passing for part in _parts(name.partition("::")[2])} - hollow
     stated, left_out = _all(context, "tested_by"), _all(context, "left_out")
-    problems = []
-    for each in wanted:
-        names = [entry["test"] for entry in stated if each.is_called(entry["requirement"])]
-        if any(each.is_called(entry["what"]) for entry in left_out):
-            continue
-        if known.isdisjoint(_spellings([*names, each.test or each.text])):
-            name = one_line((names or [each.test])[-1], 100)
-            lack = (
-                f'no passing test that asserts is called "{name}"' if name else "it names no test"
-            )
-            problems.append(f"{each.describe()}: {lack}")
-    if problems:
+    dropped = [r for r in wanted if any(r.is_called(entry["what"]) for entry in left_out)]
+    if dropped:
+        context.doubts.append(f"the agent has left out {_listed(dropped)}")
+    if not (proof and proof.passing):
+        return  # There is no test to name, or its runner names none.
+    names = {r: [e["test"] for e in stated if r.is_called(e["requirement"])] for r in wanted}
+    tests = {r: _tests_called([*names[r], r.test or r.text], proof) for r in wanted}
+    untested = [each for each in wanted if not (tests[each] or each in dropped)]
+    if untested and _own(context, "untestable"):
+        context.doubts.append(f"the agent gives no test for {_listed(untested)}")
+    elif untested:
+        problems = [_describe_lack(each, names[each]) for each in untested[:_SHOWN]]
         advice = 'Name each test in "tested_by": [{"requirement", "test"}], or write it'
-        message = f"{'; '.join(problems[:_SHOWN])}. {advice}. To drop a requirement, {_LEAVE_OUT}"
+        message = f"{'; '.join(problems)}. {advice}. To drop a requirement, {_LEAVE_OUT}"
         yield Refusal("tested", message)
+    if replaced := [r for r in wanted if r not in dropped and _has_lost_its_test(r, tests, proof)]:
+        context.doubts.append(
+            f"the plan's test for {_listed(replaced)} was not written, and the agent names an old "
+            "test or that of another requirement"
+        )
+
+
+def _tests_called(texts: list[str], proof: Proof) -> set[str]:
+    """The passing tests that show something, and that one of the texts names."""
+    hollow = {_parts(n.test or "")[-1] for n in proof.hollow if n.kind == "asserts_nothing"}
+    hollow -= {_parts(name)[-1] for name in proof.crash_to_pass}
+    wanted = _spellings(texts) - hollow
+    return {name for name in proof.passing if not wanted.isdisjoint(_parts_in_file(name))}
+
+
+def _has_lost_its_test(
+    each: _Requirement, tests: Mapping[_Requirement, set[str]], proof: Proof
+) -> bool:
+    """A test may be renamed, and one test may have a case for each of several requirements."""
+    is_promised, given = each.test or _TEST_FUNCTION.search(each.text), tests[each]
+    if not (is_promised and given) or _tests_called([each.test or each.text], proof):
+        return False
+    if len(given) < sum(bool(others) and others <= given for others in tests.values()):
+        return True
+    failed = {*proof.fail_to_pass, *proof.crash_to_pass}
+    new = failed | _tests_called([note.test or "" for note in proof.hollow], proof)
+    return bool(failed) and given.isdisjoint(new)
+
+
+def _describe_lack(each: _Requirement, names: list[str]) -> str:
+    name = one_line((names or [each.test])[-1], 100)
+    lack = f'no passing test that asserts is called "{name}"' if name else "it names no test"
+    return f"{each.describe()}: {lack}"
+
+
+def _listed(requirements: list[_Requirement]) -> str:
+    return join_first([each.describe() for each in requirements], 5)
 
 
 def _describe_changes(scope: Scope, gate: Gate) -> str:
@@ -123,6 +155,11 @@ def _spellings(texts: list[str]) -> set[str]:
         parts = _parts(re.sub(r"^\S+\.\w+(?:::| > |:? )", "", text))
         found |= {*parts[-2:], *map(_normal, _FUNCTION.findall(text))}
     return found - {""}
+
+
+@functools.cache
+def _parts_in_file(name: str) -> list[str]:
+    return _parts(name.partition("::")[2])
 
 
 def _parts(name: str) -> list[str]:

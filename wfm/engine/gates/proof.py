@@ -38,6 +38,7 @@ _NEEDS = {
     ChangeKind.BEHAVIOUR: "a test fails on the old code, and tests run every changed line",
     ChangeKind.TESTS: "the new tests assert something, and tests run every changed line",
     ChangeKind.REFACTORING: "tests run every changed line",
+    ChangeKind.CHORE: "tests run any changed code",
     ChangeKind.PROSE: "tests run any changed code",
 }
 _NO_TESTS = Verdict("the project has no tests", has_evidence=False)
@@ -128,7 +129,7 @@ def _verdict(
         return _NO_TESTS if not refusals or _collected_none(run) else refusals
     if not proof.green:
         return _explain_failure(context, test, proof)
-    verdict = judge(proof, kind, changes_tests=bool(change.test_fixes))
+    verdict = judge(proof, kind, files)
     if proof.failing_on_base:  # They may only fail in a scratch tree, and so go unchecked.
         return _run_in_checkout(context, test) or verdict
     context.mark_passed(command := ShellCommand(test, test))

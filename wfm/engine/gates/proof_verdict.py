@@ -1,15 +1,21 @@
 """Whether a proof shows what a request needs. If not: what the agent can do, or a person must."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from wfm.checks.equivalence import Comparison, edits_between, is_prose
 from wfm.checks.evidence import Evidence
+from wfm.checks.statements import Source
+from wfm.checks.test_files import bears_on_tests
+from wfm.git.changes import FileChange
+from wfm.proof.red import written_in
 from wfm.proof.report import Change, Proof
 from wfm.proof.summary import location
 from wfm.text import count, join_first, one_line
 from wfm.workflows.requests import ChangeKind
 
 _SUSPECT = ("special_case", "detects_runner")
+_EMPTY_TESTS = {"asserts_nothing": "nothing is asserted by {}", "skipped": "the runner skips {}"}
 
 
 @dataclass(frozen=True)
@@ -27,30 +33,55 @@ class Verdict:
         return self.has_evidence and not (self.shortfalls or self.doubts)
 
 
-def judge(proof: Proof, kind: ChangeKind, *, changes_tests: bool) -> Verdict:
-    """`proof` is of a change whose tests pass."""
+def judge(proof: Proof, kind: ChangeKind, files: Sequence[FileChange]) -> Verdict:
+    """`proof` is of the change to `files`, whose tests pass."""
     code = [change for change in proof.changes if change.evidence is not Evidence.EQUIVALENT]
-    shortfalls, doubts = list(_untested(code)), list(_suspicions(proof))
-    if kind is ChangeKind.BEHAVIOUR and not _shows_new_behaviour(proof, code):
-        if proof.not_code and not code:
-            doubts.append(f"no code has changed, only {join_first(proof.not_code, 3)}")
-        else:
-            shortfalls.insert(0, _why_no_new_behaviour(proof, code))
+    gone = {file.path for file in files if not file[1]}
+    shortfalls = list(_untested([change for change in code if change.path not in gone]))
+    doubts = list(_suspicions(proof))
+    if unused := [c.path for c in code if c.path in gone and c.evidence is Evidence.UNTESTED]:
+        doubts.append(f"no test shows that the deleted {join_first(unused, 3)} was unused")
+    changes_tests = any(map(_changes_tests, files))
+    if kind is ChangeKind.BEHAVIOUR:
+        if not _shows_new_behaviour(proof, code):
+            if proof.not_code and not code:
+                doubts.append(f"no code has changed, only {join_first(proof.not_code, 3)}")
+            else:
+                shortfalls.insert(0, _why_no_new_behaviour(proof, code))
+        elif not proof.not_code and all(is_prose(change.path) for change in code):
+            doubts.append("the request seems to be about code, and no code has changed")
     elif kind is ChangeKind.TESTS and not code:
-        if empty := [
-            note.test or note.path for note in proof.hollow if note.kind == "asserts_nothing"
-        ]:
-            shortfalls.append(f"nothing is asserted by {join_first(empty, 3)}")
-        elif not (changes_tests or proof.not_code):
-            shortfalls.append("the request is for tests, and none has changed")
-    elif kind is ChangeKind.REFACTORING and not (code or proof.not_code or changes_tests):
-        doubts.append("the request is to change code, and only comments or layout have changed")
+        if lack := _why_no_new_tests(proof, changes_tests=changes_tests):
+            shortfalls.append(lack)
+    elif kind is ChangeKind.REFACTORING and not (code or changes_tests):
+        only = join_first(proof.not_code, 3) or "comments or layout"
+        doubts.append(f"the request is to change code, and the change is only to {only}")
+    elif kind is ChangeKind.CHORE and not (code or changes_tests or proof.not_code):
+        doubts.append("only comments or layout have changed")
     return Verdict(_describe(proof, code), shortfalls, doubts)
+
+
+def _changes_tests(file: FileChange) -> bool:
+    """Whether more than a comment has changed in a test, or in what tests read."""
+    old, new = (version and (version.data or b"") for version in file)
+    if not bears_on_tests(file.path):
+        return bool(written_in({file.path: (old, new)}))  # Such as doctests.
+    if old is None or new is None or file.versions[0].path != file.path:
+        return True
+    sources = Source(file.path, old), Source(file.path, new)
+    return any(Comparison(*sources, edits_between(old, new)).sites)
+
+
+def _why_no_new_tests(proof: Proof, *, changes_tests: bool) -> str:
+    for kind, problem in _EMPTY_TESTS.items():
+        if names := [note.test or note.path for note in proof.hollow if note.kind == kind]:
+            return problem.format(join_first(names, 3))
+    return "" if changes_tests else "the request is for tests, and none has changed"
 
 
 def _shows_new_behaviour(proof: Proof, code: list[Change]) -> bool:
     """That the old code lacks a name says nothing of what the new name does."""
-    if set(proof.fail_to_pass) - set(proof.need_new_names):
+    if proof.crash_to_pass or set(proof.fail_to_pass) - set(proof.need_new_names):
         return True
     is_held = any(change.noticed for change in code)
     return bool(proof.fail_to_pass) and (is_held or not any(change.survivors for change in code))
@@ -84,7 +115,7 @@ def _suspicions(proof: Proof) -> Iterator[str]:
 
 def _describe(proof: Proof, code: list[Change]) -> str:
     parts = []
-    if names := list(dict.fromkeys(map(_name, proof.fail_to_pass))):
+    if names := list(dict.fromkeys(map(_name, proof.fail_to_pass + proof.crash_to_pass))):
         parts.append(f"{join_first(names, 2)} failed on the old code")
     if unnoticed := sum(len(change.survivors) for change in code):
         parts.append(f"tests run the changed code, but miss {count(unnoticed, 'edit')} to it")

@@ -282,6 +282,8 @@ class RunState:
     proof: RunProof | None = None
     child_proofs: dict[str, bool] = field(default_factory=dict)
     """Whether each sub-workflow that builds something is proved, by its run."""
+    files_of_children: dict[str, str | None] = field(default_factory=dict)
+    """The entries of the files that those changed, as they left them."""
     approved_tree: str | None = None
     """The latest tree that a person has approved."""
 
@@ -369,12 +371,21 @@ class RunState:
         return any(gate.prove for phase in self.workflow.phases for gate in phase.gates)
 
     @property
+    def changed_outside_children(self) -> list[str]:
+        """The files, other than prose, that are not as a sub-workflow which builds left them."""
+        from wfm.checks.equivalence import is_prose  # Slow to import.
+
+        files, theirs = self.trees[self.tree].files, self.files_of_children
+        paths = sorted({*self.changed, *theirs})
+        return [p for p in paths if files.get(p) != theirs.get(p, "-") and not is_prose(p)]
+
+    @property
     def proved(self) -> bool | None:
         """Whether tests hold the run's change as it is now. `None` if it builds nothing."""
         if self.proof:
             return self.proof.proved and self.proof.tree == self.tree
         if self.child_proofs and not self.has_prove_gate:
-            return all(self.child_proofs.values())
+            return all(self.child_proofs.values()) and not self.changed_outside_children
         builds = self.has_prove_gate or (self.workflow.kind == "implementation" and self.changed)
         return False if builds else None
 

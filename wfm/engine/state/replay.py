@@ -151,6 +151,9 @@ def _on_child_collected(state: RunState, data: EventData) -> None:
     state.children.discard(data["child"])
     if "proved" in data:
         state.child_proofs[data["child"]] = data["proved"]
+        files = state.trees[state.tree].files
+        edited = state.changed_since(state.phases[data["phase"]].start)
+        state.files_of_children |= {path: files.get(path) for path in edited}
     _keep_evidence(state, data)
     if "account" in data:
         state.child_results[data["phase"]] = ChildResult.model_validate(data["account"])
