@@ -50,6 +50,18 @@ class RefusalError(Exception):
 
 
 @dataclass
+class Spot:
+    """The line that a thread is on. The notes of one thread share it."""
+
+    path: str
+    line: int
+    old_side: bool
+    commit: str
+    hunk: str
+    is_resolved: bool = False
+
+
+@dataclass
 class Note:
     id: int
     author: str
@@ -57,6 +69,7 @@ class Note:
     kind: str = "comment"
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     edited: datetime | None = None
+    spot: "Spot | None" = None
 
     def edit(self, body):
         self.body, self.edited = body, datetime.now(UTC) + timedelta(seconds=1)
@@ -168,6 +181,44 @@ class Fake(Hosted):
 
     def review(self, number, body, by=MAINTAINER):
         self.note(self.pulls[number], by, body, "review")
+
+    def propose(self, clone, fork=False):
+        by = OUTSIDER if fork else MAINTAINER
+        number = self.add_pull("feature", by=by, from_fork=fork).number
+        self.push_to_pull(number, clone)
+        return number
+
+    def push_to_pull(self, number, clone):
+        pull = self.pulls[number]
+        refs = [f"{self.pull_refs}/{number}/head", *["refs/heads/feature"] * (not pull.from_fork)]
+        clone.git("push", "-q", str(self.bare.root), *(f"+HEAD:{ref}" for ref in refs))
+        pull.commit = clone.git("rev-parse", "HEAD")
+
+    def say_on_line(self, number, path, line, body, by=MAINTAINER, old_side=False):
+        pull = self.pulls[number]
+        patch = self.bare.git("diff", "-U999", f"{pull.base}...{pull.commit}", "--", path)
+        header, *rows = patch[patch.index("@@") :].split("\n")
+        on_side = [at for at, row in enumerate(rows) if row[:1] != "-+"[old_side]]
+        hunk = "\n".join([header, *rows[: on_side[line - 1] + 1]])
+        note = self.note(pull, by, body, "line")
+        note.spot = Spot(path, line, old_side, pull.commit, hunk)
+        return note.id
+
+    def say_in_thread(self, number, id, body, by=MAINTAINER):
+        self.note(self.pulls[number], by, body, "line").spot = self._spot(number, id)
+
+    def resolve(self, number, id):
+        self._spot(number, id).is_resolved = True
+
+    def threads(self, number):
+        """The notes of each thread. A note on no line is alone."""
+        threads = {}
+        for note in self.pulls[number].notes:
+            threads.setdefault(id(note.spot or note), []).append(note)
+        return list(threads.values())
+
+    def _spot(self, number, id):
+        return next(note.spot for note in self.pulls[number].notes if note.id == id)
 
     def fill(self, issue, bodies):
         for body in bodies:

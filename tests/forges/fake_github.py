@@ -8,7 +8,7 @@ from forges.hosting import MAINTAINER
 
 
 class FakeGitHub(Fake):
-    api = "api/"
+    api, pull_refs = "api/", "refs/pull"
     headers = MappingProxyType({"X-GitHub-Enterprise-Version": "3.17.0"})
     unauthorized, not_found = "Bad credentials", "Not Found"
     is_job_token = False
@@ -21,8 +21,12 @@ class FakeGitHub(Fake):
         repo = f"v3/repos/{self.path}"
         return {
             "GET v3/user": self._user,
-            "POST graphql": lambda r: Answer(200, {"data": {"viewer": {"login": r.user}}}),
-            f"GET {repo}": lambda _: {"default_branch": "main", "owner": {"login": "team"}},
+            "POST graphql": lambda request: Answer(200, self._graphql(request)),
+            f"GET {repo}": lambda _: {
+                "name": "app",
+                "default_branch": "main",
+                "owner": {"login": "team"},
+            },
             f"GET {repo}/collaborators/([^/]+)/permission": self._permission,
             f"GET {repo}/git/ref/heads/(.+)": self._ref,
             f"DELETE {repo}/git/refs/heads/(.+)": self._delete,
@@ -49,6 +53,45 @@ class FakeGitHub(Fake):
         if self.is_job_token:
             raise RefusalError(403, "Resource not accessible by integration")
         return {"login": request.user}
+
+    def _graphql(self, request):
+        """Pages hold two threads, as a server may give fewer than it is asked for."""
+        if "reviewThreads" not in request.json["query"]:
+            return {"data": {"viewer": {"login": request.user}}}
+        given = request.json["variables"]
+        assert f"{given['owner']}/{given['name']}" == self.path
+        firsts = [notes[0] for notes in self.threads(given["number"]) if notes[0].spot]
+        start = int(given["after"] or 0)
+        nodes = [
+            {
+                "isResolved": note.spot.is_resolved,
+                "comments": {"nodes": [{"id": f"PRRC_{note.id}", "isMinimized": False}]},
+            }
+            for note in firsts[start : start + 2]
+        ]
+        info = {"hasNextPage": start + 2 < len(firsts), "endCursor": str(start + 2)}
+        threads = {"reviewThreads": {"pageInfo": info, "nodes": nodes}}
+        return {"data": {"repository": {"pullRequest": threads}}}
+
+    def _on_line(self, pull, note):
+        """Once there has been a push, only the original lines are given."""
+        if not (spot := note.spot):
+            return {}
+        first = next(other for other in pull.notes if other.spot is spot)
+        return {
+            "node_id": f"PRRC_{note.id}",
+            "pull_request_review_id": 1,
+            "path": spot.path,
+            "diff_hunk": spot.hunk,
+            "side": "LEFT" if spot.old_side else "RIGHT",
+            "line": spot.line if spot.commit == pull.commit else None,
+            "start_line": None,
+            "original_line": spot.line,
+            "original_start_line": None,
+            "commit_id": pull.commit,
+            "original_commit_id": spot.commit,
+            **({} if first is note else {"in_reply_to_id": first.id}),
+        }
 
     def _permission(self, _, user):
         if user not in USERS:
@@ -106,7 +149,7 @@ class FakeGitHub(Fake):
         since = datetime.fromisoformat(request.query.get("since", "2000-01-01T00:00:00Z"))
         items = [self._items[number] for number in numbers]
         notes = [
-            _note(self._url(i), n)
+            _note(self._url(i), n) | self._on_line(i, n)
             for i in items
             for n in i.notes
             if n.kind == kind and n.at >= since

@@ -12,6 +12,7 @@ LEVELS = {BOT: 30, MAINTAINER: 40, OUTSIDER: 20}
 
 class FakeGitLab(Fake):
     prefix, path, api = "/gitlab", "team/tools/app", "api/v4/"
+    pull_refs = "refs/merge-requests"
     headers = MappingProxyType({})
     unauthorized, not_found = "401 Unauthorized", "404 Not found"
 
@@ -40,6 +41,9 @@ class FakeGitLab(Fake):
                 self.note(self._of(kind)[n], r.user, r.json["body"])
             ),
             rf"PUT {project}/{kind}/(\d+)/notes/(\d+)": self._edit_note,
+            rf"GET {project}/merge_requests/(\d+)/discussions": lambda r, n: self.paged(
+                r, list(map(_discussion, self.threads(n))), 20
+            ),
         }
 
     def _of(self, kind):
@@ -122,6 +126,24 @@ class FakeGitLab(Fake):
             shown |= {"source_project_id": 1 + item.from_fork, "target_project_id": 1}
             shown["sha"] = self.commit_of(item)
         return shown
+
+
+def _discussion(notes):
+    """GitLab has no reviews with a text, so `review` starts a thread on the overview page."""
+    spot, is_alone = notes[0].spot, notes[0].kind in ("comment", "system")
+    more = {"noteable_type": "MergeRequest", "resolvable": not is_alone}
+    if spot:
+        more["resolved"] = spot.is_resolved
+        more["position"] = {
+            "position_type": "text",
+            "head_sha": spot.commit,
+            "old_path": spot.path,
+            "new_path": spot.path,
+            "old_line": spot.line if spot.old_side else None,
+            "new_line": None if spot.old_side else spot.line,
+        }
+    shown = [_note(note) | more for note in notes]
+    return {"id": f"{notes[0].id:040x}", "individual_note": is_alone, "notes": shown}
 
 
 def _note(note):

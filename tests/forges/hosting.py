@@ -16,7 +16,9 @@ class Hosted:
 
     The bot and the maintainer have write access, and the outsider has none. Each kind adds
     `add_issue(title, body, labels, by)`, which gives the number, `say_on_pull(number, body, by)`,
-    `review(number, body, by)` and `protect(branch)`.
+    `review(number, body, by)` and `protect(branch)`. For reviews it adds `propose(clone, fork)`,
+    `push_to_pull(number, clone)`, `say_on_line(number, path, line, body, by, old_side)`, which
+    gives the comment's id, `say_in_thread(number, id, body, by)` and `resolve(number, id)`.
     """
 
     def __init__(self, url, tokens, folder, monkeypatch):

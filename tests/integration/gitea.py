@@ -104,6 +104,7 @@ class GiteaServer:
 class GiteaHost(Hosted):
     def __init__(self, server, folder, monkeypatch):
         self.server, name = server, f"project-{uuid.uuid4().hex[:8]}"
+        self._line_comments = {}
         self._path = f"repos/{MAINTAINER}/{name}"
         made = server.call("POST", "user/repos", name=name, default_branch="main")
         self.call("PUT", f"collaborators/{BOT}", permission="write")
@@ -124,6 +125,55 @@ class GiteaHost(Hosted):
 
     def review(self, number, body, by=MAINTAINER):
         self.call("POST", f"pulls/{number}/reviews", by, body=body, event="REQUEST_CHANGES")
+
+    def propose(self, clone, fork=False):
+        self._source = (
+            (OUTSIDER, self.call("POST", "forks", OUTSIDER, organization=None)["clone_url"])
+            if fork
+            else (MAINTAINER, self.url)
+        )
+        by, url = self._source
+        clone.git(*self._as(by), "push", "-q", url, "HEAD:refs/heads/feature")
+        fields = {"head": f"{by}:feature" if fork else "feature", "base": "main"}
+        return self.call("POST", "pulls", by, title="A change", **fields)["number"]
+
+    def push_to_pull(self, number, clone):
+        (by, url), tip = self._source, clone.git("rev-parse", "HEAD")
+        clone.git(*self._as(by), "push", "-q", url, "+HEAD:refs/heads/feature")
+        wait_until(lambda: tip in clone.git("ls-remote", self.url, f"refs/pull/{number}/head"))
+
+    def say_on_line(self, number, path, line, body, by=MAINTAINER, old_side=False):
+        comment = {"path": path, "body": body, f"{'old' if old_side else 'new'}_position": line}
+        reviews = f"pulls/{number}/reviews"
+        review = self.call("POST", reviews, by, event="COMMENT", body="", comments=[comment])
+        [made] = self.call("GET", f"{reviews}/{review['id']}/comments")
+        self._line_comments[made["id"]] = made
+        return made["id"]
+
+    def say_in_thread(self, number, id, body, by=MAINTAINER):
+        first = self._line_comments[id]
+        self._submit(
+            f"pulls/{number}/files/reviews/comments",
+            by,
+            content=body,
+            side="proposed",
+            line=first["position"],
+            path=first["path"],
+            reply=first["pull_request_review_id"],
+            single_review="true",
+        )
+
+    def resolve(self, number, id):
+        self._submit("issues/resolve_conversation", MAINTAINER, action="Resolve", comment_id=id)
+
+    def _submit(self, path, by, **form):
+        """Send a form of the web pages, for what the API cannot do."""
+        with httpx2.Client(trust_env=False, timeout=60, follow_redirects=True) as browser:
+            login = {"user_name": by, "password": PASSWORD}
+            browser.post(f"{self.server.url}/user/login", data=login)
+            form |= {"origin": "timeline", "_csrf": browser.cookies.get("_csrf", "")}
+            answer = browser.post(f"{self.url.removesuffix('.git')}/{path}", data=form)
+        assert answer.is_success, answer.text
 
     def protect(self, branch):
         self.call("POST", "branch_protections", rule_name=branch, enable_push=False)

@@ -3,7 +3,7 @@
 import pytest
 from integration.gitea import GiteaHost, GiteaServer
 
-pytest.register_assert_rewrite("forges.contract")
+pytest.register_assert_rewrite("forges.contract", "forges.review_contract")
 
 
 @pytest.fixture(scope="session")
