@@ -166,7 +166,7 @@ class GiteaHost(Hosted):
     def resolve(self, number, id):
         self._submit("issues/resolve_conversation", MAINTAINER, action="Resolve", comment_id=id)
 
-    def _submit(self, path, by, **form):
+    def _submit(self, path, by, /, **form):
         """Send a form of the web pages, for what the API cannot do."""
         with httpx2.Client(trust_env=False, timeout=60, follow_redirects=True) as browser:
             login = {"user_name": by, "password": PASSWORD}

@@ -26,7 +26,10 @@ def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> Non
 
 def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
     for report in reports:
-        locator = Locator(run.base, report, root=run.base.repo.root, cwd=run.cwd, found_at=found_at)
+        root = run.base.repo.root
+        # A forge's paths start at the root, wherever wfm runs.
+        cwd = root if any(finding.thread for finding in report.findings) else run.cwd
+        locator = Locator(run.base, report, root=root, cwd=cwd, found_at=found_at)
         run.tracker.add_report(locator.locate_all())
         run.warnings += [malformed.describe() for malformed in report.malformed]
 

@@ -15,6 +15,7 @@ from wfm.config import Config
 from wfm.errors import GitError, InputError, WfmError
 from wfm.findings import pull_request
 from wfm.findings.formats.review import THREADS
+from wfm.findings.model import Confidence
 from wfm.findings.pull_request import FixPullRequest
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import Problem, Report, ReviewedPull
@@ -32,7 +33,7 @@ from wfm.text import join_first
 
 def is_saved(review: str, cwd: Path) -> bool:
     """Whether the argument of `--review` names a file. A number never does."""
-    return not re.fullmatch(r"[#!]?\d+", review) and os.path.exists(cwd / review)  # noqa: PTH110
+    return not re.fullmatch(r"[#!]?\d*", review) and os.path.exists(cwd / review)  # noqa: PTH110
 
 
 @dataclass
@@ -170,6 +171,7 @@ class PullReview:
             redact,
         )
         rest = [f for f in report.findings if f.status not in (Status.RESOLVED, Status.FAILED)]
+        rest = [f for f in rest if f.held_back or f.confidence is not Confidence.LOW]  # Remarks.
         for heading, is_held in (("Held back", True), ("Not applied", False)):
             findings = [finding for finding in rest if finding.held_back is is_held]
             yield from pull_request.table(

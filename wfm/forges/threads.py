@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 Json = dict[str, Any]
 Line = Annotated[int, Field(ge=1, lt=2**31)]
@@ -77,11 +77,10 @@ def read_threads(document: Any) -> list[Thread]:
         if (read := _reader_of(entry)) is None:
             raise ValueError(f"entry {number} is not a review comment")
         try:
-            found = read(entry, reviews)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise ValueError(f"entry {number} is not as its forge writes it: {error}") from None
-        if found:
-            _join(threads, *found)
+            if found := read(entry, reviews):
+                _join(threads, *found)
+        except (LookupError, TypeError, AttributeError, ValidationError):
+            raise ValueError(f"entry {number} is not as its forge writes it") from None
     every = [*threads.values(), *_summaries(reviews)]
     for thread in every:
         thread.notes = [note for note in thread.notes if not note.body.startswith(_OWN_MARKER)]

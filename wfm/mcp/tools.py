@@ -276,9 +276,9 @@ class Tools:
         ] = False,
         from_branch: Annotated[str, _doc("Take the hunks of this branch.")] = "",
         review: Annotated[
-            str, _doc("A pull request's number or URL: take its unresolved comments, and reply.")
+            str, _doc("A pull request's number or URL: take its unresolved comments.")
         ] = "",
-        no_reply: Annotated[bool, _doc("With review, post nothing.")] = False,
+        reply: Annotated[bool, _doc("With review, post the result on the pull request.")] = False,
         include_untested: Annotated[bool, _doc("Do not hold back untested fixes.")] = False,
         severity: Annotated[
             Literal["critical", "high", "medium", "low"], _doc("The minimum severity.")
@@ -312,7 +312,7 @@ class Tools:
                 uncommitted=uncommitted,
                 from_branch=from_branch or None,
                 review=review or None,
-                no_reply=no_reply,
+                no_reply=not reply,
                 include_untested=include_untested,
                 severity=severity,
                 categories=categories,

@@ -65,11 +65,15 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
         text = text.removeprefix(BOM)
     written = lines.in_local_style(to_bytes(text), start)
-    # A fix that only adds text leaves its quote in place, and would be applied repeatedly.
-    at = written.find(data[start:end]) if 0 < end - start < len(written) else -1
-    if 0 <= at <= start and data.startswith(written, start - at):
+    if is_applied(data, start, end, written):
         raise StaleError("the fix is already in the file")
     return start, end, written
+
+
+def is_applied(data: bytes, start: int, end: int, new: bytes) -> bool:
+    """Whether a fix that only adds text is there. Its quote stays, so it would apply again."""
+    at = new.find(data[start:end]) if 0 < end - start < len(new) else -1
+    return 0 <= at <= start and data.startswith(new, start - at)
 
 
 def count(data: bytes, quote: Quote) -> int:

@@ -160,7 +160,7 @@ def _edit(place: Place | None, suggestion: _Suggestion) -> tuple[Edit, int, int]
 
 
 def _new_lines(hunk: str, last: int) -> list[str]:
-    """The new file's lines that the hunk shows, down to line `last`, or none if it ends sooner."""
+    """The new file's lines that the hunk shows, if it ends at line `last` as it should."""
     header, *rows = hunk.removesuffix("\n").split("\n")
     if not (start := _HUNK_HEADER.match(header)):
         return []
@@ -170,5 +170,4 @@ def _new_lines(hunk: str, last: int) -> list[str]:
             lines.append(row[1:].removesuffix("\r") + "\n")
         elif row.startswith("\\") and lines and not previous.startswith("-"):
             lines[-1] = lines[-1].removesuffix("\n")
-    wanted = last - int(start[1]) + 1
-    return lines[:wanted] if 0 < wanted <= len(lines) else []
+    return lines if int(start[1]) + len(lines) - 1 == last else []

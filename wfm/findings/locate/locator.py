@@ -134,7 +134,11 @@ class Locator:
                 raise StaleError(f"{target.path} does not match the patch that deletes it")
             return Splice(target.path, 0, len(current), None)
         if edit.quote is None or isinstance(edit.new, bytes):
-            return self._as_scanned(finding, edit, target)
+            splice = self._as_scanned(finding, edit, target)
+            # GitLab moves a comment on to the commit that has applied its suggestion.
+            if finding.thread and quotes.is_applied(current, *splice[1:3], splice.new or b""):
+                raise StaleError(_ALREADY_THERE)
+            return splice
         return self._as_quoted(finding, edit, target, edit.quote, edit.new)
 
     def _as_quoted(
