@@ -18,11 +18,17 @@ def missing_program(checkout: Repo, command: str) -> str | None:
     """The program for lack of which `command` is certain to fail in the checkout."""
     if _GOES_ON_AFTER_A_FAILURE.search(command) or not (first := _FIRST_PROGRAM.match(command)):
         return None
-    env = clean_environment()
-    for language in languages.LANGUAGES:
-        language.prepare_checkout(checkout, env)
+    env = checkout_environment(checkout)
     if shutil.which(first[1], path=env.get("PATH")):
         return None
     lookup = f"command -v {shlex.quote(first[1])}"  # It may be built into the shell.
     found = process.shell(lookup, cwd=checkout.root, env=env, timeout=_LOOKUP_SECONDS)
     return None if found.succeeded else first[1]
+
+
+def checkout_environment(checkout: Repo) -> dict[str, str]:
+    """The variables of a command that runs in the checkout, with the project's own programs."""
+    env = clean_environment()
+    for language in languages.LANGUAGES:
+        language.prepare_checkout(checkout, env)
+    return env

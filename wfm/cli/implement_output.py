@@ -114,7 +114,7 @@ def confirm_revert(patch: str, commands: Sequence[str]) -> bool:
     return _ask("Revert this? [y]es or [n]o:", {"y": True, "n": False})
 
 
-def _plan_lines(
+def _planned_fixes_lines(
     plan: Plan, findings: Sequence[Finding | FindingReport], left_out: int
 ) -> Iterator[str]:
     severities = Counter(finding.severity for finding in findings)
@@ -137,6 +137,15 @@ def _plan_lines(
             f"  The agent {plan.agent} writes {len(plan.for_agent):,} of these, and retries any "
             f"fix that fails, up to {MAX_ATTEMPTS} attempts in all."
         )
+
+
+def _plan_lines(
+    plan: Plan, findings: Sequence[Finding | FindingReport], left_out: int
+) -> Iterator[str]:
+    if findings:
+        yield from _planned_fixes_lines(plan, findings, left_out)
+    else:
+        yield styled("Plan: run these linters and fixers, and try each of their fixes", bold=True)
     yield styled(f"\nCommands, in a scratch work tree of {plan.base[:12]}:", bold=True)
     # Never truncated, because accepting the plan accepts these commands.
     for planned in plan.commands:

@@ -29,6 +29,11 @@ class Contents:
     def __getitem__(self, path: str) -> bytes | None:
         return self.overlay[path] if path in self.overlay else self.original(path)
 
+    @property
+    def version(self) -> object:
+        """A key that is equal for the same files on the same base."""
+        return frozenset(self.overlay.items())
+
     def original(self, path: str) -> bytes | None:
         if path not in self._originals:
             self.prefetch([path])

@@ -20,12 +20,13 @@ from wfm.findings.agent_fixes.session import SELF, AcceptedPlan, SessionReplay, 
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.filters import FindingFilter
+from wfm.findings.fixers import discovery, turns
 from wfm.findings.formatting import format_commands
 from wfm.findings.grouping import Grouping
 from wfm.findings.history import PastOutcomes
 from wfm.findings.model import Severity
 from wfm.findings.passes import PassRunner, first_candidate
-from wfm.findings.plan import Choice, Fix, Reviewer, findings_of
+from wfm.findings.plan import Choice, Fix, Reviewer, findings_of, order_fixes
 from wfm.findings.pull_request import FixPullRequest
 from wfm.findings.pull_review import PullReview, is_saved
 from wfm.findings.redact import with_literals
@@ -72,6 +73,10 @@ class _Options:
     """The user's own change, as pairs of commits, so that later edits do not alter the plan."""
     reply_on: str | None = None
     """The address of the pull request that is to get a reply."""
+    fixer: Sequence[str] = ()
+    are_tools_detected: bool = False
+    preview: bool = True
+    """Whether the scanners and fixers may run before the plan is accepted."""
 
     def verify_options(self) -> VerifyOptions:
         """The options that the caller gave, without the project's settings."""
@@ -102,6 +107,8 @@ class _Options:
             base=base,
             cwd=cwd,
             scanners=self.scan,
+            fixers=self.fixer,
+            are_tools_detected=self.are_tools_detected,
             selection=FindingFilter(
                 severity=_member(Severity, self.severity),
                 categories=self.categories,
@@ -123,6 +130,7 @@ class _Options:
 def implement(
     *sources: str | os.PathLike[str] | Source,
     scan: Strings = (),
+    fixer: Strings = (),
     uncommitted: bool = False,
     from_branch: str | None = None,
     review: str | int | os.PathLike[str] | None = None,
@@ -152,6 +160,7 @@ def implement(
     pr: bool = False,
     yes: bool = False,
     dry_run: bool = False,
+    preview: bool = True,
     cwd: str | os.PathLike[str] = ".",
     reviewer: Reviewer | None = None,
     progress: Callable[[str], None] = lambda message: None,
@@ -163,6 +172,10 @@ def implement(
     `cwd`. Unless `yes` is set or a `reviewer` accepts the plan, the report only holds the plan.
     With `yes`, each command that a report supplies goes to `announce`, or else to `progress`.
 
+    With nothing to take findings from, it uses the linters and fixers that the project has
+    configured. Those run only once the plan is accepted, even in a dry run. So do `scan` and
+    `fixer` if `preview` is off.
+
     Raises `InputError` for bad input, having changed nothing, and `WfmError` if git fails.
     """
     here = Path(cwd).resolve()
@@ -173,7 +186,7 @@ def implement(
     if review is not None and is_saved(str(review), here):
         sources = (*sources, str(review))
     elif review is not None:
-        if scan or uncommitted or from_branch is not None or found_at:
+        if scan or fixer or uncommitted or from_branch is not None or found_at:
             raise InputError(
                 "--review builds on the pull request, so it takes no other change and runs no tool",
                 "give reports as files, or check the pull request out and run the rest there",
@@ -181,11 +194,7 @@ def implement(
         progress("fetching the pull request and its comments")
         reviewed = PullReview.find(repo, config, str(review), replies=not (no_reply or dry_run))
         sources = (*sources, reviewed.fetch(repo, as_tuple(ids)))
-    if not (sources or scan or uncommitted) and from_branch is None:
-        raise InputError(
-            "no findings were given",
-            "name a report file, - for stdin, --scan CMD, --uncommitted or --from-branch NAME",
-        )
+    is_bare = not (sources or scan or fixer or uncommitted) and from_branch is None
     change = own_change.find(
         replace(repo, stated_default=config.default_branch),
         uncommitted=uncommitted,
@@ -196,9 +205,15 @@ def implement(
     pull = None
     if pr:
         pull = _prepare_pull_request(repo, config, base, branch, agent, progress, reviewed)
+    tools = discovery.ProjectTools(list(as_tuple(scan)), list(dict.fromkeys(as_tuple(fixer))))
+    if is_bare:
+        tools = discovery.discover(repo, base, has_setup=bool(setup or config.commands.setup))
     options = _Options(
         cwd=str(here),
-        scan=as_tuple(scan),
+        scan=tools.scanners,
+        fixer=tools.fixers,
+        are_tools_detected=is_bare,
+        preview=preview and not is_bare,
         found_at=found_at and repo.commit_id(found_at),
         group=group,
         verify=as_tuple(verify),
@@ -228,6 +243,7 @@ def implement(
     run.announce = announce or progress
     run.review = reviewed
     run.warnings += reviewed.warnings if reviewed else change.warnings
+    run.warnings += tools.warnings
     if pull:
         run.pull_request, run.replaces, run.untested_branch = pull, pull.replaces, pull.untested
         run.warnings += pull.warnings
@@ -264,15 +280,16 @@ def _execute(
     reports = [with_literals(report, run.base) for report in reports]
     intake.read_own_change(run, options.ranges)
     intake.read_reports(run, list(map(read, reports)), options.found_at)
-    if not options.uncommitted and run.base.repo.has_uncommitted_edits():
-        hint = "; --uncommitted takes them too" if options.ranges else ""
-        run.warn(f"uncommitted changes are left as they are, and are not on the branch{hint}")
+    _warn_of_uncommitted_work(run, options)
     asked = options.verify_options()
     with ExitStack() as stack:
         try:
-            if dry_run:
+            choice = _choice_before_tools(run, options, yes=yes, dry_run=dry_run)
+            if isinstance(choice, Report):
+                report = choice
+            elif dry_run:
                 report = _dry_run(run, stack, asked)
-            elif isinstance(decided := _plan(run, stack, asked, accepted=yes), Report):
+            elif isinstance(decided := _plan(run, stack, asked, choice), Report):
                 report = _update_pull_request(run, decided)
             elif agent and agent.name == SELF and not agent.replay:
                 report = _save_for_session(run, options, reports)
@@ -293,6 +310,12 @@ def _execute(
             "your uncommitted work is left as it is; `git stash -u` sets it aside before a merge"
         )
     return report.model_copy(update=checkout_change_fields(run.checkout, report.error))
+
+
+def _warn_of_uncommitted_work(run: ImplementRun, options: _Options) -> None:
+    if not options.uncommitted and run.base.repo.has_uncommitted_edits():
+        hint = "; --uncommitted takes them too" if options.ranges else ""
+        run.warn(f"uncommitted changes are left as they are, and are not on the branch{hint}")
 
 
 def _save_for_session(run: ImplementRun, options: _Options, reports: Sequence[Source]) -> Report:
@@ -331,10 +354,30 @@ def _update_pull_request(run: ImplementRun, report: Report) -> Report:
     return run.pull_request.finish(report, run.tracker, run.record_redactor, run.redact)
 
 
+def _choice_before_tools(
+    run: ImplementRun, options: _Options, *, yes: bool, dry_run: bool
+) -> Report | Choice | None:
+    """How the plan is accepted before any tool runs, or the final report if it must be and is not.
+
+    `None` leaves the question until the tools have given their findings.
+    """
+    if yes:
+        return Choice.PROCEED
+    if options.preview or not run.tool_commands:
+        return None
+    if not dry_run:
+        run.verification.require_checks()
+    plan = run.build_plan(order_fixes(run.tracker))
+    if run.reviewer is None:
+        return run.report(Outcome.WAITING)
+    choice = run.reviewer.choose(plan, [run.tracker[id].finding for id in plan.findings], 0)
+    return run.report(Outcome.DECLINED) if choice is Choice.SKIP else choice
+
+
 def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Report:
-    if run.scanners:
-        run.workspace = stack.enter_context(_preview_workspace(run, asked))
-        intake.first_scan(run, run.workspace)
+    if run.tool_commands:
+        run.workspace = run.fixer_workspace = stack.enter_context(_preview_workspace(run, asked))
+        intake.first_scan(run, run.workspace, run.workspace)
     if not ((fixes := intake.queue_first_pass(run)) or run.for_agent):
         return _nothing_landed(run)
     run.build_plan(fixes)
@@ -348,27 +391,30 @@ def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Repor
 
 
 def _plan(
-    run: ImplementRun, stack: ExitStack, asked: VerifyOptions, *, accepted: bool
+    run: ImplementRun, stack: ExitStack, asked: VerifyOptions, choice: Choice | None
 ) -> Report | tuple[list[Fix], Choice]:
-    """The fixes to land and the reviewer's choice, or the final report if the run stops here."""
-    if run.scanners and accepted:
-        intake.first_scan(run, _workspace(run, stack))
-    elif run.scanners:
+    """The fixes to land and the reviewer's choice, or the final report if the run stops here.
+
+    `choice` is given if the plan is accepted already.
+    """
+    if run.tool_commands and choice:
+        workspace = _workspace(run, stack)
+        intake.first_scan(run, workspace, run.fixer_workspace or workspace)
+    elif run.tool_commands:
         with _preview_workspace(run, asked) as preview:
-            intake.first_scan(run, preview)
+            intake.first_scan(run, preview, preview)
     if not ((fixes := intake.queue_first_pass(run)) or run.for_agent):
         report = _nothing_landed(run)
         return run.record(report) if report.findings else report
     waiting, plan = [*findings_of(fixes), *run.for_agent], run.build_plan(fixes)
     run.verification.require_checks(waiting)
     run.base.repo.require_identity()
-    if not (accepted or run.reviewer):
-        return run.report(Outcome.WAITING)
-    choice = Choice.PROCEED
-    if accepted:
+    if choice:
         run.announce_report_commands(fixes)
     elif run.reviewer:
         choice = run.reviewer.choose(plan, waiting, len(run.tracker.entries) - len(waiting))
+    else:
+        return run.report(Outcome.WAITING)
     if choice is Choice.SKIP:
         return run.report(Outcome.DECLINED)
     return fixes, choice
@@ -389,7 +435,7 @@ def _land(
             stack, workspace, run.verification, run.log_check, run.progress, run.warn
         )
         # No fix runs before a person who asked to review it has done so.
-        is_next = choice is Choice.PROCEED and not run.scanners
+        is_next = choice is Choice.PROCEED and not run.tool_commands
         run.verifier.check_base(first_candidate(run.base, fixes) if is_next else ())
         if failing := [name for suite in run.verifier.suites for name in suite.failing_on_base]:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
@@ -412,7 +458,8 @@ def _land(
 
 def _pass_runner(run: ImplementRun) -> PassRunner:
     rescan = functools.partial(intake.queue_next_pass, run)
-    return PassRunner(run.tracker, rescan, functools.partial(intake.find_faults, run))
+    runner = PassRunner(run.tracker, rescan, functools.partial(intake.find_faults, run))
+    return replace(runner, max_passes=turns.MAX_PASSES) if run.fixers else runner
 
 
 def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
@@ -424,6 +471,9 @@ def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
         opened = open_workspace(run.base.repo, run.base.base, how.workspace_setup, commands)
         stack.enter_context(run.checkout.watching())
         run.workspace = stack.enter_context(opened)
+        if run.fixers:
+            opened = open_workspace(run.base.repo, run.base.base, how.workspace_setup, run.fixers)
+            run.fixer_workspace = stack.enter_context(opened)
     return run.workspace
 
 
@@ -431,7 +481,7 @@ def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
 def _preview_workspace(run: ImplementRun, asked: VerifyOptions) -> Iterator[Workspace]:
     """A workspace for use before the plan is accepted. It runs no setup command from a file."""
     setup = replace(run.verification.workspace_setup, commands=asked.setup)
-    opened = open_workspace(run.base.repo, run.base.base, setup, run.scanners)
+    opened = open_workspace(run.base.repo, run.base.base, setup, run.tool_commands)
     with run.checkout.watching(), opened as workspace:
         yield workspace
 
@@ -441,7 +491,7 @@ def _nothing_landed(run: ImplementRun) -> Report:
     if not total:
         return run.report(Outcome.NO_FINDINGS)
     problem = Problem(message="no fix landed", hint="each finding gives its reason")
-    is_own = any(entry.finding.is_own for entry in run.tracker)
+    is_own = any(entry.finding.is_own or entry.made_from for entry in run.tracker)
     if manual and not is_own and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",

@@ -8,6 +8,8 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import filters, own_change, plan, regressions, scan, suggestions
 from wfm.findings.contents import Contents
+from wfm.findings.fixers import turns
+from wfm.findings.fixers.runner import name_of
 from wfm.findings.locate.locator import Locator
 from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
@@ -16,7 +18,7 @@ from wfm.findings.run import ImplementRun
 from wfm.findings.sources import ParsedReport
 from wfm.findings.syntax_check import Fault
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
-from wfm.text import count, join_first
+from wfm.text import count, join_first, one_line
 
 
 def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> None:
@@ -34,19 +36,37 @@ def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: s
         run.warnings += [malformed.describe() for malformed in report.malformed]
 
 
-def first_scan(run: ImplementRun, workspace: Workspace) -> None:
-    for entries, warnings in run.scans.first(workspace, run.base):
-        run.tracker.add_report(entries)
-        run.warnings += warnings
+def first_scan(run: ImplementRun, workspace: Workspace, for_fixers: Workspace) -> None:
+    """Run the scanners and the fixers on the base."""
+    errors: dict[str, InputError] = {}
+    for command in run.tool_commands:
+        try:
+            if command in run.scanners:
+                entries, warnings = run.scans.first(workspace, command, run.base)
+                run.tracker.add_report(entries)
+                run.warnings += warnings
+            else:
+                for entry in run.fixer_runs.edits(for_fixers, command, run.base):
+                    run.tracker.add(entry)
+        except InputError as error:
+            errors[command] = error
+            if not run.are_tools_detected or len(errors) == len(run.tool_commands):
+                raise
+    for command, failure in errors.items():
+        said = f": {one_line(failure.detail, 300)}" if failure.detail else ""
+        run.warn(f"{name_of(command)} is left out, as {failure.message}{said}")
+    run.scanners = [command for command in run.scanners if command not in errors]
+    run.fixers = [command for command in run.fixers if command not in errors]
 
 
 def queue_first_pass(run: ImplementRun) -> list[Fix]:
     run.selection.require_known_ids(run.tracker)
     _select(run, run.base)
+    turns.take_turns(run.tracker)
     fixes = plan.order_fixes(run.tracker)
     if run.agent:
         manual = plan.by_priority(run.tracker.having(Status.MANUAL))
-        findings = (entry.finding for entry in manual if not entry.finding.is_own)
+        findings = (e.finding for e in manual if not (e.finding.is_own or e.made_from))
         run.for_agent = [finding for finding in findings if _is_inside(finding.file_path)]
     for entry in run.tracker.having(Status.SKIPPED):
         if entry.reason and entry.skip_cause is SkipCause.CYCLE:
@@ -56,11 +76,15 @@ def queue_first_pass(run: ImplementRun) -> list[Fix]:
 
 def queue_next_pass(run: ImplementRun, passes: Sequence[Pass]) -> list[Fix]:
     """The fixes that have become possible now that `passes` have landed."""
-    _locate_followers(run, passes[-1].after)
-    if run.scanners and run.workspace:
-        _scan_again(run, run.workspace, passes)
+    if passes[-1].landed:
+        _locate_followers(run, passes[-1].after)
+        if run.scanners and run.workspace:
+            _scan_again(run, run.workspace, passes)
+    if run.fixers and run.fixer_workspace:
+        _fix_again(run, run.fixer_workspace, passes)
     _select(run, passes[-1].after)
     _skip_unlisted_commands(run)
+    turns.take_turns(run.tracker)
     return plan.order_fixes(run.tracker)
 
 
@@ -75,6 +99,8 @@ def find_faults(run: ImplementRun, passes: Sequence[Pass], is_last: bool) -> dic
 
 
 def warn_of_new_findings(run: ImplementRun, passes: Sequence[Pass]) -> None:
+    if run.fixers and len(passes) >= turns.MAX_PASSES:
+        run.warn(f"the tools were stopped after {len(passes)} passes, and may have more to fix")
     if new := regressions.new_findings(run.scans, passes):
         rules = Counter(finding.category for finding in new).most_common()
         listed = join_first([f"{rule} ({number})" for rule, number in rules], 8)
@@ -130,6 +156,17 @@ def _scan_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass])
         return
     origins = scan.LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
     scan.update_from_rescan(run.tracker, list(merged), origins)
+
+
+def _fix_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass]) -> None:
+    edits = []
+    for command in run.fixers:
+        try:
+            edits += run.fixer_runs.edits(workspace, command, passes[-1].after)
+        except InputError as error:
+            said = f": {one_line(error.detail, 300)}" if error.detail else ""
+            run.warn(f"once fixes had landed, {error.message}{said}")
+    turns.NextEdits(run.tracker, passes, run.warn).track(edits)
 
 
 def _skip_unlisted_commands(run: ImplementRun) -> None:

@@ -128,6 +128,8 @@ class Finding(BaseModel):
     """The rule's name in words, where `category` is a code."""
     is_hunk: bool = Field(default=False, exclude=True)
     """Whether this is one part of a larger change, whose other parts it may need."""
+    from_fixer: bool = Field(default=False, exclude=True)
+    """Whether it is an edit that a tool has made in place."""
     is_own: bool = Field(default=False, exclude=True)
     """Whether it is the user's own change, which is trusted as no report is."""
     why_manual: str = Field(default="no fix is given", exclude=True)

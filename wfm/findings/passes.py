@@ -73,6 +73,7 @@ class PassRunner:
     choice: Choice = Choice.PROCEED
     agent_fixer: AgentFixer | None = None
     prior: Callable[[Fix], Prior] = hints.prior
+    max_passes: int = MAX_PASSES
     passes: list[Pass] = field(default_factory=list)
     _defers: bool = field(default=False, init=False)
     """Whether the complete run waits until the last pass is done."""
@@ -152,7 +153,10 @@ class PassRunner:
                 current.land([])
             if self._remove_faulty(is_last=False):
                 continue
-            may_rescan = has_grown and current.landed and len(self.passes) < MAX_PASSES
+            has_more = (has_grown and current.landed) or any(
+                entry.skip_cause is SkipCause.WAITS for entry in self.tracker
+            )
+            may_rescan = has_more and len(self.passes) < self.max_passes
             if may_rescan and (fixes := self.rescan(self.passes)):
                 self._begin(current.after, fixes)
             elif not (

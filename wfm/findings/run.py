@@ -18,6 +18,7 @@ from wfm.findings.agent_fixes.session import SELF
 from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.filters import FindingFilter
+from wfm.findings.fixers.runner import Fixers
 from wfm.findings.formatting import FormatCommand
 from wfm.findings.grouping import Grouping
 from wfm.findings.model import Finding
@@ -53,6 +54,9 @@ class ImplementRun:
     branch: str
     verify_commits: bool
     include_untested: bool = False
+    fixers: Sequence[str] = ()
+    are_tools_detected: bool = False
+    """Whether wfm chose the scanners and fixers. One that fails is then left out."""
     reviewer: Reviewer | None = None
     progress: Callable[[str], None] = lambda message: None
     announce: Callable[[str], None] = lambda message: None
@@ -73,6 +77,8 @@ class ImplementRun:
     plan: Plan | None = None
     verifier: Verifier | None = None
     workspace: Workspace | None = None
+    fixer_workspace: Workspace | None = None
+    """Apart from the checks' own, as a fixer may rewrite ignored files and submodules too."""
 
     @cached_property
     def writer(self) -> RunWriter:
@@ -86,11 +92,19 @@ class ImplementRun:
 
     @cached_property
     def scans(self) -> Scans:
-        return Scans(self.scanners, self.progress)
+        return Scans(self.progress)
+
+    @cached_property
+    def fixer_runs(self) -> Fixers:
+        return Fixers(self.fixers, self.progress, self.warn)
 
     @cached_property
     def record_redactor(self) -> RecordRedactor:
         return RecordRedactor(self.base, self.tracker)
+
+    @property
+    def tool_commands(self) -> list[str]:
+        return [*self.scanners, *self.fixers]
 
     @property
     def redact(self) -> Redactor:
@@ -258,6 +272,7 @@ class ImplementRun:
             yield "send the code and the commands to the cluster", how.cluster
         yield from (("set up", command) for command in how.setup)
         yield from (("scan", command) for command in self.scanners)
+        yield from (("fix", command) for command in self.fixers)
         yield from (("format", each.template) for each in self._formatters_for(fixes))
         yield from (("verify", command) for command in how.verify)
         yield from (("no worse", command) for command in how.no_worse)

@@ -29,7 +29,8 @@ def scan(
     if edited := workspace.clean_up():
         raise InputError(
             f"the scanner `{command}` changed {min(edited)}",
-            "have it report fixes without applying them (ruff: --no-fix; semgrep: --dryrun)",
+            "pass a tool that rewrites files as --fixer CMD; or have it report fixes without "
+            "applying them (ruff: --no-fix; semgrep: --dryrun)",
         )
     if done.exceeded == "output":
         raise InputError(
@@ -71,21 +72,24 @@ def scan(
 class Scans:
     """A run's scanners, and what they reported of each version of the files."""
 
-    def __init__(self, commands: Sequence[str], progress: Callable[[str], None]) -> None:
-        self._commands, self._progress = commands, progress
+    def __init__(self, progress: Callable[[str], None]) -> None:
+        self._commands: list[str] = []
+        self._progress = progress
         self._cache: dict[object, list[list[TrackedFinding]] | InputError] = {}
 
     def first(
-        self, workspace: Workspace, base: Contents
-    ) -> list[tuple[list[TrackedFinding], list[str]]]:
+        self, workspace: Workspace, command: str, base: Contents
+    ) -> tuple[list[TrackedFinding], list[str]]:
+        """Run a scanner on the base. Only one that succeeds there is run again."""
         self._progress("scanning")
-        results = [scan(workspace, command, base) for command in self._commands]
-        self._cache[_version(base)] = [entries for entries, _ in results]
-        return results
+        entries, warnings = scan(workspace, command, base)
+        self._commands.append(command)
+        self._cache[base.version] = [*(self.known(base) or ()), entries]
+        return entries, warnings
 
     def again(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
         """Each scanner's findings. A version is scanned once, even if that fails."""
-        if (version := _version(contents)) not in self._cache:
+        if (version := contents.version) not in self._cache:
             try:
                 self._cache[version] = self.scan_uncached(workspace, contents)
             except InputError as error:
@@ -100,12 +104,8 @@ class Scans:
         return [scan(workspace, command, contents)[0] for command in self._commands]
 
     def known(self, contents: Contents) -> list[list[TrackedFinding]] | None:
-        cached = self._cache.get(_version(contents))
+        cached = self._cache.get(contents.version)
         return cached if isinstance(cached, list) else None
-
-
-def _version(contents: Contents) -> object:
-    return frozenset(contents.overlay.items())
 
 
 class LineOrigins:
@@ -154,7 +154,7 @@ def update_from_rescan(
     """Update the tracker from a later scan. A failed or declined finding keeps its status."""
     open_ids: defaultdict[object, list[str]] = defaultdict(list)
     for entry in tracker:
-        if entry.status is not Status.RESOLVED:
+        if entry.status is not Status.RESOLVED and not entry.made_from:
             open_ids[match_key(entry.finding), entry.finding.line_start].append(entry.id)
     for entry in rescanned:
         finding, key = entry.finding, match_key(entry.finding)

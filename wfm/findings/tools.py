@@ -9,8 +9,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from wfm import command_words, readers
+from wfm import command_words, readers, yamlfile
+from wfm.errors import InputError
 
 PRE_COMMIT = "pre-commit"
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
@@ -20,6 +22,7 @@ _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".json
 _C_SOURCES = (".c", ".cc", ".cpp", ".cxx")
 _TASK_FILES = ("Makefile", "justfile", "tox.ini", ".github/workflows/*.y*ml", ".gitlab-ci.yml")
 _CHECK_OPTIONS = ("--check", "--check-only", "--diff", "--color", "--quiet", "-q", "--verbose")
+_REQUIREMENT = re.compile(r"\S+$|\S+ +[<>=!~]")
 _LAUNCHER = re.compile(
     r"^[\s@-]*(?:run: *|commands *= *)?"
     r"(?:(?:npx|yarn|pnpm(?: exec)?|uvx|(?:uv|poetry|pdm|hatch) run|python3? -m) +)?"
@@ -77,7 +80,14 @@ TOOLS = (
         {"ruff.toml": "", ".ruff.toml": "", "pyproject.toml": r"\[tool\.ruff"},
         report_options="--no-fix --output-format json",
         fix_options="--fix",
-        mode_options=("--fix", "--no-fix", "--fix-only", "--show-fixes", "--output-format="),
+        mode_options=(
+            "--fix",
+            "--no-fix",
+            "--fix-only",
+            "--show-fixes",
+            "--exit-non-zero-on-fix",
+            "--output-format=",
+        ),
         hooks=("ruff", "ruff-check"),
         problem_codes=(1,),
     ),
@@ -246,6 +256,13 @@ TOOLS = (
 )
 
 
+class Hook(NamedTuple):
+    id: str
+    arguments: str
+    selects_files: bool
+    """Whether pre-commit's settings limit the files that it gets."""
+
+
 @dataclass(frozen=True)
 class ConfiguredTool:
     """A tool as one project runs it."""
@@ -258,8 +275,8 @@ class ConfiguredTool:
     """Those with which the project's scripts run it."""
     paths: Sequence[str] = ()
     """The arguments that name files or folders."""
-    hook: str | None = None
-    """The id of the pre-commit hook that runs it."""
+    hook: Hook | None = None
+    """The pre-commit hook that runs it."""
     is_assumed: bool = False
     """Whether only the project's language suggests it."""
 
@@ -324,16 +341,27 @@ def run_by(command: str) -> Tool | None:
     return found[0] if len(found) == 1 else None
 
 
+def skipping_hooks(command: str, ids: Sequence[str]) -> str:
+    """A pre-commit command that also skips these hooks."""
+    if not ids:
+        return command
+    listed = shlex.quote(",".join(ids))
+    if "SKIP=" in command:
+        return command.replace("SKIP=", f"SKIP={listed},", 1)
+    if re.search(r"[;&|(\n]", command):
+        return f"export SKIP={listed},$SKIP; {command}"
+    return f"SKIP={listed},$SKIP {command}"
+
+
 class _Project:
     def __init__(self, root: Path, files: Collection[str]) -> None:
         self._root, self._files = root, files
         self._near_root = sorted(p for p in files if "/" not in p or p.startswith(".github/"))
 
     def use_of(self, tool: Tool) -> ConfiguredTool | None:
-        hook = next((id for id in tool.hooks if id in self._hook_ids), None)
-        calls = list(self._calls(tool))
+        hook = next((each for each in self._hooks if each.id in tool.hooks), None)
+        calls = [*self._calls(tool), *([(PRE_COMMIT_CONFIG, hook.arguments)] if hook else [])]
         sources = [*self._settings(tool), *(path for path, _ in calls)]
-        sources += [PRE_COMMIT_CONFIG] if hook else []
         if not (sources or tool.standard_with in self._files):
             return None
         program = tool.program
@@ -374,8 +402,12 @@ class _Project:
             if not re.search(r"\bcd ", line)
             for part in re.split(r"&&|\|\||;| #", line)
         ]
-        # A bare name in these is more often a dependency than a command.
-        return [(p, c) for p, c in commands if " " in c or not p.endswith((".ini", "ml"))]
+        # In tox's and CI's files, a name alone or with a version is a dependency.
+        return [
+            (path, command)
+            for path, command in commands
+            if not (path.endswith((".ini", "ml")) and _REQUIREMENT.match(command))
+        ]
 
     def _package_scripts(self) -> list[str]:
         try:
@@ -385,10 +417,22 @@ class _Project:
         return [script for script in scripts if isinstance(script, str)]
 
     @functools.cached_property
-    def _hook_ids(self) -> set[str]:
-        return set(
-            re.findall(r"""(?m)^[^#\n]*\bid: *["']?([\w-]+)""", self._read(PRE_COMMIT_CONFIG))
-        )
+    def _hooks(self) -> list[Hook]:
+        """pre-commit's hooks. If its settings are malformed, it is left to say so."""
+        try:
+            settings = yamlfile.load(self._read(PRE_COMMIT_CONFIG), PRE_COMMIT_CONFIG).value
+            return [
+                Hook(
+                    hook["id"],
+                    shlex.join(map(str, hook.get("args", ()))),
+                    not {"files", "exclude"}.isdisjoint([*hook, *settings]),
+                )
+                for repo in settings["repos"]
+                for hook in repo["hooks"]
+                if {"commit", "pre-commit"} & {*hook.get("stages", ["commit"])}
+            ]
+        except (InputError, LookupError, TypeError, AttributeError):
+            return []
 
     def _named(self, glob: str) -> list[str]:
         return [path for path in self._near_root if fnmatchcase(path, glob)]
@@ -406,7 +450,7 @@ def _arguments(tool: Tool, text: str) -> list[str] | None:
     `None` if only the project's own shell or task runner could expand them.
     """
     text = text.replace("{posargs}", "")
-    if re.search(r"[$`<>|{*~]|^ *[=!]=", re.sub(r"""'[^']*'|"[^"$`]*\"""", "", text)):
+    if re.search(r"[$`<>|{*~]", re.sub(r"""'[^']*'|"[^"$`]*\"""", "", text)):
         return None
     try:
         words = iter(shlex.split(text))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wfm.checks.evidence import Evidence
+from wfm.findings.contents import Contents
 from wfm.findings.dedupe import DuplicateIndex, Identity
 from wfm.findings.edits.splices import Splice
 from wfm.findings.model import Finding, rank
@@ -36,6 +37,8 @@ class SkipCause(enum.Enum):
     CYCLE = enum.auto()
     FOLLOWS = enum.auto()
     """It needs or tests a fix that was rolled back."""
+    WAITS = enum.auto()
+    """It is a fixer's, which runs again once other fixes to the same files are done."""
     HELD_BACK = enum.auto()
     """It is on the branch of untested fixes."""
 
@@ -57,6 +60,8 @@ class TrackedFinding:
     patch: str = ""
     file_hash: str | None = None
     from_scan: bool = False
+    made_from: Contents | None = None
+    """If a fixer made it, the files that the fixer was given."""
     ruled_out: bool = False
     """Whether a person or a commit hook rejected the fix. That survives the redoing of a pass."""
     fix_modified: bool = False

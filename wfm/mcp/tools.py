@@ -15,6 +15,7 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 import wfm
+from wfm.agents.policy import script_deny_reason
 from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
 from wfm.mcp import calls
@@ -270,6 +271,9 @@ class Tools:
                 "suggested_fix (the code that replaces it)."
             ),
         ] = (),
+        fixers: Annotated[
+            Texts, _doc("Commands that rewrite files. Each of their edits is a finding.")
+        ] = (),
         uncommitted: Annotated[
             bool,
             _doc("Take the uncommitted hunks, to find those that break the tests."),
@@ -301,7 +305,7 @@ class Tools:
         Fixes that no test runs are `held_back` on `untested_branch`: tell the user of those, and
         of any with a `review`. The checkout is not touched. Without `yes` nothing runs, and you get
         the `plan`. A report can contain commands: read `plan.commands`, and if the user would
-        agree to them, call again with `yes`."""
+        agree to them, call again with `yes`. Given no findings, it uses the project's linters."""
         return await run_in_thread(
             call,
             lambda progress: _implement(
@@ -309,6 +313,8 @@ class Tools:
                 findings,
                 self.cwd,
                 progress,
+                fixer=fixers,
+                preview=False,
                 uncommitted=uncommitted,
                 from_branch=from_branch or None,
                 review=review or None,
@@ -349,11 +355,9 @@ def _implement(
     progress: Callable[[str], None],
     **options: Any,
 ) -> Document:
-    if not (
-        sources or findings or any(options[k] for k in ("uncommitted", "from_branch", "review"))
-    ):
-        hint = "give `sources`, `findings`, `uncommitted`, `from_branch` or `review`"
-        raise wfm.InputError("no findings were given", hint)
+    for command in options["fixer"]:  # The agent's own hooks see only its shell commands.
+        if reason := script_deny_reason(command, str(cwd)):
+            raise wfm.InputError(f"the fixer `{command}` is not allowed", reason)
     own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
     report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
     if report.outcome == "accepted":

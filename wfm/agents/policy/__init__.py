@@ -30,6 +30,9 @@ def script_deny_reason(script: str, cwd: str) -> str | None:
         root = _find_project(call, calls[:n], cwd)
         if root and (reason := denied_commands.deny_reason(root, call)):
             return reason
+        given = (script_deny_reason(each, call.cwd) for each in denied_commands.given_to_wfm(call))
+        if reason := next(filter(None, given), None):
+            return reason
         if call.program == "git stash" and _is_unstashed(calls[n + 1 :]):
             continue
         command_text = " ".join([*call.arguments, call.stdin])

@@ -1,5 +1,6 @@
 """Commands with which an agent would decide in a person's place, or bypass git's hooks."""
 
+import itertools
 import re
 
 from wfm.agents import AGENTS
@@ -25,6 +26,7 @@ _WFM_VALUE_OPTIONS = (
     "--autonomy --run --phase --workflow --agent --set --why --output --tokens "
     "--only --scope --model --timeout --max-turns --max-cost"
 )
+_WFM_COMMAND_OPTIONS = ("--fixer", "--scan", "--verify", "--no-worse", "--setup")
 _COMMIT_VALUE_OPTIONS = "-m -F -C -c -t --message --file --author --date --trailer --fixup --squash"
 _FORGE_CLIENTS = ("curl", *(forge.program for forge in FORGES.values()))
 _ISSUE_COMMAND = r"""(?im)(?:^|[="']|\\n)[ \t]*[/@](?:wfm|faber)[ \t]+[a-z]"""
@@ -52,6 +54,16 @@ def is_approval(prompt: str) -> bool:
 def wfm_arguments(call: Call) -> Arguments:
     """The arguments of a call of wfm. The first operand is the command."""
     return parse_arguments(call.arguments, _WFM_VALUE_OPTIONS)
+
+
+def given_to_wfm(call: Call) -> list[str]:
+    """The commands that a call of wfm tells it to run."""
+    words = call.arguments if call.program == "wfm" else []
+    joined = (word.partition("=") for word in words)
+    return [
+        *(value for option, value in itertools.pairwise(words) if option in _WFM_COMMAND_OPTIONS),
+        *(value for option, _, value in joined if value and option in _WFM_COMMAND_OPTIONS),
+    ]
 
 
 def command_in_request(request: str) -> str | None:

@@ -15,7 +15,9 @@ from wfm.cli.output import is_interactive, print_json
 @click.command(
     "implement",
     epilog=examples(
+        "wfm implement",
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
+        'wfm implement --fixer "pre-commit run --all-files"',
         "wfm implement audit.json results.sarif --severity high --group file",
         "npx eslint -f json . | wfm implement - --dry-run",
         "wfm implement --uncommitted --verify pytest",
@@ -26,6 +28,7 @@ from wfm.cli.output import is_interactive, print_json
 )
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @repeated("--scan", metavar="CMD", help="A scanner that prints a report; run up to four times.")
+@repeated("--fixer", metavar="CMD", help="A tool that rewrites files; run until nothing changes.")
 @flag("--uncommitted", help="Take each hunk of your uncommitted work as a finding.")
 @click.option(
     "--from-branch",
@@ -87,12 +90,15 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 
     A SOURCE is a report, or - for stdin: actionable_findings.json, SARIF, JSON from ruff, eslint,
     semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
+    With no SOURCE, it uses the linters and fixers that the project has configured.
     Fixes that no test runs are held back on a second branch. Your checkout is never touched.
     """
     from wfm.cli.implement_output import TerminalReviewer, print_report
     from wfm.cli.output import Progress
 
-    has_findings = sources or any(options[name] for name in ("scan", "uncommitted", "from_branch"))
+    has_findings = sources or any(
+        options[name] for name in ("scan", "fixer", "uncommitted", "from_branch")
+    )
     has_findings = has_findings or options["review"] is not None
     reports = _read_sources(sources, read_pipe=not has_findings)
     with Progress() as progress:

@@ -1,4 +1,7 @@
-"""Links by Go's rule that an import or a local variable must be used."""
+"""Links by Go's rule that an import or a local variable must be used.
+
+In any language, an import that a fixer adds for one edit goes with that edit.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +16,7 @@ from wfm.languages.symbols import Symbol
 
 
 def links(history: History) -> Iterator[Link]:
+    yield from _imports_of_fixers(history)
     by_name: defaultdict[tuple[int, str, bytes], list[Edit]] = defaultdict(list)
     for edit in history.edits:
         if (language := languages.language_of(edit.splice.path)) and language.must_use_names:
@@ -22,6 +26,21 @@ def links(history: History) -> Iterator[Link]:
         is_contested = len({e.fix for e in edits}) > 1 and any(name in e.changed for e in edits)
         if is_contested and _may_be_declared(history, edits, name):
             yield from _of_name(history, sorted(edits, key=lambda edit: edit.splice[1:3]), name)
+
+
+def _imports_of_fixers(history: History) -> Iterator[Link]:
+    by_file: defaultdict[tuple[int, str], list[Edit]] = defaultdict(list)
+    for edit in history.edits:
+        if edit.fix.findings[0].from_fixer:
+            by_file[edit.step, edit.splice.path].append(edit)
+    for (step, path), edits in by_file.items():
+        imports = [edit for edit in edits if edit.is_import]
+        known = words(history.steps[step][0][path] or b"") if imports else set()
+        for edit in imports:
+            new = words(edit.new) - known
+            users = {e.fix for e in edits if not e.is_import and new & words(e.new)}
+            if len(users) == 1:
+                yield edit.fix, users.pop()
 
 
 def _may_be_declared(history: History, edits: list[Edit], name: bytes) -> bool:
