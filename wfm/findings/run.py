@@ -260,9 +260,10 @@ class ImplementRun:
         return own
 
     def _formatters_for(self, fixes: Sequence[Fix]) -> list[FormatCommand]:
-        """The user's own change lands as it was written. An agent may change any file."""
+        """The user's own change lands as it was written. An agent or a tool may change any file."""
         paths = {path for fix in fixes if not fix.findings[0].is_own for path in fix.paths}
-        return [each for each in self.formatters if self.for_agent or any(map(each.takes, paths))]
+        is_open = self.for_agent or self.tool_commands
+        return [each for each in self.formatters if is_open or any(map(each.takes, paths))]
 
     def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
         how, repo = self.verification, self.base.repo

@@ -46,7 +46,7 @@ def test_an_import_goes_with_its_use(project):
     )
     report = project.implement(fixer=fixer, verify="python check.py")
     assert text(project, report) == source.replace("2", "3")
-    assert [f.status for f in report.findings] == ["skipped", "failed", "resolved"]
+    assert outcomes(report) == [("grep", 5, "failed"), ("grep", 9, "resolved")]
 
 
 def test_fixers_that_undo_each_other_are_named(project):

@@ -11,11 +11,12 @@ from wfm.checks.artifacts import is_artifact
 from wfm.checks.work import nested_warnings
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import own_change, tools
+from wfm.findings import dependencies, own_change, tools
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import index_lines, to_text
-from wfm.findings.edits.splices import Splice
+from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.model import Confidence
+from wfm.findings.plan import Fix
 from wfm.findings.tracker import TrackedFinding
 from wfm.git import changes
 from wfm.git.changes import FileChange
@@ -226,7 +227,26 @@ def _findings(
             **fields,
         )
         found.append(replace(entry, from_scan=True, made_from=contents))
-    return found
+    return _joined(found, contents)
+
+
+def _joined(entries: Sequence[TrackedFinding], contents: Contents) -> list[TrackedFinding]:
+    """Make one finding of two edits of a file that need each other, as an import and its use.
+
+    The lower one gives the finding its place and its title.
+    """
+    by_fix = {Fix([entry.finding], entry.splices): entry for entry in entries}
+    hunks = [fix for fix in by_fix if fix.splices and fix.findings[0].line_start]
+    needed = dependencies.needs([(contents, hunks)])
+    for fix in hunks:
+        mutual = (other for other in needed.get(fix, ()) if fix in needed.get(other, ()))
+        below = [o for o in mutual if o.paths == fix.paths and o.splices[0] > fix.splices[0]]
+        if len(below) == 1:
+            upper, lower = by_fix.pop(fix), by_fix[below[0]]
+            by_fix[below[0]] = replace(
+                lower, splices=consolidate([*upper.splices, *lower.splices])
+            ).with_finding(edits=(*upper.finding.edits, *lower.finding.edits))
+    return list(by_fix.values())
 
 
 def _title(data: bytes, splices: Sequence[Splice]) -> str:

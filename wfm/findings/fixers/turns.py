@@ -178,8 +178,10 @@ class NextEdits:
     def _at_base_lines(self, entry: TrackedFinding) -> TrackedFinding:
         if not (entry.splices and entry.finding.line_start):
             return entry
-        lines = self._now.change(entry.splices).lines
-        return entry.with_finding(line_start=lines.start, line_end=lines.stop - 1)
+        finding, trace = entry.finding, self._now.origins.base_lines
+        path = entry.splices[0].path
+        first, last = (trace(path, n or 1) for n in (finding.line_start, finding.line_end))
+        return entry.with_finding(line_start=first[0], line_end=last[-1])
 
     def _change_of(self, entry: TrackedFinding) -> _Change:
         return self._version(entry.made_from).change(entry.splices)
