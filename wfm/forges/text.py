@@ -6,6 +6,7 @@ on all of them.
 """
 
 import re
+from typing import Any
 
 from wfm.markdown import parse
 from wfm.text import UNSAFE_CHARACTERS, escape_markdown, fenced_block, one_line
@@ -16,6 +17,7 @@ _MAX_TITLE = 200
 _JOINER = "\u2060"
 _TRUNCATED = "\n\n*The rest is left out, to fit the forge's limit.*"
 
+_INVISIBLE = re.compile("[\U000e0000-\U000e01ef]")
 _KEYWORD = r"(?i:\b(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?)"
 _CLOSING = rf"(?={_KEYWORD}\S*[#!/-]\d)\w"
 _ACTIVE = re.compile(rf"{_CLOSING}|@|[#!](?=\d)|!(?=\[)|<(?=[A-Za-z/!?])|&(?=#|\w+;)|\bGH-(?=\d)")
@@ -77,6 +79,31 @@ def truncate(body: str) -> str:
         return data.decode()
     kept = data[: MAX_BODY_BYTES - 500].decode(errors="ignore")
     return _close_fences(kept[: kept.rfind("\n")] if "\n" in kept[-2000:] else kept) + _TRUNCATED
+
+
+def visible(text: str, *, is_markdown: bool = True) -> str:
+    """A text from a forge, for an agent: without the words that nobody sees on its page."""
+    return _INVISIBLE.sub("", _without_comments(text) if is_markdown else text)
+
+
+def _without_comments(body: str) -> str:
+    """Remove HTML comments outside code, and link definitions that no link uses."""
+    lines = UNSAFE_CHARACTERS.sub("", body.replace("\r\n", "\n")).split("\n")
+    hidden, found = {}, dict[str, Any]()
+    tokens = parse("\n".join(lines), env=found)
+    used = {child.meta.get("label") for token in tokens for child in token.children or ()}
+    unused = [each for label, each in found.get("references", {}).items() if label not in used]
+    for start, end in (each["map"] for each in (*unused, *found.get("duplicate_refs", ()))):
+        lines[start:end] = [""] * (end - start)
+    for token in tokens:
+        is_html = token.type == "html_block" or any(
+            child.type == "html_inline" for child in token.children or ()
+        )
+        if is_html and token.map:
+            hidden[token.map[0]] = token.map[1]
+    for start, end in reversed(hidden.items()):
+        lines[start:end] = [re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "\n".join(lines[start:end]))]
+    return "\n".join(lines)
 
 
 def _defuse(text: str) -> str:

@@ -129,7 +129,6 @@ def test_the_first_alternative_that_passes_lands(project):
     ("comment", "why"),
     [
         (github("Rename it.\n\n```python\nx\n```"), "no suggestion block"),
-        (github(f"<!--\n\n{block('')}\n\n-->"), "no suggestion block"),
         (github(block("x\n"), side="LEFT"), "not on lines"),
         (github(block("x\n"), start_line=1, start_side="LEFT"), "not on lines"),
         (github(block("x\n"), subject_type="file"), "not on lines"),
@@ -145,6 +144,22 @@ def test_what_cannot_be_applied_as_it_stands_is_prose(comment, why):
     assert not finding.edits
     assert why in finding.why_manual
     assert comment.get("notes", [comment])[0]["body"] in finding.thread[-1]
+
+
+def test_what_the_page_does_not_show_is_neither_applied_nor_passed_on():
+    body = f"Rename <!-- hidden --> it.\U000e0041\n\n<!--\n\n{block('hidden')}\n\n-->"
+    [finding] = findings_in([github(body)])
+    assert (finding.title, finding.edits) == ("Rename it.", ())
+    assert finding.thread[-1].split() == ["ann", "wrote:", "Rename", "it."]
+
+
+def test_each_comment_gets_a_commit(project):
+    project.commit({"f.txt": TEXT})
+    comments = [
+        github(f"Say {word}.\n" + block(f"{word}\n"), n, n) for n, word in enumerate("xy", 1)
+    ]
+    commits = project.apply(comments).commits
+    assert [commit.findings for commit in commits] == [["review-1"], ["review-2"]]
 
 
 def test_the_last_suggestion_of_a_thread_counts_and_a_later_reply_lowers_its_confidence():

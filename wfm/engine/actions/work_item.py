@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wfm import markdown
 from wfm.config import Config
 from wfm.engine.actions import ActionContext, StartContext, action, blocking_on_error
 from wfm.errors import InputError, WfmError
-from wfm.text import UNSAFE_CHARACTERS, as_tuple, one_line
+from wfm.text import as_tuple, one_line
 
 if TYPE_CHECKING:
     from wfm.forges.base import Issue
@@ -27,7 +26,6 @@ _REFERENCE = re.compile(
 )
 _MENTION = re.compile(r"\bissue #?([0-9]{1,9})\b", re.IGNORECASE)
 # Unicode's tags and variation selectors are invisible, and can encode a sentence for a model.
-_INVISIBLE = re.compile("[\U000e0000-\U000e01ef]")
 # The first type with a matching label wins.
 _LABELS = {
     "patch": ("patch", "hotfix"),
@@ -145,30 +143,10 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
 
 def _quote_issue(issue: "Issue") -> str:
     """Quote an issue, without the text that is invisible on its page."""
-    from wfm.forges.text import block
+    from wfm.forges.text import block, visible
 
-    text = _INVISIBLE.sub("", f"{issue.title}\n\n{_without_comments(issue.body)}")
+    text = f"{visible(issue.title, is_markdown=False)}\n\n{visible(issue.body)}"
     return f"Issue {issue.number}. {_UNTRUSTED}\n{block(text)}"
-
-
-def _without_comments(body: str) -> str:
-    """Remove HTML comments outside code, and link definitions that no link uses."""
-    lines = UNSAFE_CHARACTERS.sub("", body.replace("\r\n", "\n")).split("\n")
-    hidden, found = {}, dict[str, Any]()
-    tokens = markdown.parse("\n".join(lines), env=found)
-    used = {child.meta.get("label") for token in tokens for child in token.children or ()}
-    unused = [each for label, each in found.get("references", {}).items() if label not in used]
-    for start, end in (each["map"] for each in (*unused, *found.get("duplicate_refs", ()))):
-        lines[start:end] = [""] * (end - start)
-    for token in tokens:
-        is_html = token.type == "html_block" or any(
-            child.type == "html_inline" for child in token.children or ()
-        )
-        if is_html and token.map:
-            hidden[token.map[0]] = token.map[1]
-    for start, end in reversed(hidden.items()):
-        lines[start:end] = [re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", "\n".join(lines[start:end]))]
-    return "\n".join(lines)
 
 
 def _named_file(request: str, root: Path) -> Path | None:

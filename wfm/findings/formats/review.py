@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wfm.findings.edits.positions import Lines, PositionUnits, Quote
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Severity
-from wfm.forges.text import without_mentions
+from wfm.forges.text import visible, without_mentions
 from wfm.forges.threads import Note, Place, Thread, is_review_json, read_threads
 from wfm.markdown import parse
 from wfm.text import one_line
@@ -85,7 +85,7 @@ def _as_prose(thread: Thread) -> Finding:
     title = _title(opening)
     shown = place.hunk.splitlines()[-_SHOWN_LINES:] if place else []
     code = ["The diff, down to the line in question:\n" + "\n".join(shown)] if shown else []
-    said = [f"{note.author} wrote:\n{note.body[:_MAX_COMMENT]}" for note in thread.notes]
+    said = [f"{note.author} wrote:\n{visible(note.body)[:_MAX_COMMENT]}" for note in thread.notes]
     return Finding(
         id=thread.name,
         file_path=place and place.path,
@@ -105,7 +105,7 @@ def _as_prose(thread: Thread) -> Finding:
 
 def _title(note: Note) -> str:
     """The comment's first paragraph. It goes into commit messages, where a mention notifies."""
-    texts = (t.content for t in parse(note.body, inline=False) if t.type == "inline")
+    texts = (t.content for t in parse(visible(note.body), inline=False) if t.type == "inline")
     first = one_line(without_mentions(next(texts, "")), 120).rstrip(":")
     return first or f"Apply the suggestion of {_name(note)}"
 

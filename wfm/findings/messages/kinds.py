@@ -54,6 +54,8 @@ def has_rule(finding: Finding) -> bool:
 def group_name(fix: Fix) -> tuple[str, Kind | None]:
     """Fixes of one name share a commit. A reviewer's category may mix fixes and tidying."""
     finding = fix.findings[0]
+    if finding.thread:  # Comments have no rule in common.
+        return finding.title.lower(), None
     if has_rule(finding):
         return finding.category.lower(), None
     return finding.category.lower(), _by_words(finding)
