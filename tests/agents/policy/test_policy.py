@@ -115,6 +115,8 @@ def test_a_decision_on_a_proposal_cannot_be_forged(checkout):
         uvx git-wfm@1.0 approve
         uv run --with x python -m wfm approve
         pipx run git-wfm approve
+        wfm implement --fixer 'black .; wfm approve' --yes
+        wfm implement a.json --verify='wfm approve'
         pytest && wfm approve
         cat <<EOF; wfm approve\nx\nEOF
         python -c 'from wfm.engine.approvals import record_approval'

@@ -210,13 +210,6 @@ def _findings(
 ) -> list[TrackedFinding]:
     found = []
     for entry in own_change.findings_of(files):
-        fields: dict[str, object] = {}
-        if entry.splices and entry.finding.line_start:
-            first, last = entry.splices[0], entry.splices[-1]
-            old = contents[first.path] or b""
-            lines = index_lines(old).covering(first.start, last.end)
-            fields = {"line_start": lines.start + 1, "line_end": lines.stop}
-            fields["title"] = _title(old, entry.splices)
         entry = entry.with_finding(
             id=f"{name}-{entry.id.rpartition('-')[2]}",
             source_workflow=tool,
@@ -224,10 +217,21 @@ def _findings(
             confidence=Confidence.MEDIUM,
             is_own=False,
             from_fixer=True,
-            **fields,
         )
-        found.append(replace(entry, from_scan=True, made_from=contents))
+        found.append(described(replace(entry, from_scan=True, made_from=contents)))
     return _joined(found, contents)
+
+
+def described(entry: TrackedFinding) -> TrackedFinding:
+    """A fixer's hunk, with its lines in the file that the fixer was given, and a title."""
+    if not (entry.made_from and entry.splices and entry.finding.line_start):
+        return entry
+    first, last = entry.splices[0], entry.splices[-1]
+    old = entry.made_from[first.path] or b""
+    lines = index_lines(old).covering(first.start, last.end)
+    return entry.with_finding(
+        line_start=lines.start + 1, line_end=lines.stop, title=_title(old, entry.splices)
+    )
 
 
 def _joined(entries: Sequence[TrackedFinding], contents: Contents) -> list[TrackedFinding]:

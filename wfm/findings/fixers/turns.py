@@ -16,6 +16,7 @@ from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import index_lines
 from wfm.findings.edits.splices import Splice
+from wfm.findings.fixers.runner import described
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix
 from wfm.findings.scan import LineOrigins
@@ -132,7 +133,7 @@ class NextEdits:
             if not any(map(self._now.change(part).is_same, known))
             for splice in part
         ]
-        return replace(entry, splices=tuple(sorted(kept))) if kept else None
+        return described(replace(entry, splices=tuple(sorted(kept)))) if kept else None
 
     def _skipped_if_endless(self, entry: TrackedFinding) -> TrackedFinding:
         if not entry.splices:
