@@ -132,6 +132,16 @@ def test_implement_runs_nothing_until_yes(serve, project, tmp_path):
     assert project.show("fixes", "src/m0.py").startswith(b'v0 = "ok"\nv1 = 1\n')
 
 
+def test_a_fixer_waits_for_yes_and_is_guarded_like_a_shell_command(serve, project, tmp_path):
+    host = serve(configure(project.with_values(), test=VERIFY).root)
+    fixers = [f"sed -i 's/v0 = 0/v0 = 7/' src/m0.py; touch {tmp_path}/ran"]
+    waiting = host.call("implement", fixers=fixers, dry_run=True)
+    assert {"purpose": "fix", "command": fixers[0]} in waiting["plan"]["commands"]
+    assert not (tmp_path / "ran").exists()
+    assert host.call("implement", fixers=fixers, yes=True)["counts"] == {"resolved": 1}
+    assert "Only a person" in host.error("implement", fixers=["wfm approve"], yes=True)["hint"]
+
+
 def test_implement_takes_the_uncommitted_work(serve, project):
     host = serve(configure(project.with_values(), test=VERIFY).root)
     project.commit()

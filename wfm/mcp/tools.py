@@ -18,6 +18,7 @@ import wfm
 from wfm.agents.policy import script_deny_reason
 from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
+from wfm.findings.fixers.discovery import NoToolsError
 from wfm.mcp import calls
 from wfm.mcp.calls import Document, run_in_thread
 from wfm.memory.score import PENALTIES, REWARDS
@@ -359,7 +360,13 @@ def _implement(
         if reason := script_deny_reason(command, str(cwd)):
             raise wfm.InputError(f"the fixer `{command}` is not allowed", reason)
     own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
-    report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
+    try:
+        report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
+    except NoToolsError as error:
+        error.hint = (
+            "give `sources`, `findings`, `fixers`, `uncommitted`, `from_branch` or `review`"
+        )
+        raise
     if report.outcome == "accepted":
         return calls.position_document(write_fixes(report, cwd=cwd, progress=progress))
     return calls.report_document(report)

@@ -57,6 +57,12 @@ def test_each_finding_is_a_step_and_a_failure_comes_back(project):
     assert wfm.revert("F1", cwd=project.root).verified
 
 
+def test_a_fixer_runs_when_the_plan_lands(project):
+    begin(project.with_values(), [prose(0)], fixer="sed -i 's/v2 = 2$/v2 = 22/' src/m0.py")
+    branch = submit(project, edit(0, 7)).results["branch"]
+    assert project.show(branch, "src/m0.py") == b"v0 = 7\nv1 = 1\nv2 = 22\nv3 = 3\n"
+
+
 def test_bad_answers_are_explained_and_bounded(project):
     begin(project.with_values(), [prose(0)])
     assert submit(project, {}).refusals

@@ -13,6 +13,10 @@ _OTHER_SOURCES = (
 )
 
 
+class NoToolsError(InputError):
+    """The project has no tool to take findings from."""
+
+
 @dataclass
 class ProjectTools:
     scanners: list[str] = field(default_factory=list)
@@ -51,12 +55,12 @@ def discover(repo: Repo, base: str, *, has_setup: bool) -> ProjectTools:
     if chosen.scanners or chosen.fixers:
         return chosen
     if found:
-        raise InputError(
+        raise NoToolsError(
             "no findings were given, and none of the project's linters and fixers is installed",
             f"install them, or pass --setup CMD; or {_OTHER_SOURCES}",
             detail="\n".join(chosen.warnings),
         )
-    raise InputError(
+    raise NoToolsError(
         "no findings were given, and the project configures no linter or fixer that wfm knows",
         _OTHER_SOURCES,
     )
