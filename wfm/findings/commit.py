@@ -103,6 +103,7 @@ class CommitSeries:
             lambda text: redact(mask(text)),
             absorbed=group.absorbed,
             is_untested=self._is_untested,
+            is_repeat=group.is_repeat,
         )
         made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:

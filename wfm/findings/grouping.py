@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import enum
 import graphlib
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +13,13 @@ from wfm.checks.syntax_errors import new_error
 from wfm.findings import dependencies
 from wfm.findings.arrangements import fixes_in, result_of
 from wfm.findings.contents import Contents
+from wfm.findings.edits.positions import LineIndex
 from wfm.findings.edits.splices import Splice, applied_ranges, by_path
 from wfm.findings.messages.kinds import group_name
 from wfm.findings.plan import Fix, Step, fixes_by_path, splices_of
 from wfm.findings.reorder import hold_back
+from wfm.git.diff import changed_lines
+from wfm.git.modes import mode_of
 from wfm.git.worktree import Overlay
 
 _Needs = dict[str, set[str]]
@@ -37,6 +41,8 @@ class CommitGroup:
     """The files that the group changes, with the changes of all earlier groups."""
     absorbed: Sequence[Fix] = ()
     """Other fixes that the group makes too, through the formatter or an edit that they share."""
+    is_repeat: bool = False
+    """Whether the order has put some fixes of its rule in an earlier group."""
 
     @property
     def all_fixes(self) -> list[Fix]:
@@ -89,7 +95,11 @@ def group_by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
 def _ordered_groups(steps: Sequence[Step], grouping: Grouping) -> Iterator[CommitGroup]:
     steps = [step for step in steps if step[1]]
     if grouping is Grouping.CATEGORY:
-        yield from _across_steps(steps)
+        seen = set()
+        for group in _across_steps(steps):
+            name = group_name(next(iter(group.fixes)))
+            yield replace(group, is_repeat=name in seen)
+            seen.add(name)
     elif grouping is Grouping.FINDING:
         yield from (group for step in steps for group in _within(step, _id))
     else:
@@ -103,7 +113,11 @@ def _ordered_groups(steps: Sequence[Step], grouping: Grouping) -> Iterator[Commi
 
 def _across_steps(steps: Sequence[Step]) -> Iterator[CommitGroup]:
     """Take out one group at a time, moving its fixes ahead of all that remain."""
-    needs = _needs(steps) if steps[1:] else {}
+    needs: _Needs = {}
+    if steps[1:]:
+        needs, steps = _needs(steps), list(map(_by_line, steps))
+        for fix, other in _rewrites(steps):
+            needs.setdefault(_id(fix), set()).add(_id(other))
     names = {_id(fix): group_name(fix) for fix in fixes_in(steps)}
     while steps[1:]:
         members = _next_group(steps, needs, names)
@@ -161,15 +175,43 @@ def _ready(ids: set[str], needs: _Needs, left: set[str]) -> set[str]:
 
 
 def _needs(steps: Sequence[Step]) -> _Needs:
-    """A fix follows its blockers, and the earlier steps' fixes whose text or names it uses."""
+    """A fix follows its blockers, and the earlier steps' fixes whose names it uses or frees."""
     step_of = {fix: number for number, (_, fixes) in enumerate(steps) for fix in fixes}
     needs: _Needs = defaultdict(set)
     for fix, others in dependencies.needs(steps).items():
         earlier = (o for o in others if step_of[o] < step_of[fix] or fix.blockers & {*o.ids})
         needs[_id(fix)].update(map(_id, earlier))
-    for fix, other in _rewrites(steps):
-        needs[_id(fix)].add(_id(other))
     return needs
+
+
+def _by_line(step: Step) -> Step:
+    """The same step, less the lines that a splice writes back unchanged.
+
+    An import sorter replaces a whole block, which would tie it to every fix inside.
+    """
+    before, parts = step[0], dict[Splice, Sequence[Splice]]()
+    for path, ordered in by_path(splices_of(step[1])):
+        own = {splice: _changed_parts(splice, before[path] or b"") for splice in ordered}
+        narrow = [part for each in own.values() for part in each]
+        if all(a.end < b.start or a.start < a.end < b.end for a, b in itertools.pairwise(narrow)):
+            parts |= own
+    narrowed = (tuple(part for s in fix.splices for part in parts.get(s, [s])) for fix in step[1])
+    return before, [replace(fix, splices=own) for fix, own in zip(step[1], narrowed, strict=True)]
+
+
+def _changed_parts(splice: Splice, data: bytes) -> list[Splice]:
+    old, new = LineIndex(data[splice.start : splice.end]), LineIndex(splice.new or b"")
+    if min(len(old), len(new)) < 2 or mode_of(splice.new):
+        return [splice]
+    return [
+        Splice(
+            splice.path,
+            splice.start + old.start(removed.start),
+            splice.start + old.start(removed.stop),
+            new.text(added.start, added.stop),
+        )
+        for removed, added in changed_lines(old.data, new.data)
+    ] or [splice]
 
 
 def _rewrites(steps: Sequence[Step]) -> Iterator[tuple[Fix, Fix]]:

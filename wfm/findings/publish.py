@@ -20,6 +20,7 @@ from wfm.findings.messages.compose import Composer
 from wfm.findings.messages.convention import read_convention
 from wfm.findings.passes import Pass, PassRunner
 from wfm.findings.plan import Fix, Step, findings_of
+from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, Report
 from wfm.findings.review import review_for
 from wfm.findings.run import ImplementRun
@@ -56,7 +57,8 @@ class Committed:
 def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
     formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
-    composer = Composer(run.id, read_convention(run.base.repo, run.base.base))
+    secrets = RecordRedactor(run.base, run.tracker).unusual_literals()
+    composer = Composer(run.id, read_convention(run.base.repo, run.base.base), secrets=secrets.mask)
     while runner.landed:
         formatted = formatter.formatted(runner.passes[-1].after)
         if undone := undone_fixes(runner.passes, formatted, "the project's formatter"):

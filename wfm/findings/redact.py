@@ -68,10 +68,13 @@ class RecordRedactor:
             self._commands[command] = masker(values if owners else long)(command)
         return self._commands[command]
 
-    def report(self, report: Report, redact: Redactor) -> Report:
+    def unusual_literals(self) -> KnownValues:
+        """What any finding's fix removes and no sentence would have, such as a key."""
         everything = self._literals_of_all(self._tracker)
-        mask_all = masker(everything)
-        unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
+        return KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
+
+    def report(self, report: Report, redact: Redactor) -> Report:
+        mask_all, unusual = masker(self._literals_of_all(self._tracker)), self.unusual_literals()
 
         def masked_name(name: str) -> str:
             return mask_test_name(redact(mask_all(name)), redact)

@@ -22,7 +22,7 @@ from wfm.findings.model import Finding
 from wfm.findings.plan import Fix, findings_of
 from wfm.findings.review import Review
 from wfm.forges.text import in_commit
-from wfm.redaction.redact import MASK
+from wfm.redaction.redact import MASK, KnownValues, mentions_secret, random_words
 from wfm.text import count, format_location, join_first, one_line
 
 _MAX_TITLE, _MAX_DESCRIPTION = 300, 700
@@ -50,6 +50,8 @@ class Composer:
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
     """By finding id. It is empty if nothing was verified."""
     reviews: Mapping[str, Review | None] = field(default_factory=dict)
+    secrets: Callable[[str], str] = str
+    """Masks what other findings show to be secret."""
 
     def for_fixes(
         self,
@@ -58,13 +60,17 @@ class Composer:
         *,
         absorbed: Sequence[Fix] = (),
         is_untested: bool = False,
+        is_repeat: bool = False,
     ) -> str:
         """`fixes` have the contents before each. The formatter has made the `absorbed` ones.
 
-        `mask` hides secrets, and the removed literals that a finding may quote.
+        `mask` hides secrets, and the removed literals that a finding may quote. `is_repeat` is
+        whether an earlier commit has fixes of the same rule.
         """
         paths = {path for fix in fixes for path in fix.paths}
-        clean = functools.cache(lambda text: _defuse(_without_machine_paths(mask(text), paths)))
+        clean = functools.cache(
+            lambda text: _defuse(_without_machine_paths(self.secrets(mask(text)), paths))
+        )
         findings = [_cleaned(fix.findings[0], clean) for fix in fixes]
         edits = replacements_of(list(fixes), fixes)
         levels = Counter(self.evidence.get(finding.id) for finding in findings)
@@ -72,7 +78,9 @@ class Composer:
         if None in levels:
             is_equivalent = not edits.changes_words
         kind = kind_of(list(fixes), is_equivalent=is_equivalent, changes_words=edits.changes_words)
-        texts = map(clean, summaries(findings, paths, edits))
+        texts = (clean(text) for text in summaries(findings, paths, edits))
+        if is_repeat:
+            texts = (re.sub(r"( \([^()]+\))?$", r" again\1", text, count=1) for text in texts)
         subject = self._subject(kind, paths, texts, " (untested)" * is_untested)
         everything = [_cleaned(finding, clean) for finding in findings_of(fixes)]
         body = [
@@ -155,10 +163,6 @@ class Composer:
     ) -> Iterator[str]:
         if findings[0].is_own:
             return
-        if all(finding.fix_message for finding in findings):
-            said = list(dict.fromkeys(finding.fix_message for finding in findings))
-            yield self._list(said, _MAX_ITEMS) if said[1:] else ""
-            return
         lines = [
             clean(f"`{old}` -> `{new}`") + f" ({times:,} times)" * (times > 1)
             for (old, new), times in edits.pairs.most_common()
@@ -203,6 +207,11 @@ def _cleaned(finding: Finding, clean: Callable[[str], str]) -> Finding:
     texts = finding.model_dump(include={"title", "description", "source_workflow"})
     texts |= {"fix_message": finding.fix_message, "rule_name": finding.rule_name}
     texts["description"] = _prose(finding.description)
+    if mentions_secret(f"{finding.title} {texts['description']}"):
+        # A reviewer may quote a secret that this fix leaves in place.
+        texts["description"] = KnownValues(words=random_words(texts["description"])).mask(
+            texts["description"]
+        )
     cleaned = {key: clean(text.replace(finding.category, rule)) for key, text in texts.items()}
     cleaned["title"] = one_line(cleaned["title"], _MAX_TITLE)
     return finding.model_copy(update=cleaned)

@@ -51,6 +51,11 @@ def has_rule(finding: Finding) -> bool:
     return bool(finding.is_hunk or finding.region or is_code)
 
 
+def is_plain_change(finding: Finding) -> bool:
+    """Whether it is a part of a diff that names no tool, and so says nothing of its purpose."""
+    return finding.is_hunk and (finding.is_own or finding.category == "patch")
+
+
 def group_name(fix: Fix) -> tuple[str, Kind | None]:
     """Fixes of one name share a commit. A reviewer's category may mix fixes and tidying."""
     finding = fix.findings[0]
@@ -82,7 +87,7 @@ def kind_of(fixes: Sequence[Fix], *, is_equivalent: bool, changes_words: bool) -
 
 def _by_words(finding: Finding) -> Kind:
     category = _words(finding.category)
-    if finding.is_own:
+    if is_plain_change(finding):
         return Kind.CHORE
     if not has_rule(finding):
         return _of_review(category, _words(finding.title))

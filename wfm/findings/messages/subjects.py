@@ -4,26 +4,29 @@ A tool's own words are used where they read as an instruction: the fix's message
 title, or the rule's name. Failing that, the edits themselves are described.
 """
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from wfm.findings.messages.kinds import has_rule, short_rule
+from wfm.findings.messages.kinds import has_rule, is_plain_change, short_rule
 from wfm.findings.messages.replacements import Replacements
 from wfm.findings.model import Finding, rank
 from wfm.text import count
 
 _VERBS = frozenset(
-    """add adjust allow annotate apply avoid await bump call capitalize catch change check clarify
-    clean close collapse combine compare convert correct create declare dedent define delete
-    disable document downgrade drop enable enclose enforce ensure escape expand extract fix flatten
-    format guard handle hoist implement include indent initialize inline insert introduce invert
-    iterate join keep limit lower make mark merge migrate modernize move normalize omit organize
-    parenthesize pass pin prefer prefix prevent put raise read reduce refactor reformat reject
-    remove rename reorder replace require restore retry return reuse revert rewrite sanitize set
-    simplify skip sort specify split stop strip swap switch trim unpack unwrap update upgrade use
-    validate verify wrap write""".split()  # noqa: SIM905
+    """
+    add adjust allow annotate apply assign avoid await bump call capitalize catch change check
+    clarify clean close collapse combine compare convert correct create declare dedent define
+    delete disable document downgrade drop enable enclose enforce ensure escape expand extract fix
+    flatten format guard handle hoist implement include indent initialize inline insert introduce
+    invert iterate join keep limit lower make mark merge migrate modernize move normalize omit
+    organize parenthesize pass pin prefer prefix prevent put raise read reduce refactor reformat
+    reject remove rename reorder replace require restore retry return reuse revert rewrite
+    sanitize set simplify skip sort specify split stop strip swap switch trim unpack unwrap update
+    upgrade use validate verify wrap write
+    """.split()  # noqa: SIM905
 )
 _STATEMENT = re.compile(
     r"\b(?:is|are|was|has|have|can|cannot|could|may|might|should|must|will|does|do|never"
@@ -32,12 +35,14 @@ _STATEMENT = re.compile(
 _ADVICE = re.compile(r"(?i)\A(?:please|try to|you (?:should|can)|consider(?= (\w+)ing\b)) ")
 _SURPLUS = re.compile(r"(?:unneeded|unnecessary|unused|redundant|useless|needless|extra|dead) ")
 _CODE = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'(?!\w)|"[^"]*\"""")
-_AFTER_NOUN = re.compile(rf"(?P<word>\b[a-z]+):? (?P<code>{_CODE.pattern})(?= instead| from|$)")
+_AFTER_NOUN = re.compile(
+    rf"(?P<word>\b[a-z]+):? (?P<code>{_CODE.pattern})(?= instead| from| into|$)"
+)
 _NO_NOUN = re.compile(
     r"an?|the|of|to|in|on|by|as|or|and|for|from|into|with|over|than|\w+(?:ing|ed)"
 )
 _DANGLING = re.compile(r"\b(?:with|to|it|this|these|them|by|instead of)$|^\w+ (?:it|this|them)\b")
-_WITHOUT_OBJECT = re.compile(r"\w+ (?:with|to|as|by|into) ")
+_WITHOUT_OBJECT = re.compile(r"\w+ (?:with|to|as|by|into) [^;]*$")
 _MAX_VARIANTS = 3
 _MAX_SNIPPET = 24
 
@@ -59,6 +64,9 @@ def summaries(
         texts = list(_of_rule(findings, edits))
         for text in texts:
             is_named = _name_words(rule) in text.lower() and " " in _name_words(rule)
+            is_terse = text.count(" ") < 2 and text.split()[-1] not in first.rule_name
+            if is_terse and first.rule_name not in ("", rule):
+                yield f"{text} ({rule} {first.rule_name})"
             yield from [text] if is_named else (f"{text} ({name})" for name in _labels(rule))
         yield from texts
         yield from (f"apply the {name} rule" for name in _labels(rule))
@@ -71,8 +79,9 @@ def _labels(rule: str) -> list[str]:
 
 def _of_rule(findings: Sequence[Finding], edits: Replacements) -> Iterator[str]:
     """Wordings that hold for all the fixes come before those that name only the commonest."""
-    messages = [_instruction(finding.fix_message) for finding in findings]
-    titles = [_instruction(finding.title) for finding in findings]
+    instruction = functools.cache(_instruction)
+    messages = [instruction(finding.fix_message) for finding in findings]
+    titles = [instruction(finding.title) for finding in findings]
     vague = [text if text and _WITHOUT_OBJECT.match(text) else None for text in messages]
     messages = [None if weak else text for text, weak in zip(messages, vague, strict=True)]
     name = _name_words(findings[0].rule_name or short_rule(findings[0]))
@@ -85,6 +94,10 @@ def _of_rule(findings: Sequence[Finding], edits: Replacements) -> Iterator[str]:
         if ranked := Counter(filter(None, texts)).most_common(2):
             yield ranked[0][0] + ", etc." * (ranked[0][1] < len(texts))
     if " " in name:
+        for verb, _, rest in (text.partition(" ") for text in _in_common(vague)):
+            yield f"{verb} {name} {rest}"
+        if len(verbs := {(text or "").partition(" ")[0] for text in vague}) == 1 and all(verbs):
+            yield f"{min(verbs)} {name}"
         yield f"{'replace' if name.startswith('manual ') else 'clean up'} {name}"
     if len({finding.title for finding in findings}) == 1:
         yield _problem(findings[0].title)
@@ -96,13 +109,11 @@ def _of_hunks(
 ) -> Iterator[str]:
     """A fixer's category is its name. A plain diff has none."""
     first, where = findings[0], _where(paths)
-    tool = "" if first.is_own or first.category == "patch" else short_rule(first)
+    tool = "" if is_plain_change(first) else short_rule(first)
     by = f" ({tool})" if tool else ""
-    if all(finding.fix_message for finding in findings):
-        yield from _joined([finding.fix_message for finding in findings])
-    if first.is_own:
-        yield from _in_common([finding.title for finding in findings])
-        yield f"change {where}"
+    titles = [_instruction(title) for title in dict.fromkeys(f.title for f in findings)]
+    if all(titles):  # Such as those that rename a file or raise a pin.
+        yield from _joined(list(filter(None, titles)))
     if edits.is_spelling:
         yield f"correct {'a typo' if edits.pairs.total() == 1 else 'typos'} in {where}{by}"
     if not edits.changes_words:
@@ -117,6 +128,11 @@ def _of_titles(findings: Sequence[Finding], paths: Collection[str]) -> Iterator[
     by_severity = sorted(findings, key=lambda finding: rank(finding.severity))
     titles = list(dict.fromkeys(finding.title for finding in by_severity))
     texts = [_instruction(title) or _problem(title) for title in titles]
+    # A comment in a review is part of a conversation, and seldom names a problem.
+    if all(finding.thread for finding in findings):
+        if len(texts) <= _MAX_VARIANTS and all(map(_instruction, titles)):
+            yield "; ".join(texts)
+        yield f"address {count(len(findings), 'review comment')} on {_where(paths)}"
     if len(texts) == 1:
         yield texts[0]
         # The body has the rest.
@@ -192,10 +208,12 @@ def _noun_only(found: re.Match[str], longer_than: int = 0) -> str:
 def _instruction(text: str) -> str | None:
     """The first clause that tells what to do, or that calls something surplus or missing."""
     hidden = _CODE.sub(lambda code: "_" * len(code[0]), text)
-    for clause in re.finditer(r"(?:^|(?<=[.;:,!] ))(?=(.+?)(?:[.;!](?: |$)|$))", hidden):
+    for clause in re.finditer(r"(?:^|(?<=[.;:,!] ))(?=(.+?)(?:[.!](?: |$)|$))", hidden):
         said = _lower(_without_advice(text[clause.start(1) : clause.end(1)]))
         bare = _CODE.sub("_", said)
-        if _STATEMENT.search(re.split(r"[,:] | (?:that|which|when|if|as|since) ", bare)[0]):
+        if "?" in bare or _STATEMENT.search(
+            re.split(r"[,:] | (?:that|which|when|if|as|since) ", bare)[0]
+        ):
             continue
         if _SURPLUS.match(said) or said.startswith("missing "):
             said = f"{'add' if said.startswith('missing ') else 'remove'} {said}"
