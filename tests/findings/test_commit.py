@@ -68,3 +68,25 @@ def test_a_reports_words_cannot_forge_a_trailer(project):
     keys = project.git("show", "-s", "--format=%(trailers:keyonly)", report.branch).split()
     assert keys == ["Wfm-Finding", "Wfm-Run"]
     assert "\x1b" not in project.git("show", report.branch)
+
+
+def test_a_rule_has_one_commit_across_passes_after_the_fixes_that_it_needs(project):
+    code = "import os\nfrom typing import List\n\n\ndef f(x: List[int]): ...\n"
+    project.commit({"m.py": code})
+    scan = "ruff check --isolated --target-version py311 --select F401,UP006 --output-format json"
+    report = project.implement([], scan=scan, verify=(), no_verify=True)
+    assert [commit.subject for commit in report.commits] == [
+        "refactor: use `list` instead of `List` for type annotation (UP006)",
+        "refactor: remove unused imports (F401)",
+    ]
+    assert "import os\nfrom typing" in project.git("show", f"{report.commits[0].id}:m.py")
+
+
+def test_a_change_of_behaviour_is_apart_from_the_tidying_in_its_category(project):
+    titles = ["Unused variable", "Crash on empty input", "Rename v2"]
+    findings = [change(n, category="quality", title=title) for n, title in enumerate(titles)]
+    commits = project.with_values().implement(findings).commits
+    assert {commit.subject: commit.findings for commit in commits} == {
+        "refactor: remove unused variable; rename v2": ["F0", "F2"],
+        "fix: crash on empty input": ["F1"],
+    }

@@ -78,7 +78,7 @@ class Composer:
         if None in levels:
             is_equivalent = not edits.changes_words
         kind = kind_of(list(fixes), is_equivalent=is_equivalent, changes_words=edits.changes_words)
-        texts = (clean(text) for text in summaries(findings, paths, edits))
+        texts = (clean(text) for text in summaries(findings, paths, edits, kind))
         if is_repeat:
             texts = (re.sub(r"( \([^()]+\))?$", r" again\1", text, count=1) for text in texts)
         subject = self._subject(kind, paths, texts, " (untested)" * is_untested)
@@ -154,6 +154,7 @@ class Composer:
     def _of_rule(self, findings: Sequence[Finding]) -> Iterator[str]:
         first = findings[0]
         titles = [title for title, _ in Counter(f.title for f in findings).most_common()]
+        titles.sort(key=lambda title: MASK in title)
         rule = short_rule(first) + (f" ({first.rule_name})" if first.rule_name else "")
         said = f"Reported by {first.source_workflow or 'the report'} as {rule}:"
         yield f"{self._wrap(said)}\n{self._list(titles, _MAX_EXAMPLES)}"
@@ -177,8 +178,9 @@ class Composer:
         for review in Review:
             marked = [f for f in findings if self.reviews.get(f.id) is review]
             places = join_first(list(dict.fromkeys(map(format_location, marked))), _MAX_PLACES)
-            if marked:
-                where = "." if len(marked) == len(findings) else f": {places}"
+            is_all = len(marked) == len(findings)
+            if marked and not (is_all and review is Review.LOADED):  # The evidence says as much.
+                where = "." if is_all else f": {places}"
                 yield self._wrap(f"Needs review, as {review.explanation}{where}")
 
     def _list(self, items: Sequence[str], limit: int) -> str:

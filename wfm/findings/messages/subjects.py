@@ -10,60 +10,43 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
+from wfm.findings.messages.convention import Kind
 from wfm.findings.messages.kinds import has_rule, is_plain_change, short_rule
 from wfm.findings.messages.replacements import Replacements
+from wfm.findings.messages.wording import (
+    MAX_SNIPPET,
+    MAX_VARIANTS,
+    for_problem,
+    in_common,
+    instruction,
+    is_sentence,
+    lacks_object,
+    name_words,
+)
 from wfm.findings.model import Finding, rank
 from wfm.text import count
 
-_VERBS = frozenset(
-    """
-    add adjust allow annotate apply assign avoid await bump call capitalize catch change check
-    clarify clean close collapse combine compare convert correct create declare dedent define
-    delete disable document downgrade drop enable enclose enforce ensure escape expand extract fix
-    flatten format guard handle hoist implement include indent initialize inline insert introduce
-    invert iterate join keep limit lower make mark merge migrate modernize move normalize omit
-    organize parenthesize pass pin prefer prefix prevent put raise read reduce refactor reformat
-    reject remove rename reorder replace require restore retry return reuse revert rewrite
-    sanitize set simplify skip sort specify split stop strip swap switch trim unpack unwrap update
-    upgrade use validate verify wrap write
-    """.split()  # noqa: SIM905
-)
-_STATEMENT = re.compile(
-    r"\b(?:is|are|was|has|have|can|cannot|could|may|might|should|must|will|does|do|never"
-    r"|\w+n't|returns|raises|fails|crashes|leaks|ignores|uses|lacks|drops|accepts|allows)\b"
-)
-_ADVICE = re.compile(r"(?i)\A(?:please|try to|you (?:should|can)|consider(?= (\w+)ing\b)) ")
-_SURPLUS = re.compile(r"(?:unneeded|unnecessary|unused|redundant|useless|needless|extra|dead) ")
-_CODE = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'(?!\w)|"[^"]*\"""")
-_AFTER_NOUN = re.compile(
-    rf"(?P<word>\b[a-z]+):? (?P<code>{_CODE.pattern})(?= instead| from| into|$)"
-)
-_NO_NOUN = re.compile(
-    r"an?|the|of|to|in|on|by|as|or|and|for|from|into|with|over|than|\w+(?:ing|ed)"
-)
-_DANGLING = re.compile(r"\b(?:with|to|it|this|these|them|by|instead of)$|^\w+ (?:it|this|them)\b")
-_WITHOUT_OBJECT = re.compile(r"\w+ (?:with|to|as|by|into) [^;]*$")
-_MAX_VARIANTS = 3
-_MAX_SNIPPET = 24
+_VERBS = {Kind.REFACTOR: "clean up", Kind.STYLE: "clean up", Kind.FEATURE: "address"}
+"""What to do about a problem, if not to fix it."""
 
 
 def summaries(
-    findings: Sequence[Finding], paths: Collection[str], edits: Replacements
+    findings: Sequence[Finding], paths: Collection[str], edits: Replacements, kind: Kind
 ) -> Iterator[str]:
     """Texts for a subject, best first. The caller takes the first that fits."""
-    first = findings[0]
+    first, verb = findings[0], _VERBS.get(kind, "fix")
     rules = Counter(short_rule(finding) for finding in findings if has_rule(finding))
     if not rules:
-        yield from _of_titles(findings, paths)
+        yield from _of_titles(findings, paths, verb)
     elif len({finding.category for finding in findings}) > 1:
         yield from _of_several_rules(findings, list(rules), paths)
     elif first.is_hunk:
         yield from _of_hunks(findings, paths, edits)
     else:
         rule = short_rule(first)
-        texts = list(_of_rule(findings, edits))
+        texts = list(_of_rule(findings, edits, verb))
         for text in texts:
-            is_named = _name_words(rule) in text.lower() and " " in _name_words(rule)
+            is_named = name_words(rule) in text.lower() and " " in name_words(rule)
             is_terse = text.count(" ") < 2 and text.split()[-1] not in first.rule_name
             if is_terse and first.rule_name not in ("", rule):
                 yield f"{text} ({rule} {first.rule_name})"
@@ -77,31 +60,31 @@ def _labels(rule: str) -> list[str]:
     return list(dict.fromkeys([rule, rule.rpartition("/")[2]]))
 
 
-def _of_rule(findings: Sequence[Finding], edits: Replacements) -> Iterator[str]:
+def _of_rule(findings: Sequence[Finding], edits: Replacements, verb: str) -> Iterator[str]:
     """Wordings that hold for all the fixes come before those that name only the commonest."""
-    instruction = functools.cache(_instruction)
-    messages = [instruction(finding.fix_message) for finding in findings]
-    titles = [instruction(finding.title) for finding in findings]
-    vague = [text if text and _WITHOUT_OBJECT.match(text) else None for text in messages]
+    first, cached = findings[0], functools.cache(instruction)
+    messages = [cached(finding.fix_message) for finding in findings]
+    titles = [cached(finding.title) for finding in findings]
+    vague = [text if text and lacks_object(text) else None for text in messages]
     messages = [None if weak else text for text, weak in zip(messages, vague, strict=True)]
-    name = _name_words(findings[0].rule_name or short_rule(findings[0]))
-    yield from _in_common(messages)
-    yield from _in_common(titles)
+    name = name_words(first.rule_name or short_rule(first))
+    yield from in_common(messages)
+    yield from in_common(titles)
     yield from _of_one_edit(edits)
-    if named := _instruction(re.sub(r"^no ", "avoid ", name)):
+    if named := instruction(re.sub(r"^no ", "avoid ", name)):
         yield named
     for texts in (messages, titles):
         if ranked := Counter(filter(None, texts)).most_common(2):
-            yield ranked[0][0] + ", etc." * (ranked[0][1] < len(texts))
-    if " " in name:
-        for verb, _, rest in (text.partition(" ") for text in _in_common(vague)):
-            yield f"{verb} {name} {rest}"
+            yield ranked[0][0] + ", etc." * bool(ranked[1:])
+    # A rule with a code is named after what it finds, which a vague message then refers to.
+    if is_noun := " " in name and bool(first.rule_name):
+        yield from (text.replace(" ", f" {name} ", 1) for text in in_common(vague))
         if len(verbs := {(text or "").partition(" ")[0] for text in vague}) == 1 and all(verbs):
             yield f"{min(verbs)} {name}"
-        yield f"{'replace' if name.startswith('manual ') else 'clean up'} {name}"
-    if len({finding.title for finding in findings}) == 1:
-        yield _problem(findings[0].title)
-    yield from _in_common(vague)
+    if len({finding.title for finding in findings}) == 1 and not is_sentence(first.title):
+        yield for_problem(first.title, verb)
+    if is_noun:
+        yield f"{verb} {name}"
 
 
 def _of_hunks(
@@ -111,7 +94,7 @@ def _of_hunks(
     first, where = findings[0], _where(paths)
     tool = "" if is_plain_change(first) else short_rule(first)
     by = f" ({tool})" if tool else ""
-    titles = [_instruction(title) for title in dict.fromkeys(f.title for f in findings)]
+    titles = [instruction(title) for title in dict.fromkeys(f.title for f in findings)]
     if all(titles):  # Such as those that rename a file or raise a pin.
         yield from _joined(list(filter(None, titles)))
     if edits.is_spelling:
@@ -119,18 +102,18 @@ def _of_hunks(
     if not edits.changes_words:
         yield f"reformat {where}" + (f" with {tool}" if tool else "")
     yield from (text + (by or f" in {where}") for text in _of_one_edit(edits))
-    if tool and (named := _instruction(_name_words(tool))):
+    if tool and (named := instruction(name_words(tool))):
         yield f"{named} in {where}"
     yield from [f"apply {tool} to {where}", f"apply {tool}"] if tool else [f"update {where}"]
 
 
-def _of_titles(findings: Sequence[Finding], paths: Collection[str]) -> Iterator[str]:
+def _of_titles(findings: Sequence[Finding], paths: Collection[str], verb: str) -> Iterator[str]:
     by_severity = sorted(findings, key=lambda finding: rank(finding.severity))
     titles = list(dict.fromkeys(finding.title for finding in by_severity))
-    texts = [_instruction(title) or _problem(title) for title in titles]
+    texts = [instruction(title) or for_problem(title, verb) for title in titles]
     # A comment in a review is part of a conversation, and seldom names a problem.
     if all(finding.thread for finding in findings):
-        if len(texts) <= _MAX_VARIANTS and all(map(_instruction, titles)):
+        if len(texts) <= MAX_VARIANTS and all(map(instruction, titles)):
             yield "; ".join(texts)
         yield f"address {count(len(findings), 'review comment')} on {_where(paths)}"
     if len(texts) == 1:
@@ -138,7 +121,7 @@ def _of_titles(findings: Sequence[Finding], paths: Collection[str]) -> Iterator[
         # The body has the rest.
         yield re.split(r"[,;:] | [-\u2013\u2014] | \(| (?:so|which|because|when) ", texts[0])[0]
     yield from _joined(texts)
-    categories = {_name_words(finding.category) for finding in findings} - {"other"}
+    categories = {name_words(finding.category) for finding in findings} - {"other"}
     what = f"{min(categories)} issue" if len(categories) == 1 else "issue"
     yield f"address {count(len(findings), what)} in {_where(paths)}"
     yield f"address {count(len(findings), 'issue')}"
@@ -155,7 +138,7 @@ def _of_several_rules(
 
 def _joined(texts: Sequence[str]) -> Iterator[str]:
     distinct = list(dict.fromkeys(texts))
-    if len(distinct) <= _MAX_VARIANTS:
+    if len(distinct) <= MAX_VARIANTS:
         yield "; ".join(distinct)
     if distinct[1:]:
         yield f"{distinct[0]}, and {len(distinct) - 1:,} more"
@@ -175,82 +158,7 @@ def _of_one_edit(edits: Replacements) -> Iterator[str]:
 
 def is_quotable(code: str) -> bool:
     """Whether it is short, and has no string or number, which might be a secret."""
-    return len(code) <= _MAX_SNIPPET and not re.search(r"""["'`]|\d{3}""", code)
-
-
-def _in_common(texts: Sequence[str | None]) -> Iterator[str]:
-    """What all the texts say, if they differ only in the code that they quote."""
-    distinct = [text for text, _ in Counter(texts).most_common() if text]
-    if not all(texts):
-        return
-    if len(distinct) == 1:
-        yield distinct[0]
-    bare = {_AFTER_NOUN.sub(_noun_only, text) for text in distinct}
-    if len(bare) == 1 and _is_whole(text := min(bare)) and not _CODE.search(text):
-        is_plural = len(texts) > 1 and re.fullmatch(rf"\w+ {_SURPLUS.pattern}\w+[^sy]", text)
-        yield text + "s" * bool(is_plural)
-    if len({_CODE.sub("`", text) for text in distinct}) == 1 and len(distinct) <= _MAX_VARIANTS:
-        slots = zip(*(_CODE.findall(text) for text in distinct), strict=True)
-        yield _CODE.sub(lambda _: "/".join(dict.fromkeys(next(slots))), distinct[0])
-
-    short = {_AFTER_NOUN.sub(lambda it: _noun_only(it, _MAX_SNIPPET), text) for text in distinct}
-    if len(short) == 1:
-        yield min(short)
-
-
-def _noun_only(found: re.Match[str], longer_than: int = 0) -> str:
-    """Drop the code from "import `os`", where the word before it says what it is."""
-    word = found["word"]
-    is_noun = word not in _VERBS and not _NO_NOUN.fullmatch(word) and not _SURPLUS.match(f"{word} ")
-    return word if is_noun and len(found["code"]) > longer_than else found[0]
-
-
-def _instruction(text: str) -> str | None:
-    """The first clause that tells what to do, or that calls something surplus or missing."""
-    hidden = _CODE.sub(lambda code: "_" * len(code[0]), text)
-    for clause in re.finditer(r"(?:^|(?<=[.;:,!] ))(?=(.+?)(?:[.!](?: |$)|$))", hidden):
-        said = _lower(_without_advice(text[clause.start(1) : clause.end(1)]))
-        bare = _CODE.sub("_", said)
-        if "?" in bare or _STATEMENT.search(
-            re.split(r"[,:] | (?:that|which|when|if|as|since) ", bare)[0]
-        ):
-            continue
-        if _SURPLUS.match(said) or said.startswith("missing "):
-            said = f"{'add' if said.startswith('missing ') else 'remove'} {said}"
-        if said.partition(" ")[0] in _VERBS and _is_whole(said):
-            return said.removesuffix(" instead").removesuffix(" here")
-    return None
-
-
-def _without_advice(text: str) -> str:
-    """ "Consider using x" and "please use x" both become "use x"."""
-    if not (found := _ADVICE.match(text)):
-        return text
-    rest = text[found.end() :]
-    if stem := found[1]:
-        verb = next((verb for verb in (stem, f"{stem}e", stem[:-1]) if verb in _VERBS), None)
-        return verb + rest[len(stem) + 3 :] if verb else text
-    return rest
-
-
-def _is_whole(text: str) -> bool:
-    return " " in text and not _DANGLING.search(text)
-
-
-def _problem(title: str) -> str:
-    """An instruction from a title that names a problem."""
-    text = _lower(title.rstrip("."))
-    return f'fix "{text}"' if _STATEMENT.search(_CODE.sub("_", text)) else f"fix {text}"
-
-
-def _lower(text: str) -> str:
-    """Lower the first letter, unless the first word is an acronym or a name from the code."""
-    return text[0].lower() + text[1:] if re.match(r"[A-Z][a-z-]*(?![\w.(])", text) else text
-
-
-def _name_words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition("/")[2])
-    return " ".join(re.split(r"[-_\s]+", spaced)).lower()
+    return len(code) <= MAX_SNIPPET and not re.search(r"""["'`]|\d{3}""", code)
 
 
 def _where(paths: Collection[str]) -> str:
