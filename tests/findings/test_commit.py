@@ -74,7 +74,7 @@ def test_a_rule_has_one_commit_across_passes_after_the_fixes_that_it_needs(proje
     code = "import os\nfrom typing import List\n\n\ndef f(x: List[int]): ...\n"
     project.commit({"m.py": code})
     scan = "ruff check --isolated --target-version py311 --select F401,UP006 --output-format json"
-    report = project.implement([], scan=scan, verify=(), no_verify=True)
+    report = project.apply(scan=scan)
     assert [commit.subject for commit in report.commits] == [
         "refactor: use `list` instead of `List` for type annotation (UP006)",
         "refactor: remove unused imports (F401)",

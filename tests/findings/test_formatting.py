@@ -53,14 +53,14 @@ def test_each_commit_is_formatted_and_untouched_lines_stay(picker):
         rewrite(category="a"),
         rewrite("y = 'a'", "y = 'b'", id="F2", category="b"),
     ]
-    first, second = picker.implement(findings, verify=(), no_verify=True).commits
+    first, second = picker.apply(findings).commits
     assert text(picker, first.id) == untidy + FORMATTED
     assert text(picker, second.id) == 'x = [1,2]\ny = "b"\n' + FORMATTED
 
 
 def test_a_line_keeps_the_indentation_of_an_unformatted_block(picker):
     picker.commit({"m.py": "if x:\n  if y:\n    a = 1\n    b = 2\n  c = 3\n"})
-    report = picker.implement([rewrite("c = 3", "c = 4")], verify=(), no_verify=True)
+    report = picker.apply([rewrite("c = 3", "c = 4")])
     assert text(picker, report.branch) == "if x:\n  if y:\n    a = 1\n    b = 2\n  c = 4\n"
 
 
@@ -70,7 +70,7 @@ def test_a_line_keeps_the_indentation_of_an_unformatted_block(picker):
 )
 def test_without_a_working_formatter_the_fixes_land_as_they_are(picker, setting, warning):
     picker.commit({"specs/meta/wfm.yaml": f"formatter: {setting}\n"})
-    report = picker.implement([rewrite()], verify=(), no_verify=True)
+    report = picker.apply([rewrite()])
     assert LONG in text(picker, report.branch)
     assert [warning in each for each in report.warnings] == [True] * bool(warning)
 
@@ -84,7 +84,7 @@ def test_formatting_that_breaks_a_check_is_left_out(picker):
 
 def test_a_fix_that_the_formatter_undoes_is_rolled_back(picker):
     findings = [rewrite(), rewrite("return 1", "return  1", id="F2")]
-    report = picker.implement(findings, verify=(), no_verify=True)
+    report = picker.apply(findings)
     assert {f.id: f.reason for f in report.findings}["F2"] == "the project's formatter undid it"
     assert text(picker, report.branch) == FORMATTED
 
@@ -95,7 +95,7 @@ def test_one_run_formats_all_files(project, tmp_path):
     setting = f"formatter: echo >>{log}; ruff format --no-cache {{files}}\n"
     project.commit({**files, "specs/meta/wfm.yaml": setting})
     findings = [rewrite("1", "[1,2]", id=path, file_path=path, category=path) for path in files]
-    report = project.implement(findings, verify=(), no_verify=True)
+    report = project.apply(findings)
     assert project.git("grep", "-c", "1, 2", report.branch, "--", "*.py").count("\n") == 5
     assert log.read_text().count("\n") == 2
 

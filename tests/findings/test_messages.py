@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import wfm
 from wfm.checks.evidence import Evidence
 from wfm.findings.edits.positions import BYTES, Offsets
 from wfm.findings.edits.splices import Splice
@@ -77,7 +78,7 @@ def subject(*fixes, **options):
             "refactor: replace `==` with `===` (eqeqeq)",
         ),
         (
-            [lint("tmp.x1.rules.sql-injection", "Tainted query", confidence="MEDIUM")],
+            [lint("tmp.x1.rules.sql-injection", "Tainted query", confidence="MEDIUM", new="1234")],
             "fix: tainted query (sql-injection)",
         ),
         ([lint("yoda", "It should not be so", new="1234")], "refactor: apply the yoda rule"),
@@ -89,7 +90,7 @@ def subject(*fixes, **options):
         ([fix("SQL injection in login")], "fix: resolve SQL injection in login"),
         ([fix("The timeout is never applied")], "fix: the timeout is never applied"),
         ([fix("Unused helper `f`")], "refactor: remove unused helper `f`"),
-        ([fix("Raise the limit", path="tests/test_a.py")], "test: raise the limit"),
+        ([fix("Double the limit", path="tests/test_a.py")], "test: double the limit"),
         ([fix("Pin attrs", path="requirements.txt")], "build(deps): pin attrs"),
         ([fix("Could this be shorter?", thread=("x",))], "fix: address 1 review comment on app.py"),
     ],
@@ -203,7 +204,7 @@ def test_the_record_and_a_revert_follow_the_convention_too(project):
     for each in PLAIN:
         project.git("commit", "--allow-empty", "-m", each)
     report = project.implement([change(0)], branch="out")
-    project.revert("F0")
+    wfm.revert("F0", cwd=project.root)
     assert project.git("log", "--reverse", "--format=%s", "main..out").splitlines() == [
         "Change v0",
         f"Record wfm run {report.run}",

@@ -199,7 +199,7 @@ def _shared_names(paths: Collection[str]) -> list[str]:
 
 def _area(paths: Collection[str]) -> str:
     """A name for what the paths share: their folder, or else their one file."""
-    shared = [name for name in _shared_names(paths) if re.fullmatch(r"[\w/-]{1,24}", name)]
+    shared = [name for name in _shared_names(paths) if re.fullmatch(r"[\w-]{1,24}", name)]
     stems = {PurePosixPath(path).stem.lstrip("_") for path in paths}
     folders = [name for name in shared if name not in {*stems, "src", "lib"}]
     return next(iter([*folders, *shared]), "all").lower()

@@ -37,7 +37,8 @@ _REPHRASINGS = (
 )
 _GERUND = re.compile(r"consider (\w+)ing( .*)")
 _PASSIVE = re.compile(
-    r"(?:this |these |the following )?([^,]+?) (?:can|could|should|must) be (\w+?)(?:ed|en)\b([^:]*).*"
+    r"(?:this |these |the following )?([^,]+?) (?:can|could|should|must) be "
+    r"(\w+?)(?:ed|en)\b([^:]*).*"
 )
 _AFTER_NOUN = re.compile(
     rf"(?P<word>\b[a-z]+):? (?P<code>{_CODE.pattern})(?= instead| from| into|$)"
@@ -46,9 +47,12 @@ _NO_NOUN = re.compile(
     rf"an?|the|of|to|in|on|by|as|or|and|for|from|into|with|over|than|\w+(?:ing|ed)|{_SURPLUS}"
 )
 _DANGLING = re.compile(
-    r"\b(?:with|to|it|this|these|them|by|instead of)$|^\w+ (?:(?:it|this|them)\b|the \w+$)"
+    r"\b(?:with|to|it|this|these|them|by|instead of)$|^\w+ (?:it|this|them|of|after)\b"
 )
-_WITHOUT_OBJECT = re.compile(r"\w+ (?:with|to|as|by|into) [^;]*")
+_WITHOUT_OBJECT = re.compile(r"\w+ (?:(?:with|to|as|by|into) [^;]*|the \w+)")
+_BEFORE_ARTICLE = re.compile(
+    r"(?!\w*(?:ing|ed|s|ly)\b)(?!when|while|after|before|from|with)[a-z]{4,} (?:the|an?|every) "
+)
 MAX_VARIANTS = 3
 MAX_SNIPPET = 24
 
@@ -57,11 +61,11 @@ def instruction(text: str) -> str | None:
     """The first clause that says what to do. Failing that, one that can be rephrased to."""
     hidden = _CODE.sub(lambda code: "_" * len(code[0]), text)
     clauses = [_lower(text[slice(*found.span(1))]) for found in _CLAUSE.finditer(hidden)]
-    for said in (*clauses, *map(_rephrased, clauses)):
+    for number, said in enumerate((*clauses, *map(_rephrased, clauses))):
         bare = _CODE.sub("_", said)
         main = re.split(r"[,:] | (?:that|which|when|if|as|since) ", bare)[0]
-        is_order = said.partition(" ")[0] in _VERBS and not _STATEMENT.search(main)
-        if is_order and "?" not in bare and _is_whole(said):
+        has_verb = said.partition(" ")[0] in _VERBS or (not number and _BEFORE_ARTICLE.match(said))
+        if has_verb and not _STATEMENT.search(main) and "?" not in bare and _is_whole(said):
             return said.removesuffix(" instead").removesuffix(" here")
     return None
 
