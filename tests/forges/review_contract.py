@@ -117,6 +117,13 @@ class ReviewContract:
         assert hosted.forge.remote.tip("feature") == author.git("rev-parse", "HEAD")
         assert fixes.url in replies(hosted, number)[0].body
 
+        author.git("reset", "-q", "HEAD~")
+        head = author.commit({FILE: f"top = 0\n{LINES}"})
+        hosted.push_to_pull(number, author)
+        again = hosted.project.implement(review=number, pr=True)
+        assert (again.pull_request.number, again.pull_request.action) == (fixes.number, "updated")
+        assert hosted.project.git("rev-parse", f"{hosted.forge.remote.tip(fixes.head)}^") == head
+
     def test_a_forks_code_waits_for_the_plan_and_gets_no_token(self, hosted, tmp_path, monkeypatch):
         seen = tmp_path / "seen"
         script = f'echo "token=$WFM_FORGE_TOKEN" > {seen}\n{VERIFY_SCRIPT}'

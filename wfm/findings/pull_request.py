@@ -165,6 +165,8 @@ class FixPullRequest:
     untested: UntestedBranch = field(init=False)
     untested_tip: str | None = field(init=False)
     """The tip of that branch on the forge."""
+    may_be_rebased: bool = False
+    """Whether the base is another pull request's branch, which its author may rewrite."""
     warnings: list[str] = field(default_factory=list)
     reverted: set[str] = field(default_factory=set)
     """The fixes that were reverted on the branch. Only the pull request records that."""
@@ -193,12 +195,16 @@ class FixPullRequest:
         if not (local := repo.tip(branch)):
             repo.free_branch(branch, default=usual)
         rolling = RollingPullRequest.find(forge, branch, base, head)
-        proposal = cls(repo, rolling, local or "", is_behind=head != base_tip)
+        proposal = cls(
+            repo, rolling, local or "", is_behind=head != base_tip, may_be_rebased=bool(into)
+        )
         if proposal.is_behind:
             proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
         proposal._read_past_decisions(head)
-        proposal._read_branch(base_tip)
-        proposal._choose_untested_branch(base_tip)
+        earlier = (read_metadata(pull).get("onto") for pull in rolling.pulls if into)
+        bases = [base_tip, *filter(None, earlier)]
+        proposal._read_branch(bases)
+        proposal._choose_untested_branch(bases)
         return proposal
 
     def skip_unwanted(
@@ -275,6 +281,7 @@ class FixPullRequest:
         noted, room = self._push_untested(report), _MAX_STORED
         for name, keys in kept.items():
             noted[name], room = "".join(sorted(keys)[:room]), max(0, room - len(keys))
+        noted |= {"onto": report.base} if self.may_be_rebased else {}
         left_out = [finding for finding in public.findings if finding.id in self.left_out]
         text = body(public, left_out, redact, self.rolling.forge)
         commit = report.commits[-1].id
@@ -336,7 +343,7 @@ class FixPullRequest:
         differences = history.changed_files(root, tip, new[-1].id)
         return there if is_same and all(map(is_run_record, differences)) else []
 
-    def _choose_untested_branch(self, base_tip: str) -> None:
+    def _choose_untested_branch(self, bases: Sequence[str]) -> None:
         """Take the first name under which nobody else has work, here or on the forge."""
         root, remote = self.repo.root, self.rolling.forge.remote
 
@@ -347,16 +354,16 @@ class FixPullRequest:
         if usual_tip := remote.fetch(usual):
             remote.deepen(self.rolling.base)
         for tip in filter(None, [self.repo.tip(usual), usual_tip]):
-            commits = history.log(root, tip, without=[base_tip])
+            commits = history.log(root, tip, without=bases)
             found = find_reverts(commits, functools.partial(history.changed_files, root))
             self.reverted |= found.fixes
             # Without a pull request to remember them, the reverts must stay.
             reverts += found.commits if self.rolling.pull else []
         for each in untested_branch.available(
-            self.repo, self.rolling.branch, [base_tip], is_made_by_wfm
+            self.repo, self.rolling.branch, bases, is_made_by_wfm
         ):
             there = usual_tip if each.name == usual else remote.fetch(each.name)
-            commits = history.log(root, there, without=[base_tip]) if there else []
+            commits = history.log(root, there, without=bases) if there else []
             others = foreign_commits(root, commits, is_made_by_wfm)
             if not (others or self._has_amended(commits)):
                 self.untested, self.untested_tip = each, there
@@ -384,12 +391,12 @@ class FixPullRequest:
         if self.rolling.pull:  # Somebody has asked for these again.
             self.undone -= _offered(self.rolling.pull)
 
-    def _read_branch(self, base_tip: str) -> None:
+    def _read_branch(self, bases: Sequence[str]) -> None:
         root, rolling = self.repo.root, self.rolling
         on_forge = rolling.pull.url if rolling.pull else f"{rolling.branch} on the forge"
         places = {self.replaces: f"the local branch {rolling.branch}", rolling.tip: on_forge}
         for tip, where in places.items():
-            commits = history.log(root, tip, without=[base_tip]) if tip else []
+            commits = history.log(root, tip, without=bases) if tip else []
             found = find_reverts(commits, functools.partial(history.changed_files, root))
             others = [c for c in rolling.foreign_commits(commits, is_own) if c not in found.commits]
             self.warnings += rolling.discard(others, where)

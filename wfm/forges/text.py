@@ -47,9 +47,14 @@ def in_commit(text: str, width: int) -> str:
     return one_line(_SKIPS_CI.sub(r"(\1)", _CLOSED_TICKET.sub(r"\1 ", line)), width)
 
 
-def without_mentions(text: str) -> str:
-    """Drop the `@` of each mention. In a commit message, one notifies even from a code span."""
-    return re.sub(r"(?<![A-Za-z0-9])@+(?=\w)", "", text)
+def as_quoted_words(text: str) -> str:
+    """Somebody's words for a commit message, with no mention and no quick action.
+
+    There a mention notifies even from a code span. GitLab makes a description of a lone commit's
+    message, in which any word may have been wrapped to the start of a line.
+    """
+    text = re.sub(r"(?<![A-Za-z0-9])@+(?=\w)", "", text)
+    return re.sub(r"(?<!\S)/[A-Za-z_]+(?!\S)", r"`\g<0>`", text)
 
 
 def block(text: str, language: str = "text") -> str:

@@ -83,7 +83,9 @@ def read_threads(document: Any) -> list[Thread]:
             raise ValueError(f"entry {number} is not as its forge writes it") from None
     every = [*threads.values(), *_summaries(reviews)]
     for thread in every:
-        thread.notes = [note for note in thread.notes if not note.body.startswith(_OWN_MARKER)]
+        thread.notes = [
+            n for n in thread.notes if n.body.strip() and not n.body.startswith(_OWN_MARKER)
+        ]
     return [thread for thread in every if thread.notes]
 
 

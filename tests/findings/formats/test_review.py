@@ -153,6 +153,13 @@ def test_what_the_page_does_not_show_is_neither_applied_nor_passed_on():
     assert finding.thread[-1].split() == ["ann", "wrote:", "Rename", "it."]
 
 
+def test_a_title_has_the_words_without_markup_mentions_or_quick_actions():
+    body = (
+        "![P1](https://example.invalid/p1)\n\n**Use** `@cache`,\n@ann, see [it](x) /close\n\nMore."
+    )
+    assert findings_in([github(body)])[0].title == "Use `cache`, ann, see it `/close`"
+
+
 def test_each_comment_gets_a_commit(project):
     project.commit({"f.txt": TEXT})
     comments = [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wfm.findings.edits.positions import Lines, PositionUnits, Quote
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Severity
-from wfm.forges.text import visible, without_mentions
+from wfm.forges.text import as_quoted_words, visible
 from wfm.forges.threads import Note, Place, Thread, is_review_json, read_threads
 from wfm.markdown import parse
 from wfm.text import one_line
@@ -104,14 +104,22 @@ def _as_prose(thread: Thread) -> Finding:
 
 
 def _title(note: Note) -> str:
-    """The comment's first paragraph. It goes into commit messages, where a mention notifies."""
-    texts = (t.content for t in parse(visible(note.body), inline=False) if t.type == "inline")
-    first = one_line(without_mentions(next(texts, "")), 120).rstrip(":")
-    return first or f"Apply the suggestion of {_name(note)}"
+    """The words of the comment's first paragraph, which go into a commit's message."""
+    for token in parse(visible(note.body)):
+        words = (
+            f"`{part.content}`"
+            if part.type == "code_inline"
+            else part.content or " " * ("break" in part.type)
+            for part in token.children or ()
+            if part.type not in ("image", "html_inline")
+        )
+        if title := one_line(as_quoted_words("".join(words)), 120).rstrip(":"):
+            return title
+    return f"Apply the suggestion of {_name(note)}"
 
 
 def _name(note: Note) -> str:
-    return one_line(without_mentions(note.author), 60)
+    return one_line(as_quoted_words(note.author), 60)
 
 
 def _suggestions(body: str) -> list[_Suggestion]:
