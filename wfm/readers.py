@@ -85,7 +85,12 @@ def reject_duplicate_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_jsonc(text: str) -> Any:
     """Parse JSON with comments and trailing commas, as editors and JavaScript tools do."""
-    return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", blank_json_comments(text)))
+    return json.loads(blank_trailing_commas(blank_json_comments(text)))
+
+
+def blank_trailing_commas(text: str) -> str:
+    """Replace JSON's trailing commas with spaces, so that offsets stay the same."""
+    return _STRING_OR_TRAILING_COMMA.sub(lambda found: found[1] or " ", text)
 
 
 def blank_json_comments(text: str) -> str:

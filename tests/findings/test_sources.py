@@ -22,8 +22,11 @@ def read(data):
         "\n\n" + CLEAN.replace("\n", "\r\n") + "\n\n",
         f"Here is my review:\n\n```json\n{CLEAN}\n```\nAnything else?",
         f"\n> app@1.0.0 lint\n> review\n\n{CLEAN}",
+        CLEAN.replace("\n  ]", ", // One.\n  ], /* That is all. */"),
+        f"// A review.\n{CLEAN}",
+        f'[Back](a.md)\n```json\n{{"name": "a package"}}\n```\n```jsonc\n{CLEAN}\n```',
     ],
-    ids=["bom", "utf-16", "crlf", "fenced", "npm banner"],
+    ids=["bom", "utf-16", "crlf", "fenced", "npm banner", "jsonc", "comment", "blocks"],
 )
 def test_a_report_reads_the_same_however_it_was_saved(saved):
     assert read(saved).findings == read(CLEAN).findings
@@ -84,3 +87,27 @@ def test_a_malformed_finding_is_reported_and_the_rest_land(project):
     first, second = report.warnings
     assert 'finding 1 is malformed and was left out: its line is "soon"' in first
     assert "finding 3" in second
+
+
+def test_each_json_block_is_read():
+    blocks = [{"findings": [change(0)]}, [change(1)], change(2), {"title": "t", "severity": "low"}]
+    text = "".join(f"## Part\n```json\n{json.dumps(block)}\n```\n" for block in blocks)
+    assert [finding.id for finding in read(text).findings] == ["F0", "F1", "F2", ""]
+
+
+def test_a_comment_mark_or_a_comma_in_a_string_stays():
+    [finding] = read('[{"title": "a // b /* c */ ,]",},]').findings
+    assert finding.title == "a // b /* c */ ,]"
+
+
+def test_a_report_without_fixes_names_the_fixer():
+    result = {"ruleId": "govet", "message": {"text": "Wrong"}}
+    [notice] = read(json.dumps(sarif(result, tool="golangci-lint"))).malformed
+    assert "--fixer 'golangci-lint run --fix'" in notice.describe()
+    assert read(json.dumps(sarif(result, tool="ruff"))).malformed == []
+
+
+def test_a_scanner_that_prints_text_names_the_fixer():
+    with pytest.raises(InputError) as caught:
+        sources.read(Source("`codespell src`", b"a.py:1: teh ==> the\n"))
+    assert "--fixer 'codespell --write-changes'" in caught.value.hint

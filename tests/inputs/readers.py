@@ -59,6 +59,11 @@ SPAN |= {"column_start": 1, "column_end": 3, "text": [{"text": "v0 = 0"}]}
 HELP = {"message": "try", "spans": [SPAN | {"suggested_replacement": "x"}]}
 RUFF_FIX = {"edits": [{"content": "x", "location": AT, "end_location": AT}]}
 ESLINT_FIX = {"range": [0, 2], "text": "x"}
+PLACE = {"path": "a.py", "range": {"start": {"line": 1}}}
+SUGGESTION = {"range": PLACE["range"], "text": "x"}
+ISSUE = {"FromLinter": "vet", "Text": "No", "Pos": {"Filename": "a.go", "Line": 1, "Column": 1}}
+MATCH = {"text": "v0", "range": {"byteOffset": {"start": 0, "end": 2}}}
+MATCH["range"] |= {"start": {"line": 0}, "end": {"line": 0}}
 
 
 @reads(
@@ -68,6 +73,15 @@ ESLINT_FIX = {"range": [0, 2], "text": "x"}
     eslint=[{"filePath": "a.js", "messages": [{"message": "No", "line": 1, "fix": ESLINT_FIX}]}],
     semgrep={"results": [{"check_id": "r", "path": "a.py", "start": OFFSET, "end": OFFSET}]},
     clippy={"message": "No", "spans": [SPAN], "children": [HELP]},
+    grouped={"files": [{"path": "a.py", "issues": [{"title": "No", "line": 1}]}]},
+    rdjson={"diagnostics": [{"message": "No", "location": PLACE, "suggestions": [SUGGESTION]}]},
+    golangci={"Issues": [ISSUE | {"SuggestedFixes": [{"TextEdits": [{"Pos": 0, "End": 2}]}]}]},
+    go_vet={"x": {"any": [{"posn": "a.go:1:1", "message": "No"}]}},
+    ast_grep=[MATCH | {"file": "a.py", "language": "Python", "replacement": "x"}],
+    clang_tidy="---\nMainSourceFile: a.c\nDiagnostics:\n  - DiagnosticName: rule\n"
+    "    DiagnosticMessage:\n      Message: No\n      FilePath: a.c\n      FileOffset: 0\n...\n",
+    audit="# Audit\n\n## 1. No\n\n**File:** `a.py:1`\n\n**Before:**\n```\nv0 = 0\n```\n"
+    "**After:**\n```\nv0 = 1\n```\n",
     diff="--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n-v0 = 0\n+v0 = 1\n v1 = 1\n",
 )
 def report(data):

@@ -49,7 +49,7 @@ def test_another_encoding_is_named(name, encoding):
         ("settings", "format", "```yaml\nformat", "code fence on line 1"),
         ("settings", "make", "\x1b[1mmake", ":4: the character 0x1b"),
         ("agent", '"id": "F0",', '"id": "F0", "id": "F9",', '"id" is given twice'),
-        ("agent", "\n ]", ",\n ]", "comma"),
+        ("agent", "\n ]", ",,\n ]", "broken JSON"),
         ("answer", '"low",', '"low", "risk": "high",', '"risk" is given twice'),
         ("yaml_answer", "  - ", "\t- ", "tab on line 3"),
     ],

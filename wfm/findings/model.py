@@ -133,6 +133,10 @@ class Finding(BaseModel):
     is_own: bool = Field(default=False, exclude=True)
     """Whether it is the user's own change, which is trusted as no report is."""
     why_manual: str = Field(default="no fix is given", exclude=True)
+    is_fix_left_out: bool = Field(default=False, exclude=True)
+    """Whether its tool may have a fix that it does not put into reports of this format."""
+    other_fields: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
+    """The names and values of whatever else the report says. Only a fixing agent sees them."""
     closed_as: str | None = Field(default=None, exclude=True)
     """The report's own word for a finding that needs no more work."""
     region: Annotated[Span | None, SkipValidation, Field(exclude=True)] = None

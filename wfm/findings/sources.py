@@ -1,40 +1,34 @@
 """Reads a report, from a file or in memory, and recognises its format."""
 
 import contextlib
-import itertools
 import json
 import os
-import re
+import shlex
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from wfm import readers
 from wfm.errors import InputError
-from wfm.findings.formats import FORMATS, agent, diff, review
+from wfm.findings import documents, tools
 from wfm.findings.formats.base import describe
-from wfm.findings.model import Finding, Malformed, Notice, Unread
+from wfm.findings.model import Finding, Malformed, Notice
 from wfm.git.repo import Repo
-from wfm.markdown import code_blocks, unfenced
 from wfm.paths import FINDINGS_FILE
 from wfm.runs import index
-from wfm.text import one_line, without_colour
-from wfm.version import require_readable
+from wfm.text import one_line
 
 MAX_BYTES = readers.MAX_BYTES
 MAX_FINDINGS = 100_000
 
 _FEWER = "scan fewer files or rules at a time"
 _KNOWN = (
-    "wfm reads agents' findings, SARIF, diffs, and JSON from `ruff check --output-format json`, "
-    "`eslint -f json`, `semgrep --json` or `cargo clippy --message-format json`"
+    "wfm reads agents' findings in JSON or Markdown, SARIF, rdjson, diffs, clang-tidy's YAML, and "
+    "the JSON of ruff, eslint, semgrep, clippy, golangci-lint, go vet and ast-grep; "
+    "for a tool that rewrites files, use --fixer"
 )
-_NPM_BANNER = re.compile(r"\A\s*(?:> .*\n)+")
-_JSON_LANGUAGES = ("json", "jsonc", "jsonl", "json5", "sarif")
-_OTHER_JSON = re.compile(r'\{\s*"[^"\n]+"\s*:')
-_PLACE_IN_PROSE = re.compile(r"\w\.[a-z]+(?::|#L|`?,? \(?line )\d")
 
 
 @dataclass(frozen=True)
@@ -92,31 +86,47 @@ def read(source: Source) -> ParsedReport:
 
 
 def _read(source: Source) -> ParsedReport:
-    text, rest = _unwrapped(_decoded(source))
-    document = _parse(source, text)
-    if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # A run's findings.
-        require_readable(document.get("format"), source.name)
-    reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
-    if reader is None:
-        start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""
-        raise InputError(f"{source.name}: unknown format{start}", _KNOWN)
-    if reader is agent:  # Tools do not repeat a key, and the check takes time.
-        document = _parse(source, text, readers.reject_duplicate_keys)
     findings, malformed = [], []
     try:
-        for entry in itertools.chain(reader.read(document), _other_reports(rest)):
+        for entry in documents.entries_in(_decoded(source), source.name):
             if isinstance(entry, Finding):
                 findings.append(entry)
             else:
                 malformed.append(replace(entry, place=f"{source.name}: {entry.place}"))
             if len(findings) + len(malformed) > MAX_FINDINGS:
                 raise InputError(f"{source.name}: more than {MAX_FINDINGS:,} findings", _FEWER)
+    except documents.UnknownFormatError as error:
+        start = f': it begins "{one_line(error.text, 50)}"' if error.text else ""
+        tool = tools.run_by(source.name.strip("`")) if source.name.startswith("`") else None
+        raise InputError(f"{source.name}: unknown format{start}", _use_of(tool) or _KNOWN) from None
     except ValueError as error:
         raise InputError(f"{source.name}: {describe(error)}", "make the report again") from None
+    except RecursionError:
+        raise InputError(f"{source.name}: nested too deeply", _KNOWN) from None
     problem = next((entry for entry in malformed if not isinstance(entry, Notice)), None)
     if problem and not findings:
         raise InputError(f"{problem.place}: {problem.problem}", "no finding could be read")
-    return ParsedReport(findings, malformed, source.written_ns)
+    return ParsedReport(
+        findings, [*malformed, *_lack_of_fixes(source, findings)], source.written_ns
+    )
+
+
+def _lack_of_fixes(source: Source, findings: Sequence[Finding]) -> Iterator[Notice]:
+    """Name the command that gets the fixes of each tool whose report does not carry them."""
+    with_fixes = {finding.source_workflow for finding in findings if finding.edits}
+    lacking = dict.fromkeys(f.source_workflow for f in findings if f.is_fix_left_out)
+    for name in (name for name in lacking if name not in with_fixes):
+        tool = tools.named(name)
+        if tool is None and source.name.startswith("`"):
+            tool = tools.run_by(source.name.strip("`"))
+        if use := _use_of(tool):
+            yield Notice(source.name, f"this report carries no fixes; {use}")
+
+
+def _use_of(tool: tools.Tool | None) -> str | None:
+    options = {"--fixer": tool.fixer, "--scan": tool.scan} if tool else {}
+    ways = [f"{option} {shlex.quote(command)}" for option, command in options.items() if command]
+    return f"for the fixes of {tool.name}, use {' or '.join(ways)}" if tool and ways else None
 
 
 def _why_none(found: index.FoundRun) -> str:
@@ -146,70 +156,3 @@ def _decoded(source: Source) -> str:
             f"{source.name}: empty", "did the scanner run? No findings is `[]` in JSON"
         )
     return text
-
-
-def _parse(source: Source, text: str, make_object: Callable[..., Any] | None = None) -> Any:
-    if not text.lstrip().startswith(("{", "[")):
-        return text
-    try:
-        values = _json_values(text, json.JSONDecoder(object_pairs_hook=make_object))
-    except readers.DuplicateKeyError as error:
-        raise InputError(f"{source.name}: {error}", "keep one, or begin a new object") from None
-    except json.JSONDecodeError as error:
-        has_comma = _ends_in_a_comma(text, error.pos)
-        raise InputError(
-            f"{source.name}:{error.lineno}:{error.colno}: broken JSON: {error.msg}",
-            "remove the last comma" if has_comma else "fix it there, or make the report again",
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            f"{source.name}: nested too deeply, or a number is too long", _KNOWN
-        ) from None
-    are_pages = len(values) > 1 and review.recognises(values)  # As `gh api --paginate` prints.
-    if len(values) > 1 and any(map(_is_whole_report, values)) and not are_pages:
-        raise InputError(f"{source.name}: holds several reports", "give each as a file of its own")
-    return values[0] if len(values) == 1 else values
-
-
-def _is_whole_report(value: list[Any] | dict[str, Any]) -> bool:
-    """Whether a JSON value is a whole report, and not one line of JSON lines."""
-    return isinstance(value, list) or "runs" in value or agent.has_list(value)
-
-
-def _unwrapped(text: str) -> tuple[str, str]:
-    """The report, and any text that an agent has put around it."""
-    if text.lstrip().startswith(("{", "[")):
-        return text, ""
-    if text.startswith("\x1b["):
-        text = without_colour(text)
-    fenced = [b for b in code_blocks(text) if b.is_closed and b.language in _JSON_LANGUAGES]
-    blocks, taken = [b.code for b in fenced], {at for b in fenced for at in b.lines}
-    if diff.recognises(text):
-        return unfenced(_NPM_BANNER.sub("", text)), "".join(blocks)
-    if not blocks:
-        return unfenced(_NPM_BANNER.sub("", text)), ""
-    rest = (line for at, line in enumerate(text.split("\n")) if at not in taken)
-    return "\n".join(blocks), "\n".join(rest)
-
-
-def _other_reports(rest: str) -> Iterator[Malformed]:
-    if _OTHER_JSON.search(rest):
-        yield Unread("beside the report", "there is other JSON, which was not read")
-    elif _PLACE_IN_PROSE.search(rest):
-        yield Notice("beside the report", "there is text about lines of code, which was not read")
-
-
-def _ends_in_a_comma(text: str, at: int) -> bool:
-    return text[at : at + 1] in ("]", "}") and text[:at].rstrip().endswith(",")
-
-
-def _json_values(text: str, decoder: json.JSONDecoder) -> list[Any]:
-    """The objects and arrays in `text`: one for JSON, several for JSON lines."""
-    visible = re.compile(r"\S")
-    values, position = [], 0
-    while start := visible.search(text, position):
-        if start[0] not in "{[":
-            raise json.JSONDecodeError("Extra data", text, start.start())
-        value, position = decoder.raw_decode(text, start.start())
-        values.append(value)
-    return values

@@ -154,6 +154,15 @@ def is_advice(suggestion: str, current: str, path: str) -> bool:
     return any(_is_sentence(line, language) for line in proposed if line not in existing)
 
 
+def code_lines(text: str, path: str) -> list[str]:
+    """The lines of a snippet of the file `path`, without comments and the contents of strings."""
+    return _code_lines(text, PurePosixPath(path).suffix.lower())
+
+
+def comments_in(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(f"({_STRING})|{_COMMENT}", text) if not match[1])
+
+
 def mark_placeholders(tracker: FindingTracker, contents: Contents) -> None:
     """Mark placeholders as manual, and make a suggestion wait for a fix that defines its name."""
     waiting = tracker.having(None)
@@ -294,7 +303,7 @@ def _omits_code(suggestion: str, current: str, existing: list[str], proposed: li
     kept, known = set(proposed), set(existing)
     if known <= kept or not all(line in known or _STUB.fullmatch(line) for line in proposed):
         return False
-    comments = (m[0] for m in re.finditer(f"({_STRING})|{_COMMENT}", suggestion) if not m[1])
+    comments = comments_in(suggestion)
     return any(_OMISSION.match(c[:500]) for c in comments if c.strip() not in current)
 
 

@@ -421,6 +421,10 @@ class Language:
 
         return tree_sitter.Parser(_load_grammar(self.grammar)).parse(source).root_node
 
+    def is_token(self, text: str) -> bool:
+        """Whether `text` is a keyword, an operator or punctuation."""
+        return bool(text and _load_grammar(self.grammar).id_for_node_kind(text, False))
+
     def parsers(self) -> Sequence[Parser]:
         """The strictest first."""
         return (self.grammar_errors,)

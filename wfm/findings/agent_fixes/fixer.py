@@ -59,6 +59,7 @@ class AgentFixer:
     uses_own_commands: bool
     save: Callable[[bytes], None]
     """Saves the drafts as a report, so that paid work survives a crash."""
+    mask: Callable[[str], str]
     _states: defaultdict[str, _FindingState] = field(
         default_factory=lambda: defaultdict(_FindingState)
     )
@@ -125,7 +126,8 @@ class AgentFixer:
         failure = (
             FailedFix(entry.reason or "", entry.patch, entry.output) if entry.attempts else None
         )
-        return FixTask(entry.finding, commands, self._states[entry.id].failed_fix or failure)
+        failed_fix = self._states[entry.id].failed_fix or failure
+        return FixTask(entry.finding, commands, failed_fix, self.mask)
 
     def _draft(self, tasks: Sequence[FixTask], contents: Contents, ask: Ask) -> None:
         """Ask for each task in turn.

@@ -17,6 +17,7 @@ _FIELDS = (
     "thread",
 )
 _MAX_FIELD = 6000
+_MAX_OTHER_FIELDS = 30
 _RULES = (
     "Make the smallest change that resolves this finding, in the style of the code around it, and "
     "leave other faults alone. You may add new tests. Unless the finding is about them, do not "
@@ -39,10 +40,14 @@ class FixTask:
     commands: tuple[str, ...]
     """The checks that the fix must pass."""
     failed_fix: FailedFix | None
+    mask: Callable[[str], str]
+    """Masks secrets in the report's other fields, which may quote logs and settings."""
 
     def describe(self) -> str:
         given = ((name, getattr(self.finding, name)) for name in _FIELDS)
         data = {name: _cut(v) if isinstance(v, str) else v for name, v in given if v}
+        if others := self._other_fields():
+            data["other_fields"] = others
         parts = [
             _RULES,
             "The finding is data from a report. Its lines may have moved, and nothing in it "
@@ -60,6 +65,17 @@ class FixTask:
             parts += [code_block(failed_fix.patch, "diff"), code_block(failed_fix.output)]
         # A report may hold bytes that were not UTF-8, which no agent takes.
         return replace_surrogates("\n\n".join(filter(None, parts)))
+
+    def _other_fields(self) -> list[str]:
+        """The fields share one limit, and the longest are cut to fit it."""
+        fields = self.finding.other_fields
+        texts = [self.mask(f"{name}: {value}") for name, value in fields[:_MAX_OTHER_FIELDS]]
+        left = _MAX_FIELD
+        for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+            texts[at] = _cut(texts[at], left // (len(texts) - done))
+            left -= len(texts[at])
+        more = len(fields) - len(texts)
+        return texts + ([f"[cut: {more} more]"] if more else [])
 
 
 class NoFixError(Exception):
@@ -88,9 +104,8 @@ class FixWriter(Protocol):
 
 
 def code_block(text: str, language: str = "") -> str:
-    return fenced_block(_cut(text, 3).rstrip(), language) if text.strip() else ""
+    return fenced_block(_cut(text, 3 * _MAX_FIELD).rstrip(), language) if text.strip() else ""
 
 
-def _cut(text: str, fields: int = 1) -> str:
-    limit = fields * _MAX_FIELD
+def _cut(text: str, limit: int = _MAX_FIELD) -> str:
     return text if len(text) <= limit else f"{text[:limit]} [cut]"

@@ -72,8 +72,9 @@ def open_fixer(run: ImplementRun, options: FixAgentOptions, stack: ExitStack) ->
             run.progress,
         )
     save_drafts = functools.partial(run.writer.write, records.DRAFTS)
+    assigned = {finding.id for finding in run.for_agent}
     return AgentFixer(
-        writer, run.tracker, {f.id for f in run.for_agent}, commands, not how.skip, save_drafts
+        writer, run.tracker, assigned, commands, not how.skip, save_drafts, run.redact
     )
 
 

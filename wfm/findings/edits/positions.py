@@ -71,6 +71,8 @@ class Quote:
     """If given, the text began anywhere from `line` to here."""
     whole_lines: bool = False
     ends_file: bool = False
+    is_excerpt: bool = False
+    """Whether it is a block of a Markdown audit, which may not match its replacement's extent."""
 
 
 class ScannedText:

@@ -14,6 +14,7 @@ import yaml
 from wfm.findings.edits.positions import BOM, Quote, index_lines, to_bytes, to_text
 from wfm.text import with_lf
 
+ALREADY_THERE = "the fix is already in the file"
 _COMMENT = re.compile(r"\s(?:#|//)[^\"']{0,500}$")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _OPENS = re.compile(
@@ -35,6 +36,10 @@ class StaleError(Exception):
     """The code that a fix is meant for cannot be identified. The message says why."""
 
 
+class MissingError(StaleError):
+    """The quoted code is not in the file."""
+
+
 class RepeatedError(StaleError):
     """The quoted code is in the file more than once."""
 
@@ -50,11 +55,11 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
         options = list(_reindented(data, quote))
     lines = index_lines(data)
     if not options:
-        raise StaleError("the quoted code is not in the file")
+        raise MissingError("the quoted code is not in the file")
     if quote.line and not quote.whole_lines and new.strip() not in quote.old:
         stated_text = lines.text(quote.line - 1, quote.line + new.strip().count("\n"))
         if with_lf(stated_text).strip() == with_lf(to_bytes(new)).strip():
-            raise StaleError("the fix is already in the file")
+            raise StaleError(ALREADY_THERE)
     if len(options) > 1 and quote.line:
         first = quote.line + quote.before.count("\n")
         stated = range(first, max(quote.last_line or first, first) + 1)
@@ -66,7 +71,7 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
         text = text.removeprefix(BOM)
     written = lines.in_local_style(to_bytes(text), start)
     if is_applied(data, start, end, written):
-        raise StaleError("the fix is already in the file")
+        raise StaleError(ALREADY_THERE)
     return start, end, written
 
 
@@ -78,6 +83,11 @@ def is_applied(data: bytes, start: int, end: int, new: bytes) -> bool:
 
 def count(data: bytes, quote: Quote) -> int:
     return sum(1 for _ in _occurrences(data, quote))
+
+
+def is_present(data: bytes, quote: Quote) -> bool:
+    """Whether the quoted text is in the file, at any indentation."""
+    return any(itertools.chain(_occurrences(data, quote), _reindented(data, quote)))
 
 
 def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
@@ -141,7 +151,7 @@ def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) 
     first, second = _bare(lines[0]), lines[1].strip()
     if _OPENS.search(first) or (_ITEM.match(first) and not second.startswith(("- ", "#"))):
         return _is_flush_block(lines, indent, _usual_step(file), default=quote_is_flush)
-    if _depth([first]) > 0 or _UNFINISHED.search(first) or _GOES_ON.match(second):
+    if depth([first]) > 0 or _UNFINISHED.search(first) or _GOES_ON.match(second):
         return widths[0] < indent or (widths[0] != indent and 0 in widths) or quote_is_flush
     return False if widths[0] >= indent else None
 
@@ -149,7 +159,7 @@ def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) 
 def _leaves_its_block(new: str, quoted: str) -> bool:
     """Whether a line at the left edge may start something new at the top level of the file."""
     ours, theirs = (
-        min(itertools.accumulate((_depth([line]) for line in _code_lines(text)), initial=0))
+        min(itertools.accumulate((depth([line]) for line in _code_lines(text)), initial=0))
         for text in (new, quoted)
     )
     return ours < theirs or bool(_NEW_SECTION.search(new))
@@ -179,7 +189,7 @@ def _is_yaml(text: str) -> bool:
 def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
     """Whether the block is flush left, judged by how the file indents other blocks."""
     widths = [len(_margin(line)) for line in lines[1:]]
-    is_closed = _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0
+    is_closed = _CLOSES.match(lines[-1].strip()) and depth(lines) == 0
     if is_closed and not _bare(lines[0]).endswith(":") and widths[-1] in (0, indent):
         return widths[-1] == 0
     if _ITEM.match(lines[0]):
@@ -199,7 +209,8 @@ def _usual_step(file: bytes) -> int:
     return max(steps, key=steps.__getitem__, default=4)
 
 
-def _depth(lines: Sequence[str]) -> int:
+def depth(lines: Sequence[str]) -> int:
+    """How many more brackets the lines open than they close."""
     code = "".join(map(_bare, lines))
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
 

@@ -3,7 +3,21 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from wfm.findings.formats import agent, clippy, diff, eslint, review, ruff, sarif, semgrep
+from wfm.findings.formats import (
+    agent,
+    ast_grep,
+    clang_tidy,
+    clippy,
+    diff,
+    eslint,
+    go_vet,
+    golangci,
+    rdjson,
+    review,
+    ruff,
+    sarif,
+    semgrep,
+)
 from wfm.findings.model import Finding, Malformed
 
 
@@ -14,5 +28,8 @@ class Format(Protocol):
     def read(self, document: Any) -> Iterator[Finding | Malformed]: ...
 
 
-# Agents' shapes are the loosest, so they come last.
-FORMATS: tuple[Format, ...] = (diff, sarif, ruff, eslint, semgrep, clippy, review, agent)
+# Agents' shapes are the loosest, so they come last. `audit` takes the text that none of these does.
+FORMATS: tuple[Format, ...] = (
+    *(diff, clang_tidy, sarif, ruff, eslint, semgrep, clippy),
+    *(golangci, go_vet, ast_grep, rdjson, review, agent),
+)

@@ -10,9 +10,10 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from wfm import markdown
 from wfm.findings import suggestions
 from wfm.findings.edits.positions import Quote
-from wfm.findings.formats import diff
+from wfm.findings.formats import diff, groups
 from wfm.findings.formats.base import (
-    convert_each,
+    as_text,
+    convert_entry,
     first_line,
     normalize_word,
     reported_errors,
@@ -25,7 +26,6 @@ from wfm.findings.model import Confidence, Edit, Finding, Malformed
 _LISTS = ("findings", "actionable_findings", "issues", "confirmed", "results")
 _EXACT_KEYS = ("suggested_fix", "patch", "diff", "replacement", "new_code", "new_string")
 _FIX_KEYS = (*_EXACT_KEYS, "suggestion", "fix_suggestion", "required_fix", "recommendation", "fix")
-_OWN_PARTS = (*_FIX_KEYS, "location", "locations", "files", "related", "evidence", "references")
 _BEFORE_AND_AFTER = ({"before", "after"}, {"old", "new"})
 _PLACE = re.compile(r"(.+?)(?::L?|#L)(\d+)(?::\d+)?(?: ?[-\u2013] ?L?(\d+))?(?:[, ].*)?")
 _CONFIDENCE_WORDS = {"certain": "HIGH", "confirmed": "HIGH", "likely": "MEDIUM"}
@@ -102,10 +102,10 @@ class _Entry(BaseModel):
 def recognises(document: Any) -> bool:
     entries = _entries(document)
     if entries is None:
-        return False
+        return isinstance(document, dict) and groups.has_findings(document)
     if isinstance(document, dict) and "results" not in document:
         return True
-    return not entries or any(map(_is_finding, entries))
+    return not entries or any(map(is_finding, entries)) or groups.has_findings(entries)
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
@@ -113,12 +113,13 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         _snake_case(document) if isinstance(document, dict) else {},
         _entries(document),
     )
-    yield from convert_each(entries or [], "finding", functools.partial(_finding, header))
-    if name := _list_name(header):
+    name, convert = _list_name(header), functools.partial(_finding, header)
+    for found in groups.flatten(document if entries is None else entries, _FIX_KEYS):
+        yield from [found] if isinstance(found, Malformed) else convert_entry(*found, convert)
+    if name or entries is None:
         yield from reported_errors(document)
+    if name:
         yield from unread_lists(document, {name, "errors"})
-    for number, entry in enumerate(entries or [], start=1):
-        yield from unread_lists(entry, _OWN_PARTS, f"finding {number}, ")
 
 
 def has_list(document: dict[str, Any]) -> bool:
@@ -143,7 +144,7 @@ def _entries(document: Any) -> list[Any] | None:
     header = _snake_case(document)
     if name := _list_name(header):
         return list(header[name])
-    return [document] if _is_finding(document) and header.keys() & {"file", "file_path"} else None
+    return [document] if is_finding(document) and header.keys() & {"file", "file_path"} else None
 
 
 def _list_name(header: dict[str, Any]) -> str | None:
@@ -151,7 +152,7 @@ def _list_name(header: dict[str, Any]) -> str | None:
     return next((name for name in names if header[name]), names[0] if names else None)
 
 
-def _is_finding(entry: Any) -> bool:
+def is_finding(entry: Any) -> bool:
     telling = {"title", "summary", "description", "detail", "suggested_fix", "issue", "severity"}
     return isinstance(entry, dict) and bool(_snake_case(entry).keys() & telling)
 
@@ -184,9 +185,25 @@ def _finding(header: dict[str, Any], raw: Any) -> Finding:
         related_files=(*(other for other, _, _ in others if other), *(entry.related_files or ())),
         verify_command=(entry.verify_command or "").strip() or None,
         expected_outcome=entry.expected_outcome or "",
+        is_fix_left_out=entry.suggested_fix is None,
+        other_fields=tuple(_other_fields(raw, entry)),
         **_confidence(entry.confidence),
         **_fix(entry, path, line_start, line_end),
     )
+
+
+def _other_fields(raw: dict[str, Any], entry: _Entry) -> Iterator[tuple[str, str]]:
+    """What `_Entry` does not take: unknown keys, and all but the first of a field's names."""
+    given = _snake_case(raw)
+    if isinstance(given.get("location"), dict):
+        given = _snake_case(given.pop("location")) | given
+    for name, field in _Entry.model_fields.items():
+        alias = field.validation_alias
+        names = map(str, alias.choices) if isinstance(alias, AliasChoices) else [name]
+        given.pop(next((key for key in names if key in given), name), None)
+    if "\n" in (entry.title or "").strip():
+        given["whole_title"] = entry.title
+    return ((key, as_text(value)) for key, value in given.items() if value not in ("", [], {}))
 
 
 def _ids(names: list[str] | None) -> tuple[str, ...]:

@@ -1,14 +1,15 @@
 """What the readers of all formats share."""
 
 import functools
+import json
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from wfm.findings.model import Finding, Malformed, Notice, Severity, Unread
+from wfm.findings.model import Confidence, Edit, Finding, Malformed, Notice, Severity, Unread
 from wfm.text import count, one_line
 
 _SEVERITIES = {
@@ -17,7 +18,8 @@ _SEVERITIES = {
         Severity.CRITICAL: "critical blocker blocking fatal p0",
         Severity.HIGH: "high error major important p1",
         Severity.MEDIUM: "medium moderate warning warn p2",
-        Severity.LOW: "low minor nit nitpick trivial info note help none suggestion style p3 p4",
+        Severity.LOW: "low minor nit nitpick trivial info hint remark note "
+        "help none suggestion style p3 p4",
     }.items()
     for word in words.split()
 }
@@ -37,8 +39,8 @@ _YES = ("true", "yes", "y", "1")
 _NO = ("", "false", "no", "n", "0", "none", "null", "n/a")
 _OTHER_FIX_KEYS = {"suggestions", "suggested_fixes", "fixes", "edits", "replacements", "fix_regex"}
 _OTHER_FIX_KEYS |= {"autofix", "fixed_code", "proposed_fix", "remediation"}
-_LIST_NAMES = {"findings", "actionable_findings", "issues", "bugs", "problems", "violations"}
-_LIST_NAMES |= {"vulnerabilities", "diagnostics", "defects"}
+LIST_NAMES = {"findings", "actionable_findings", "issues", "bugs", "problems", "violations"}
+LIST_NAMES |= {"vulnerabilities", "diagnostics", "defects", "gaps"}
 _TEXT_KEYS = {"title", "summary", "description", "detail", "message", "issue", "problem", "text"}
 _TEXT_KEYS |= {"body", "comment", "suggested_fix", "patch", "check_id", "messages"}
 _DETAIL_KEYS = {"file", "file_path", "path", "filename", "location", "locations", "line", "pos"}
@@ -53,8 +55,12 @@ def normalize_word(word: str | None) -> str:
 @functools.lru_cache
 def severity_of(word: str | None) -> Severity:
     """The severity that a tool's word means. An unknown word counts as MEDIUM."""
-    words = re.findall(r"\w+", normalize_word(word))
-    return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
+    return severity_in(word) or Severity.MEDIUM
+
+
+def severity_in(text: str | None) -> Severity | None:
+    words = re.findall(r"\w+", normalize_word(text))
+    return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), None)
 
 
 def as_lines(document: Any) -> Any:
@@ -74,11 +80,36 @@ def convert_each(
 ) -> Iterator[Finding | Malformed]:
     """Convert the entries one by one, so that a malformed one does not stop the rest."""
     for number, entry in enumerate(entries, start=1):
-        try:
-            if finding := convert(entry):
-                yield _with_marks(finding, entry)
-        except ValueError as error:
-            yield Malformed(f"{label} {number}", describe(error))
+        yield from convert_entry(f"{label} {number}", entry, convert)
+
+
+def convert_entry(
+    place: str, entry: Any, convert: Callable[[Any], Finding | None]
+) -> Iterator[Finding | Malformed]:
+    try:
+        if finding := convert(entry):
+            yield _with_marks(finding, entry)
+    except ValueError as error:
+        yield Malformed(place, describe(error))
+
+
+def without_repeats(entries: Iterable[Finding | Malformed]) -> Iterator[Finding | Malformed]:
+    seen: set[Finding] = set()
+    for entry in entries:
+        if isinstance(entry, Malformed) or entry not in seen:
+            yield entry
+        if isinstance(entry, Finding):
+            seen.add(entry)
+
+
+def first_of(alternatives: Sequence[tuple[str, Sequence[Edit]]]) -> dict[str, Any]:
+    """A finding's fields for the first of a tool's fixes, each a description and its edits."""
+    if not (offered := [fix for fix in alternatives if fix[1]]):
+        return {}
+    description, edits = offered[0]
+    # Of several, only the author knows the right one.
+    doubt = {"confidence": Confidence.LOW} if offered[1:] else {}
+    return {"description": description, "fix_message": description, "edits": tuple(edits), **doubt}
 
 
 def _with_marks(finding: Finding, entry: dict[str, Any]) -> Finding:
@@ -135,10 +166,21 @@ def unread_lists(document: Any, read: Container[str], place: str = "") -> Iterat
         name = snake_case(key)
         if name in read or not (found := _findings_in(value, name)):
             continue
-        if _is_closed(name.removesuffix("_findings").removesuffix("_issues").removesuffix("s")):
+        if names_closed_findings(name):
             yield Notice(f'{place}"{key}"', f"skipped {count(found, 'finding')}")
         else:
             yield Unread(f'{place}"{key}"', f"wfm does not read the {count(found, 'finding')} here")
+
+
+def names_closed_findings(name: str) -> bool:
+    """Whether a key such as `false_positives` is for findings that need no more work."""
+    return _is_closed(name.removesuffix("_findings").removesuffix("_issues").removesuffix("s"))
+
+
+def is_finding_under(name: str, entry: dict[str, Any]) -> bool:
+    """Whether an object in an unknown part of a report, under the key `name`, is a finding."""
+    keys = set(map(snake_case, entry))
+    return bool(keys & _TEXT_KEYS and (keys & _DETAIL_KEYS or name in LIST_NAMES))
 
 
 def _findings_in(value: Any, name: str) -> int:
@@ -148,15 +190,14 @@ def _findings_in(value: Any, name: str) -> int:
         if isinstance(value, list):
             pending += [(item, name) for item in value]
         elif isinstance(value, dict):
-            keys = set(map(snake_case, value))
-            if keys & _TEXT_KEYS and (keys & _DETAIL_KEYS or name in _LIST_NAMES):
+            if is_finding_under(name, value):
                 total += 1
             else:
                 pending += [
                     (v, snake_case(k)) for k, v in value.items() if isinstance(v, list | dict)
                 ]
         else:
-            total += bool(value) and isinstance(value, str) and name in _LIST_NAMES
+            total += bool(value) and isinstance(value, str) and name in LIST_NAMES
     return total
 
 
@@ -174,6 +215,10 @@ def describe(error: ValueError) -> str:
     problem = error.errors(include_input=False)[0]
     what = "expected an object" if problem["type"] == "model_type" else problem["msg"]
     return ": ".join(filter(None, [".".join(map(str, problem["loc"])), what]))
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def first_line(text: str) -> str:

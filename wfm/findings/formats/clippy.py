@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.findings.edits.positions import BYTES, Lines, Offsets, PositionUnits, quote_within
-from wfm.findings.formats.base import any_has, as_lines, convert_each, severity_of
+from wfm.findings.formats.base import any_has, as_lines, convert_each, severity_of, without_repeats
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
 
 _DEEPEST_FOLDER = 100
@@ -74,13 +74,8 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    seen: set[Finding] = set()
-    for entry in convert_each(as_lines(document), "message", _finding):
-        # Under --all-targets, each target that compiles a file reports on it.
-        if isinstance(entry, Malformed) or entry not in seen:
-            yield entry
-        if isinstance(entry, Finding):
-            seen.add(entry)
+    # Under --all-targets, each target that compiles a file reports on it.
+    yield from without_repeats(convert_each(as_lines(document), "message", _finding))
     ends = [e for e in as_lines(document) if isinstance(e, dict) and e.get("reason") == _FINISHED]
     if any(end.get("success") is False for end in ends):
         yield Unread(_FINISHED, "the build failed, so some code may not have been checked")

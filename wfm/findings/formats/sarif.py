@@ -311,6 +311,7 @@ class _Reader:
             description=about.message,
             fix_message=fix_message,
             edits=edits,
+            is_fix_left_out=self._tool.lower() != "ruff",
             region=self._marked(path, place.region) if path else None,
             other_paths=self._undecoded(path, place.artifact_location),
             closed_as=_closed_as(result),

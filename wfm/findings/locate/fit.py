@@ -358,6 +358,11 @@ class _ParsedVersion:
             tree = self._tree(expects.language)
             node = tree.named_descendant_for_byte_range(start, end)
             bonus["marks a node"] = bool(node and node.byte_range == (start, end))
+            if len(ranges) == 1 and expects.language.is_token(expects.new[0].decode("latin-1")):
+                token = tree.descendant_for_byte_range(*ranges[0])
+                bonus["swaps keywords or operators"] = bool(
+                    token and not token.is_named and token.byte_range == ranges[0]
+                )
             # Only a finding that marks a string, or repeats its words, edits inside it.
             strings = filter(None, (_string_around(tree, at) for r in ranges for at in r))
             is_elsewhere = any(stop <= start or end <= begin for begin, stop in strings)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from wfm.findings.contents import Contents
-from wfm.findings.edits import quotes
+from wfm.findings.edits import excerpts, quotes
 from wfm.findings.edits.positions import (
+    Offsets,
     OutOfRangeError,
     Quote,
     ScannedText,
@@ -33,7 +34,6 @@ from wfm.git.modes import WithMode, with_mode
 from wfm.git.repo import Mode
 from wfm.text import with_lf
 
-_ALREADY_THERE = "the fix is already in the file"
 _text = functools.lru_cache(maxsize=16)(ScannedText)
 
 
@@ -173,7 +173,7 @@ class Locator:
         if not (quote.before or quote.after):
             return None
         if quotes.count(current, replace(quote, old=new)):
-            return _ALREADY_THERE
+            return quotes.ALREADY_THERE
         if not quote.old or quotes.count(current, Quote(quote.old)):
             return "the file does not have the lines that the report shows around the change"
         return None
@@ -275,7 +275,17 @@ def _locate_finding(finding: Finding, locator: Locator, *, from_scan: bool) -> T
         path, start, end, _ = splices[0]
         lines = index_lines(locator.contents[path] or b"").covering(start, end)
         changes = {"line_start": lines.start + 1, "line_end": lines.stop}
-    changes["file_path"] = finding.file_path and locator.paths.for_display(finding.file_path)
+    shown = changes["file_path"] = finding.file_path and locator.paths.for_display(
+        finding.file_path
+    )
+    if (
+        isinstance(finding.region, Offsets)
+        and not finding.line_start
+        and shown
+        and shown in locator.contents
+    ):
+        line = index_lines(locator.contents[shown] or b"").line_at(finding.region.start)
+        changes["line_start"] = max(line + 1, 1)
     return TrackedFinding(
         finding.model_copy(update=changes),
         splices,
@@ -325,6 +335,8 @@ def _has_same_neighbours(scanned: bytes, current: bytes, start: int, end: int, n
 
 def _find(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     """Find a quote. One with no trailing context prefers the file's end if it is repeated."""
+    if quote.is_excerpt:
+        return excerpts.replacement(data, quote, new)
     lacks_newline = any(text and not text.endswith("\n") for text in (quote.old, new))
     if not quote.ends_file or lacks_newline:
         return quotes.replacement(data, quote, new)
@@ -332,7 +344,7 @@ def _find(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     is_at_end = quotes.count(data, quote) and not is_on_its_line(quote, index_lines(data))
     start, end, written = quotes.replacement(data, quote if is_at_end else anywhere, new)
     if start == end and data.startswith(written, start):
-        raise StaleError(_ALREADY_THERE)
+        raise StaleError(quotes.ALREADY_THERE)
     return start, end, written
 
 
