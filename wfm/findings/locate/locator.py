@@ -137,7 +137,7 @@ class Locator:
             splice = self._as_scanned(finding, edit, target)
             # GitLab moves a comment on to the commit that has applied its suggestion.
             if finding.thread and quotes.is_applied(current, *splice[1:3], splice.new or b""):
-                raise StaleError(_ALREADY_THERE)
+                raise StaleError(quotes.ALREADY_THERE)
             return splice
         return self._as_quoted(finding, edit, target, edit.quote, edit.new)
 
