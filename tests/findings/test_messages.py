@@ -30,7 +30,7 @@ def lint(rule, title, **fields):
 
 
 def hunk(tool, old, new, **fields):
-    return fix("patch", category=tool, old=old, new=new, is_hunk=True, **fields)
+    return fix("patch", category=tool, old=old, new=new, from_fixer=True, **fields)
 
 
 def message(*fixes, log=(), evidence=Evidence.EXECUTED):
@@ -101,7 +101,7 @@ def test_the_subject_says_what_changed(fixes, expected):
 
 def test_a_restyling_is_no_fix():
     found = subject(hunk("prettier", "f('a')", 'f("a");'), evidence=Evidence.EQUIVALENT)
-    assert found == "style: reformat app.py with prettier"
+    assert found == "style: reformat app.py (prettier)"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Commits the fixes that have landed, and publishes them: the proved ones, and the untested."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -57,8 +58,9 @@ class Committed:
 def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
     formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
-    secrets = RecordRedactor(run.base, run.tracker).unusual_literals()
-    composer = Composer(run.id, read_convention(run.base.repo, run.base.base), secrets=secrets.mask)
+    secrets = functools.cache(RecordRedactor(run.base, run.tracker).unusual_literals)
+    convention = read_convention(run.base.repo, run.base.base)
+    composer = Composer(run.id, convention, secrets=lambda text: secrets().mask(text))
     while runner.landed:
         formatted = formatter.formatted(runner.passes[-1].after)
         if undone := undone_fixes(runner.passes, formatted, "the project's formatter"):

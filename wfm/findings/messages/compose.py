@@ -15,9 +15,10 @@ from wfm.checks.evidence import Evidence
 from wfm.findings.contents import Contents
 from wfm.findings.messages import trailers
 from wfm.findings.messages.convention import Convention, Form, Kind
-from wfm.findings.messages.kinds import has_rule, kind_of, short_rule
+from wfm.findings.messages.kinds import has_rule, is_undescribed, kind_of, short_rule
 from wfm.findings.messages.replacements import Replacements, replacements_of
-from wfm.findings.messages.subjects import is_quotable, summaries
+from wfm.findings.messages.subjects import is_replacement, summaries
+from wfm.findings.messages.wording import instruction
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix, findings_of
 from wfm.findings.review import Review
@@ -25,11 +26,13 @@ from wfm.forges.text import in_commit
 from wfm.redaction.redact import MASK, KnownValues, mentions_secret, random_words
 from wfm.text import count, format_location, join_first, one_line
 
-_MAX_TITLE, _MAX_DESCRIPTION = 300, 700
+_MAX_TITLE, _MAX_DESCRIPTION, _MAX_READ = 300, 700, 20_000
 _MAX_ITEMS, _MAX_EXAMPLES, _MAX_PLACES = 20, 5, 6
+_SHOWN_FIELDS = ("title", "fix_message", "rule_name", "source_workflow")
 _READ_BY_TOOLS = re.compile(
     r"(?i)\b(wfm-[\w-]+|\w[\w-]*-by|breaking[ -]changes?|skip-checks|change-id|release-as) ?:"
 )
+_NOT_PROSE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|^#+ [^\n]*")
 _ABSOLUTE = re.compile(r"(?<![\w.:/~])(?:~|[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}")
 _MACHINE_FOLDER = re.compile(r"~|\w:|/(?:tmp|home|root|Users|private|var/folders)/.*/")
 _EVIDENCE = {
@@ -68,10 +71,12 @@ class Composer:
         whether an earlier commit has fixes of the same rule.
         """
         paths = {path for fix in fixes for path in fix.paths}
-        clean = functools.cache(
-            lambda text: _defuse(_without_machine_paths(self.secrets(mask(text)), paths))
-        )
-        findings = [_cleaned(fix.findings[0], clean) for fix in fixes]
+        clean = functools.cache(lambda text: _defuse(_without_machine_paths(mask(text), paths)))
+        describe = functools.cache(lambda text, title: clean(self._prose(text, title)))
+        cleaned = [
+            [_cleaned(finding, clean, describe) for finding in fix.findings] for fix in fixes
+        ]
+        findings, everything = [own[0] for own in cleaned], [f for own in cleaned for f in own]
         edits = replacements_of(list(fixes), fixes)
         levels = Counter(self.evidence.get(finding.id) for finding in findings)
         is_equivalent = set(levels) == {Evidence.EQUIVALENT}
@@ -82,7 +87,6 @@ class Composer:
         if is_repeat:
             texts = (re.sub(r"( \([^()]+\))?$", r" again\1", text, count=1) for text in texts)
         subject = self._subject(kind, paths, texts, " (untested)" * is_untested)
-        everything = [_cleaned(finding, clean) for finding in findings_of(fixes)]
         body = [
             *self._explanation(everything, subject, edits, clean),
             "\n".join([self._wrap(_evidence(levels, len(paths))), *self._to_review(everything)]),
@@ -108,6 +112,12 @@ class Composer:
         if len(distinct) == 1:
             body = [self._wrap(f"The finding was: {distinct[0]}")]
         return _join(subject, body, trailers.for_revert(ids, self.run))
+
+    def _prose(self, description: str, title: str) -> str:
+        """A description without its headings and code blocks, or a secret that the fix leaves."""
+        text = self.secrets(_NOT_PROSE.sub("", description[:_MAX_READ]))
+        words = random_words(text) if mentions_secret(f"{title} {text}") else []
+        return KnownValues(words=words).mask(text)
 
     def _subject(
         self, kind: Kind, paths: Collection[str], texts: Iterable[str], mark: str = ""
@@ -138,7 +148,9 @@ class Composer:
         elif by_rule:
             (alike,) = by_rule.values()
             yield from (
-                self._of_hunks(alike, edits, clean) if alike[0].is_hunk else self._of_rule(alike)
+                self._of_hunks(alike, edits, clean)
+                if is_undescribed(alike[0])
+                else self._of_rule(alike)
             )
             descriptions = Counter(filter(None, map(_description, alike)))
             if len(descriptions) == 1:
@@ -162,21 +174,24 @@ class Composer:
     def _of_hunks(
         self, findings: Sequence[Finding], edits: Replacements, clean: Callable[[str], str]
     ) -> Iterator[str]:
-        if findings[0].is_own:
-            return
-        lines = [
-            clean(f"`{old}` -> `{new}`") + f" ({times:,} times)" * (times > 1)
-            for (old, new), times in edits.pairs.most_common()
-            if all(re.search(r"\w", side) and is_quotable(side) for side in (old, new))
-            if times > 1 or edits.is_spelling
+        """The commonest replacements, or else some of the edits."""
+        repeated = [
+            clean(f"replace `{old}` with `{new}`") + f" ({times:,} times)" * (times > 1)
+            for (old, new), times in edits.pairs.most_common(_MAX_ITEMS)
+            if is_replacement(old, new) and (times > 1 or edits.is_spelling)
         ]
-        if shown := [line for line in lines if MASK not in line][:_MAX_EXAMPLES]:
-            among = "Among the changes:" if len(shown) < len(edits.pairs) else "The changes:"
-            yield f"{among}\n{self._list(shown, _MAX_EXAMPLES)}"
+        titles = [f.title for f in findings if f.from_fixer or instruction(f.title)]
+        lines = [line for line in dict.fromkeys(repeated or titles) if MASK not in line]
+        if lines and edits.changes_words and not findings[0].is_own:
+            is_all = len(lines) == len(edits.pairs if repeated else findings) <= _MAX_EXAMPLES
+            heading = "The changes:" if is_all else "Among the changes:"
+            yield f"{heading}\n{self._list(lines[:_MAX_EXAMPLES], _MAX_EXAMPLES)}"
 
     def _to_review(self, findings: Sequence[Finding]) -> Iterator[str]:
         for review in Review:
             marked = [f for f in findings if self.reviews.get(f.id) is review]
+            if review is Review.UNSAFE:  # A fixer has no way to call an edit safe.
+                marked = [finding for finding in marked if not finding.from_fixer]
             places = join_first(list(dict.fromkeys(map(format_location, marked))), _MAX_PLACES)
             is_all = len(marked) == len(findings)
             if marked and not (is_all and review is Review.LOADED):  # The evidence says as much.
@@ -203,31 +218,20 @@ def _join(subject: str, body: Iterable[str], footer: Sequence[str]) -> str:
     return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"
 
 
-def _cleaned(finding: Finding, clean: Callable[[str], str]) -> Finding:
+def _cleaned(
+    finding: Finding, clean: Callable[[str], str], describe: Callable[[str, str], str]
+) -> Finding:
     """The finding with texts that may be committed. A rule's full id may hold a path."""
-    rule = short_rule(finding) if has_rule(finding) else finding.category
-    texts = finding.model_dump(include={"title", "description", "source_workflow"})
-    texts |= {"fix_message": finding.fix_message, "rule_name": finding.rule_name}
-    texts["description"] = _prose(finding.description)
-    if mentions_secret(f"{finding.title} {texts['description']}"):
-        # A reviewer may quote a secret that this fix leaves in place.
-        texts["description"] = KnownValues(words=random_words(texts["description"])).mask(
-            texts["description"]
-        )
-    cleaned = {key: clean(text.replace(finding.category, rule)) for key, text in texts.items()}
-    cleaned["title"] = one_line(cleaned["title"], _MAX_TITLE)
-    return finding.model_copy(update=cleaned)
-
-
-def _prose(description: str) -> str:
-    """A description without its headings and code blocks."""
-    return re.sub(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|^#+ [^\n]*", "", description[:20_000])
+    full, short = finding.category, short_rule(finding) if has_rule(finding) else finding.category
+    texts = {name: clean(getattr(finding, name).replace(full, short)) for name in _SHOWN_FIELDS}
+    texts["title"], texts["description"] = one_line(texts["title"], _MAX_TITLE), ""
+    if finding.description not in ("", finding.fix_message):
+        texts["description"] = describe(finding.description.replace(full, short), finding.title)
+    return finding.model_copy(update=texts)
 
 
 def _description(finding: Finding) -> str:
     """What the description adds to the title, cut at the end of a sentence."""
-    if finding.description == finding.fix_message:
-        return ""
     text = finding.description
     if text.startswith(finding.title) and re.match(
         r"[.!?]?(?: [A-Z]|$)", text[len(finding.title) :]
@@ -254,7 +258,7 @@ def _items(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _rule_line(rule: str, findings: Sequence[Finding]) -> str:
-    title = "" if findings[0].is_hunk else f": {findings[0].title}"
+    title = "" if is_undescribed(findings[0]) else f": {findings[0].title}"
     return f"{rule}{title}" + f" ({len(findings):,} times)" * (len(findings) > 1)
 
 
@@ -278,7 +282,7 @@ def _after_fix_type(text: str) -> str:
 
 def _defuse(text: str) -> str:
     """One line, in which git, a forge and a release tool find nothing to act on."""
-    text = _READ_BY_TOOLS.sub(r"\1 -", one_line(text, 20_000))
+    text = _READ_BY_TOOLS.sub(r"\1 -", one_line(text, _MAX_READ))
     return re.sub(r"(?i)\b(this reverts) (commit)", r"\1 the \2", text).replace("*NO_CI*", "NO CI")
 
 

@@ -48,7 +48,12 @@ def short_rule(finding: Finding) -> str:
 def has_rule(finding: Finding) -> bool:
     """Whether its category is a tool or a tool's rule, and not a reviewer's heading."""
     is_code = re.fullmatch(r"[A-Z]+\d+|\S+::\S+", finding.category)
-    return bool(finding.is_hunk or finding.region or is_code)
+    return bool(is_undescribed(finding) or finding.region or is_code)
+
+
+def is_undescribed(finding: Finding) -> bool:
+    """Whether it is a bare edit, whose title is wfm's own."""
+    return finding.is_hunk or finding.from_fixer
 
 
 def is_plain_change(finding: Finding) -> bool:
@@ -92,7 +97,7 @@ def _by_words(finding: Finding) -> Kind:
     if not has_rule(finding):
         return _of_review(category, _words(finding.title))
     # A tool calls a fix safe if it keeps the behaviour.
-    said = f"{category} {_words(finding.rule_name)} {_words(finding.title) * (not finding.is_hunk)}"
+    said = f"{category} {_words(finding.rule_name)} {_words(finding.title) * (not is_undescribed(finding))}"
     is_fault = _SECURITY.search(said) or _FAULT.search(said)
     if is_fault and finding.confidence is not Confidence.HIGH:
         return Kind.FIX

@@ -37,9 +37,7 @@ def replacements_of(fixes: Sequence[Fix], before: Mapping[Fix, Contents]) -> Rep
     is_complete, changes_words = True, False
     for number, fix in enumerate(fixes):
         sides = [_sides(splice, before[fix]) for splice in fix.splices]
-        removed, added = (
-            without_layout(to_bytes("".join(side))) for side in zip(*sides, strict=True)
-        )
+        removed, added = (without_layout(to_bytes("".join(s[n] for s in sides))) for n in (0, 1))
         changes_words |= removed != added
         for old, new in sides if number < _MAX_FIXES else ():
             ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)

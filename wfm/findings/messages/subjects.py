@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from wfm.findings.messages.convention import Kind
-from wfm.findings.messages.kinds import has_rule, is_plain_change, short_rule
+from wfm.findings.messages.kinds import has_rule, is_plain_change, is_undescribed, short_rule
 from wfm.findings.messages.replacements import Replacements
 from wfm.findings.messages.wording import (
     MAX_SNIPPET,
@@ -40,7 +40,7 @@ def summaries(
         yield from _of_titles(findings, paths, verb)
     elif len({finding.category for finding in findings}) > 1:
         yield from _of_several_rules(findings, list(rules), paths)
-    elif first.is_hunk:
+    elif is_undescribed(first):
         yield from _of_hunks(findings, paths, edits)
     else:
         rule = short_rule(first)
@@ -95,13 +95,16 @@ def _of_hunks(
     tool = "" if is_plain_change(first) else short_rule(first)
     by = f" ({tool})" if tool else ""
     titles = [instruction(title) for title in dict.fromkeys(f.title for f in findings)]
-    if all(titles):  # Such as those that rename a file or raise a pin.
+    if all(titles) and not first.from_fixer:  # Such as those that rename a file or raise a pin.
         yield from _joined(list(filter(None, titles)))
     if edits.is_spelling:
         yield f"correct {'a typo' if edits.pairs.total() == 1 else 'typos'} in {where}{by}"
     if not edits.changes_words:
-        yield f"reformat {where}" + (f" with {tool}" if tool else "")
+        yield f"reformat {where}{by}"
     yield from (text + (by or f" in {where}") for text in _of_one_edit(edits))
+    for (old, new), times in edits.pairs.most_common(1):
+        if times > max(edits.pairs.total() / 2, 1) and is_replacement(old, new):
+            yield f"replace `{old}` with `{new}`, etc.{by}"
     if tool and (named := instruction(name_words(tool))):
         yield f"{named} in {where}"
     yield from [f"apply {tool} to {where}", f"apply {tool}"] if tool else [f"update {where}"]
@@ -148,7 +151,7 @@ def _of_one_edit(edits: Replacements) -> Iterator[str]:
     if not edits.is_complete or len(edits.pairs) != 1:
         return
     ((old, new),) = edits.pairs
-    if not all(map(is_quotable, (old, new))):
+    if not all(map(_is_quotable, (old, new))):
         return
     if old and new:
         yield f"replace `{old}` with `{new}`"
@@ -156,7 +159,12 @@ def _of_one_edit(edits: Replacements) -> Iterator[str]:
         yield f"remove `{old}`" if old else f"add `{new}`"
 
 
-def is_quotable(code: str) -> bool:
+def is_replacement(old: str, new: str) -> bool:
+    """Whether one short piece of code took the place of another."""
+    return all(re.search(r"\w", side) and _is_quotable(side) for side in (old, new))
+
+
+def _is_quotable(code: str) -> bool:
     """Whether it is short, and has no string or number, which might be a secret."""
     return len(code) <= MAX_SNIPPET and not re.search(r"""["'`]|\d{3}""", code)
 
