@@ -42,8 +42,12 @@ def test_the_projects_linter_and_formatter_are_used(project):
     reviewer = Reviewer(Choice.PROCEED)
     report = project.implement(verify="python a.py", reviewer=reviewer)
     assert project.show(report.branch, "a.py") == b"x = 1\n"
+    formatters = [
+        "biome format --write --no-errors-on-unmatched {files}",
+        "ruff format --force-exclude {files}",
+    ]
     assert [[c.command for c in plan.commands] for plan in reviewer.plans] == [
-        [SCAN, "ruff format", "python a.py"]
+        [SCAN, "ruff format", *formatters, "python a.py"]
     ]
     assert report.warnings == ["biome is set up in biome.json, but is not installed"]
 

@@ -97,7 +97,8 @@ def _by_words(finding: Finding) -> Kind:
     if not has_rule(finding):
         return _of_review(category, _words(finding.title))
     # A tool calls a fix safe if it keeps the behaviour.
-    said = f"{category} {_words(finding.rule_name)} {_words(finding.title) * (not is_undescribed(finding))}"
+    title = "" if is_undescribed(finding) else finding.title
+    said = f"{category} {_words(finding.rule_name)} {_words(title)}"
     is_fault = _SECURITY.search(said) or _FAULT.search(said)
     if is_fault and finding.confidence is not Confidence.HIGH:
         return Kind.FIX
