@@ -37,7 +37,7 @@ MAX_BYTES = 8 * 2**20
 RAW = "<answer>"
 """The key under which the whole answer is kept for a `schema` gate."""
 _LANGUAGES = ("", "json", "yaml", "yml")
-_OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
+_OPENING = re.compile(r'(?m)(?:^|[.:] )(\{)\s*"')
 _FIELD = re.compile(r"(?m)^(\w+):")
 _TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
 _MAX_PROBLEMS = 10
@@ -198,7 +198,7 @@ def _free_answer(
     """Read an answer with no declared output: any text, findings, or the fields for gates."""
     if any(re.search(rf'(?im)"{name}"\s*:|^{name}:', text) for name in optional):
         document = _parse(text, {**shape, **optional})
-        if isinstance(document, dict):
+        if lowercase_keys(document).keys() & optional.keys():
             return validate_answer(state, shape, document, root, optional)
     if "findings" in shape and (text.startswith(("{", "[")) or "```json" in text):
         document = _parse(text, shape)

@@ -104,6 +104,15 @@ def test_each_planned_file_is_changed_or_left_out(project):
     )
 
 
+def test_the_fields_for_gates_may_follow_a_sentence_or_only_be_mentioned_in_one(project):
+    driver = RunDriver(define(project, CHANGES))
+    driver.do("plan", answer={"files": ["a.py"]})
+    driver.do("build", answer='Done, and as for "left_out": there is none.')
+    assert driver.refusal.startswith("the plan names a.py")
+    now = driver.do("build", answer='Done. {"left_out": [{"what": "a.py", "why": "Not needed"}]}')
+    assert now.message == "Left out: a.py (Not needed)."
+
+
 def test_tested_without_prove_is_a_mistake_in_the_workflow(project):
     define(project, TESTED.replace("prove: true, ", ""))
     with pytest.raises(wfm.InputError, match="`tested` needs a `prove` gate"):
