@@ -63,6 +63,21 @@ def test_values_are_replaced_and_mappings_merged(loaded):
     assert (plan.when, plan.output) == ("depth > 1", {"idea": "text", "cost": "number"})
 
 
+@pytest.mark.parametrize(
+    ("settings", "neighbours"),
+    [
+        ("after: review", ["coupling", "note", "fix"]),
+        ("before: review", ["implement", "note", "checks"]),
+        ("after: review, parallel_group: validate", ["review", "note", "performance"]),
+    ],
+)
+def test_a_new_phase_does_not_split_a_parallel_group(project, settings, neighbours):
+    override = f"phases: {{note: {{{settings}, prompt: Read it., gates: [unchanged: true]}}}}"
+    project.write({"specs/meta/overrides/feature/a.yaml": override})
+    ids = [phase.id for phase in Catalog(project.root).load("feature").workflow.phases]
+    assert ids[ids.index("note") - 1 :][:3] == neighbours
+
+
 def test_gates_and_phases_are_added_dropped_and_moved(loaded):
     workflow = loaded(
         a="phases:\n"

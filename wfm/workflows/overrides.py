@@ -24,6 +24,7 @@ from wfm.yamlfile import Document, Location, lowercase_keys
 
 _FIXED_KEYS = ("name", "version", "kind", "adapter", "autonomy")
 _POSITIONS = ("before", "after")
+_GROUP = "parallel_group"
 _OPERATIONS = ("add_prompt", "add_gates", "drop_gates", *_POSITIONS)
 _PHASE_KEYS = (
     *(each.alias or name for name, each in Phase.model_fields.items() if name != "id"),
@@ -190,7 +191,11 @@ def _positioned_phase(
         what = f'the workflow has no other phase "{other}"'
         raise InputError(f"{here(sides)}: {what}", did_you_mean(other, known))
     phases[:] = known.values()
-    phases.insert([*known].index(other) + (sides == ["after"]), phase)
+    # A parallel group is never split: a phase that is not of it goes before or after all of it.
+    group, own = known[other].value.get(_GROUP), changes.get(_GROUP, phase.value.get(_GROUP))
+    members = [n for n, each in enumerate(phases) if each.value.get(_GROUP) == group]
+    beside = members if group and group != own else [[*known].index(other)]
+    phases.insert(beside[-1] + 1 if sides == ["after"] else beside[0], phase)
     return phase
 
 
