@@ -31,7 +31,7 @@ def describe_ending(state: RunState) -> Iterator[str]:
             yield "Not proved: no test is known to hold the change."
     elif unproved := [id for id, proved in state.child_proofs.items() if not proved]:
         yield f"Not proved: the work of run {', '.join(unproved)}."
-    elif state.child_proofs and (edited := state.changed_outside_children):
+    elif state.child_proofs and (edited := state.code_not_from_children):
         yield f"Not proved: {join_first(edited, 5)} changed outside the runs that were proved."
     yield from _left_out(state)
     for phase in state.at("skipped"):

@@ -313,6 +313,16 @@ def test_a_parent_is_not_proved_by_its_child_if_it_edits_code_itself(project, fi
     assert ("Not proved: calc.py changed outside" in now.message) is not proved
 
 
+def test_a_child_that_only_writes_documents_leaves_its_parent_proved(project):
+    define(calculator(project), ONE_PHASE, name="inner")
+    define(project, "kind: implementation\nphases: [{id: write}]", name="guide")
+    define(project, "phases: [{id: first, workflow: inner}, {id: second, workflow: guide}]")
+    driver = RunDriver(project, request=FIX)
+    driver.do("build", HONEST_FIX)
+    now = driver.do("write", {"docs/half.md": "It is exact.\n"})
+    assert (now.status, now.proved) == ("completed", True)
+
+
 def test_a_run_from_another_clone_is_proved_there_again(project):
     driver = started(project, flow=TWO_PHASES)
     driver.do("build", HONEST_FIX)

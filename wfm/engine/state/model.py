@@ -371,8 +371,8 @@ class RunState:
         return any(gate.prove for phase in self.workflow.phases for gate in phase.gates)
 
     @property
-    def changed_outside_children(self) -> list[str]:
-        """The files, other than prose, that are not as a sub-workflow which builds left them."""
+    def code_not_from_children(self) -> list[str]:
+        """The changed files, other than prose, that are not as a sub-workflow left them."""
         from wfm.checks.equivalence import is_prose  # Slow to import.
 
         files, theirs = self.trees[self.tree].files, self.files_of_children
@@ -385,8 +385,9 @@ class RunState:
         if self.proof:
             return self.proof.proved and self.proof.tree == self.tree
         if self.child_proofs and not self.has_prove_gate:
-            return all(self.child_proofs.values()) and not self.changed_outside_children
-        builds = self.has_prove_gate or (self.workflow.kind == "implementation" and self.changed)
+            return all(self.child_proofs.values()) and not self.code_not_from_children
+        implements = self.workflow.kind == "implementation" and self.changed
+        builds = self.has_prove_gate or (implements and self.code_not_from_children)
         return False if builds else None
 
     @property
