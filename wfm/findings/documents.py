@@ -33,6 +33,8 @@ def entries_in(text: str, name: str) -> Iterator[Entry]:
     """The findings of a report that is called `name`, and what was not read of it."""
     if text.startswith("\x1b["):
         text = without_colour(text)
+    if "\n" not in text:  # Elsewhere a lone CR may be part of a line, as in a diff.
+        text = text.replace("\r", "\n")
     bare = markdown.unfenced(_NPM_BANNER.sub("", text))
     if _BEGINS_AS_JSON.match(printed := _without_progress(bare)):
         return _from_json(printed, name)

@@ -48,6 +48,8 @@ EXACT = [
     "## Issues\n1. **None** in `m.py:5`\n" + indented(f"{block(OLD)}Fix:\n{block(NEW)}"),
     "## None\n| Field | Value |\n|-|-|\n| File | m.py |\n\n**Fix**\n"
     + block(f"- {OLD}\n+ {NEW}", "diff"),
+    f"## BUG-1: None\n### Symptoms\nOdd.\n### Root cause\n`m.py:5`\n### Current\n{block(OLD)}"
+    f"### Fix\n{block(NEW)}",
     HEAD + block(f"# Before\n{OLD}\n\n# After\n{NEW}"),
     HEAD + block(f"<<<<<<< SEARCH\n{OLD}\n=======\n{NEW}\n>>>>>>> REPLACE"),
     pair() + "### Its response\n" + block('[{"title": "A book"}]', "json"),
@@ -80,6 +82,7 @@ ADVICE = {
     "its function": pair(TOTAL, "def first(xs):\n    total = fsum(xs)"),
     "the line above": pair(LOG, f"{TOTAL}\nlog(total)"),
     "the line below": pair(f"{TOTAL}\n{LOG}", f"{TOTAL}\nlog(total)\nreturn xs[0]\nlog(total, 0)"),
+    "statement above": pair(LOG, "level = 3\nlog(total, xs, level)"),
     "import": pair(TOTAL, "import math\ntotal = math.fsum(xs)"),
     "unrelated": pair(TOTAL, "validate(xs, strict=True)"),
     "part of a line": pair("sum(xs)", "total = sum(xs, 0)"),

@@ -16,8 +16,8 @@ from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
 
 # With `--export-fixes=-`, each document follows the same diagnostics as text.
 _DOCUMENT = re.compile(
-    r"^(?:---\r?\n)?(?:MainSourceFile:|Diagnostics:\r?\n *- (?:BuildDirectory|Diagnostic\w+):)"
-    r".*?(?:^\.\.\.\r?$|\Z)",
+    r"^(?:--- *\r?\n)?(?:MainSourceFile:|Diagnostics: *\r?\n *- (?:BuildDirectory|Diagnostic\w+):)"
+    r".*?(?:^\.\.\. *\r?$|\Z)",
     re.MULTILINE | re.DOTALL,
 )
 _NOT_COMPILED = "clang-diagnostic-error"

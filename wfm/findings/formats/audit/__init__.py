@@ -155,18 +155,20 @@ def _is_finding(section: Section, fields: list[Field], above: _Context, inside: 
     has_patch = any(fixes.is_patch(code) for field in fields for code in field.codes)
     if section.level <= 1:
         return bool(kinds & _TELLING and Kind.PLACE in kinds) or has_patch
-    if has_patch or kinds & _TELLING - {Kind.FIX}:
+    is_leaf = bool(section.blocks and not section.children)
+    if has_patch or kinds & _TELLING - {Kind.FIX} or (is_leaf and outline.has_id(section.title)):
         return True
-    if inside.lists_findings and not kinds & {Kind.PLACE, Kind.SEVERITY}:
-        is_flat = not section.children and not any(isinstance(b, list) for b in section.blocks)
-        if not (is_flat and section.blocks):
-            return False
+    is_flat = is_leaf and not any(isinstance(block, list) for block in section.blocks)
+    if inside.lists_findings and not (is_flat or kinds & {Kind.PLACE, Kind.SEVERITY}):
+        return False
     if Kind.FIX in kinds:
         return True
     if kinds & {Kind.PLACE, Kind.LINES, Kind.SEVERITY}:
         return not any(_has_own_fields(c) or _is_numbered(c) for c in section.children)
-    if section.children or not section.blocks:
-        return False
+    return is_leaf and _is_unlabelled_finding(section, fields, above)
+
+
+def _is_unlabelled_finding(section: Section, fields: list[Field], above: _Context) -> bool:
     if any(_mostly_name_lines(block) for block in section.blocks if isinstance(block, list)):
         return above.lists_findings and _is_numbered(section)
     if any(place.first for place in _mentioned(section.title, fields)):
@@ -174,7 +176,8 @@ def _is_finding(section: Section, fields: list[Field], above: _Context, inside: 
     whole = outline.fields(section)  # In any language, a numbered section about some code is one.
     is_about_code = _mentioned(section.title, whole) or any(field.codes for field in whole)
     is_numbered = section.level > 2 and _is_numbered(section)
-    return bool(is_numbered and is_about_code) or above.lists_findings
+    is_listed = above.lists_findings and (section.level > 2 or _is_numbered(section))
+    return bool(is_numbered and is_about_code) or is_listed
 
 
 def _is_numbered(section: Section) -> bool:
@@ -299,21 +302,19 @@ def _finding(found: _Found) -> Iterator[Finding | Malformed]:
         if isinstance(finding, Malformed):
             yield replace(finding, place=f"line {section.line}")
             continue
-        others = {"other_fields": tuple(_other_fields(found, entry["status"]))}
+        others = {"other_fields": tuple(_other_fields(found))}
         yield finding.model_copy(update=fixes.fix_of(fields, places, where) | others)
 
 
-def _other_fields(found: _Found, status: str | None) -> Iterator[tuple[str, str]]:
+def _other_fields(found: _Found) -> Iterator[tuple[str, str]]:
     """All that the finding's own fields lack. Labels never become keys such as `verify_command`."""
     for field in found.fields:
-        if field.kind in (Kind.OTHER, Kind.PLACE, Kind.LINES):
+        if field.kind in (Kind.OTHER, Kind.PLACE, Kind.LINES, Kind.STATUS):
             yield field.label, fixes.as_markdown(field)
         elif field.kind in (Kind.PROBLEM, Kind.TEXT):
             yield from (("code", code.text) for code in field.codes)
         elif field.kind is Kind.BEFORE and field.prose:
             yield field.label, field.prose
-    if status:
-        yield "status", status
     if found.context.headings:
         yield "section", " > ".join(found.context.headings)
 

@@ -40,10 +40,7 @@ _NOTE_TO_READER = re.compile(
     re.IGNORECASE,
 )
 _IMPORT = re.compile(r"(?:import|use|using|#include|require)\b|from \S+ import\b|.*= require\(")
-_DEFINITION = re.compile(
-    r"(?:(?:pub|export|async|default|public|private|static)\S* )*"
-    r"(?:def|class|fn|func|function|impl|struct|interface|enum|type)\b"
-)
+_GUARD = re.compile(r"(?:if|assert|unless)\b")
 
 
 class _Change(NamedTuple):
@@ -165,7 +162,7 @@ def _bare(code: str) -> str:
     first, _, rest = code.partition("\n")
     comment = _COMMENT_LINE.fullmatch(first)
     is_caption = comment and (is_only_a_place(comment[1]) or _SIDE.fullmatch(comment[1]))
-    return (rest if is_caption else code).strip("\n")
+    return (rest if is_caption else code).lstrip("\n").rstrip()
 
 
 def _require_exact(change: _Change, path: str) -> None:
@@ -185,13 +182,14 @@ def _require_exact(change: _Change, path: str) -> None:
 
 
 def _cover_the_same_code(old: list[str], new: list[str]) -> bool:
-    """Whether both end alike and begin alike, except for statements that `new` puts first."""
+    """Whether both end alike and begin alike, except for a guard that `new` puts first."""
     if not (old and new) or quotes.depth(old) != quotes.depth(new):
         return False
     start = next((at for at, line in enumerate(new) if excerpts.correspond(old[0], line)), None)
     if start is None or not excerpts.correspond(old[-1], new[-1]):
         return False
-    if any(map(_DEFINITION.match, new[:start])) or quotes.depth(new[:start]):
+    # Any other statement may belong further up, as when the quote is an argument of a call.
+    if start and (not _GUARD.match(new[0]) or quotes.depth(new[:start]) or old[0].endswith(",")):
         return False
     # Much less code than was quoted is more often the changed part than the whole.
     return 2 * (len(new) - start) > len(old) and (len(old) > 1 or start == len(new) - 1)

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 ITEM = markdown.LABEL + 1
 """The level of a list's item or a table's row."""
 NUMBER = re.compile(
-    r"\W{0,8}(?:(?P<id>[A-Z]{1,8}-?\d{1,4}(?:\.\d+)?)"
+    r"\W{0,8}(?:(?P<id>[A-Z]{1,8}-?\d{1,4}(?:\.\d+|[a-z])?)"
     r"(?=[\]*]*(?:[.:)]| [-\u2013\u2014(\[])|\]|\*|$)"
     r"|(?P<dashed>[A-Z]{1,8}-\d{1,4})\b|\d{1,3}(?:\.\d{1,3})*[a-z]?(?=[.:) ])"
-    r"|(?i:issue|bug|finding|problem|fix|change)[ #]{1,2}\d{1,3}(?:\.\d+)?)[\]*.:) \u2013\u2014-]*"
+    r"|(?:(?i:issue|bug|finding|problem|fix|change) #?|[A-Z]{3,12} #)\d{1,3}(?:\.\d+)?)"
+    r"[\]*.:)· \u2013\u2014-]*"
 )
 """How a finding's title may begin: `3.`, `SEC-01:` or `Bug 2`."""
 
@@ -64,7 +65,8 @@ _LABEL = re.compile(
 _NEXT_LABEL = re.compile(r"(?<=\S)[ |·]{1,5}(?=\*\*([\w ]{2,20})(?::\*\*|\*\*:))")
 _PART_OF_A_FINDING = re.compile(
     r"impact|evidence|why\b.*|root cause|risk|explanation|references?|repro\w*|steps to reproduce"
-    r"|(?:attack|failure|exploit) scenario|proof of concept|verification|(?:option|step) \w\b.*"
+    r"|(?:attack|failure|exploit) scenario|fix applied|proof of concept"
+    r"|verification|(?:option|step) \w\b.*"
 )
 
 
@@ -129,6 +131,14 @@ def parse(text: str) -> Section:
     return root
 
 
+def has_id(title: str) -> bool:
+    """Whether a title begins as only a finding's does: `SEC-01` or `Bug 2`, not `2.` or `P1`."""
+    number = NUMBER.match(title)
+    return bool(
+        number and re.search("[A-Za-z]", number[0]) and not re.search(r"\bP\d\b", number[0])
+    )
+
+
 def kind_of(label: str) -> Kind:
     name = markdown.title_of(label)
     return next((kind for kind in Kind if re.fullmatch(kind.value, name)), Kind.OTHER)
@@ -186,9 +196,13 @@ def _as_label(title: str, parent: Section) -> str | None:
     """A subheading as a label, unless it begins a list of findings, as `Recommendations` does."""
     name, _, value = title.replace("**", "").partition(": ")
     kind, words = kind_of(name), markdown.title_of(name)
-    if kind is Kind.OTHER and not _PART_OF_A_FINDING.fullmatch(words):
+    if parent.level == 1:
         return None
-    if parent.level == 1 or words == "recommendations":
+    if has_id(parent.title) and not NUMBER.match(title) and not (value and kind is Kind.PROBLEM):
+        return f"**{name.rstrip(':')}:** {value}".strip()
+    if words == "recommendations" or (
+        kind is Kind.OTHER and not _PART_OF_A_FINDING.fullmatch(words)
+    ):
         return None
     if value and kind not in (*_ONE_LINE[1:], Kind.OTHER):
         return None  # A title, such as "Bug: it leaks" or "File: a.py".

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 _SUFFIXES = """
     astro bash c cc cfg cjs clj conf cpp cs css cxx dart erl ex exs go gradle h hpp hs html ini java
-    js json jsx kt lua md mjs php pl prisma proto ps1 py pyi r rb rs rst scala scss sh sol sql
-    svelte swift tf toml ts tsx txt vue xml yaml yml zig"""
+    js json jsx kt lua md mjs php pl prisma
+    properties proto ps1 py pyi r rb rs rst scala scss sh sol sql svelte
+    swift tf toml ts tsx txt vue xml yaml yml zig"""
 _NAME = r"[\w.@+~\[\]-]{1,100}"
 _FILE = re.compile(
     rf"""(?<![\w./\\@+~-])(?!\[[\w.-]+[.:/][^\]]*\](?!/))
