@@ -103,6 +103,7 @@ clean:
 
 .tools/go/.ready: Makefile
 	$(CONDA)/go go-nocgo=1.26.3 golangci-lint=2.12.2
+	$(CONDA)/golangci-lint-1 --no-deps golangci-lint=1.61.0
 	touch $@
 
 # The tests of Rust's executed lines need the major version that `rustc -vV` names.

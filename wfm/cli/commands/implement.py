@@ -88,8 +88,8 @@ from wfm.cli.output import is_interactive, print_json
 def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Commit the fixes that pass your checks to a new branch, and list those that do not.
 
-    A SOURCE is a report, or - for stdin: actionable_findings.json, SARIF, JSON from ruff, eslint,
-    semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
+    A SOURCE is a report, or - for stdin: an agent's findings in JSON or Markdown, SARIF, rdjson,
+    a linter's own JSON or YAML, or a unified diff. It may also be the id of an analysis run.
     With no SOURCE, it uses the linters and fixers that the project has configured.
     Fixes that no test runs are held back on a second branch. Your checkout is never touched.
     """
