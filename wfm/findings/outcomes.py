@@ -15,7 +15,7 @@ from pydantic import BaseModel, NonNegativeInt
 from wfm.base_models import Record, encode_rows
 from wfm.checks.evidence import Evidence
 from wfm.findings.edits.positions import to_bytes, to_text
-from wfm.findings.edits.undo import EditReference, Piece, RecordedEdit, Removed
+from wfm.findings.edits.undo import EditReference, Origin, Piece, RecordedEdit, Removed
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.tracker import Status
 from wfm.version import decode_record
@@ -130,14 +130,20 @@ def _is_plain(edit: EditReference) -> bool:
 
 
 def _pack_edit(edit: EditReference) -> str:
-    """The line, the window's lengths and hash, then the removed text's hash and pieces."""
+    """The line, the window's lengths and hash, the removed text, and after `@` the origin."""
     assert edit.removed
-    pieces = (
-        f"={quote(to_bytes(piece))}" if isinstance(piece, str) else f"{piece[0]}+{piece[1]}"
-        for piece in edit.removed.pieces
-    )
     window = edit.hash + _NOT_DISTINCT * (not edit.distinct)
-    return " ".join(map(str, [edit.line, *edit.lengths, window, edit.removed.hash, *pieces]))
+    words = [edit.line, *edit.lengths, window, *_pack_text(edit.removed)]
+    if origin := edit.origin:
+        written = _pack_text(origin.written) if origin.written else ()
+        words += [f"@{origin.step}", origin.offset, *written]
+    return " ".join(map(str, words))
+
+
+def _pack_text(text: Removed) -> Iterator[str]:
+    yield text.hash
+    for piece in text.pieces:
+        yield f"={quote(to_bytes(piece))}" if isinstance(piece, str) else f"{piece[0]}+{piece[1]}"
 
 
 def _unpack(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -151,7 +157,13 @@ def _unpack(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _unpack_edit(text: str, path: str, before: str | None, after: str | None) -> EditReference:
-    line, ahead, new, behind, window, removed, *pieces = text.split(" ")
+    text, _, made = text.partition(" @")
+    line, ahead, new, behind, window, *removed = text.split(" ")
+    origin = None
+    if made:
+        step, offset, *words = made.split(" ")
+        written = _unpack_text(words, None) if words else None
+        origin = Origin(step=int(step), offset=int(offset), written=written)
     return EditReference(
         path=path,
         blob=after,
@@ -159,9 +171,15 @@ def _unpack_edit(text: str, path: str, before: str | None, after: str | None) ->
         start=0,
         lengths=(int(ahead), int(new), int(behind)),
         hash=window.removesuffix(_NOT_DISTINCT),
-        removed=Removed(blob=before, pieces=tuple(map(_unpack_piece, pieces)), hash=removed),
+        removed=_unpack_text(removed, before),
         distinct=not window.endswith(_NOT_DISTINCT),
+        origin=origin,
     )
+
+
+def _unpack_text(words: list[str], blob: str | None) -> Removed:
+    digest, *pieces = words
+    return Removed(blob=blob, pieces=tuple(map(_unpack_piece, pieces)), hash=digest)
 
 
 def _unpack_piece(text: str) -> Piece:

@@ -248,8 +248,8 @@ def _report(run: ImplementRun, *, is_blind: bool, is_empty: bool) -> Report:
 def _recorded_edits(committed: Committed) -> dict[str, list[RecordedEdit]]:
     """An untested fix also lists what it shares with the others, so that a revert leaves that."""
     first, last = (
-        records.recorded_edits(series.passes, series.commits[-1]) if series.commits else {}
-        for series in (committed.first, committed.last)
+        records.recorded_edits(series.passes, series.commits[-1], step) if series.commits else {}
+        for series, step in ((committed.first, 0), (committed.last, len(committed.first.passes)))
     )
     for _, fixes in committed.steps:
         kept = (fix for fix in fixes if fix.ids[0] in first)

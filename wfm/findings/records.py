@@ -14,7 +14,7 @@ from wfm.findings import summary
 from wfm.findings.commit import ScratchCommit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
-from wfm.findings.edits.positions import to_bytes
+from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.splices import Splice
 from wfm.findings.edits.undo import EditReference, RecordedEdit
 from wfm.findings.outcomes import FindingOutcome, Outcomes
@@ -77,9 +77,12 @@ class PastRun:
     outcomes: dict[str, FindingOutcome]
     checks: AcceptedChecks | None
 
-    def outcome(self, finding_id: str) -> FindingOutcome:
+    def outcome(self, finding_id: str) -> FindingOutcome | None:
         in_any_case = (o for id, o in self.outcomes.items() if id.lower() == finding_id.lower())
-        return self.outcomes.get(finding_id) or next(in_any_case)
+        return self.outcomes.get(finding_id) or next(in_any_case, None)
+
+    def of_rule(self, rule: str) -> list[FindingOutcome]:
+        return [each for each in self.outcomes.values() if each.category.lower() == rule.lower()]
 
 
 def write(
@@ -133,23 +136,31 @@ def files_to_commit(writer: RunWriter) -> dict[str, bytes]:
     return files
 
 
-def recorded_edits(passes: Sequence[Pass], tip: ScratchCommit) -> dict[str, list[RecordedEdit]]:
-    """For each finding that landed, the edits that `revert` must take out."""
+def recorded_edits(
+    passes: Sequence[Pass], tip: ScratchCommit, first_step: int = 0
+) -> dict[str, list[RecordedEdit]]:
+    """For each finding that landed, the edits that `revert` must take out.
+
+    `first_step` is the number of passes that come before these.
+    """
     blobs = files_at(tip.contents.repo.root, tip.id)
     edits: defaultdict[str, list[RecordedEdit]] = defaultdict(list)
-    for done in passes:
+    for step, done in enumerate(passes, first_step):
         made = {
             splice: _recorded(splice, done, passes[-1].after, tip.contents)
             for splice in done.places
         }
         for fix in done.landed:
-            own = [made[s].model_copy(update={"blob": blobs.get(s.path)}) for s in fix.splices]
+            own = [
+                made[s].model_copy(update={"blob": blobs.get(s.path), "step": step})
+                for s in fix.splices
+            ]
             edits.update(dict.fromkeys(fix.ids, own))
     return edits
 
 
-def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
-    """The runs that have this finding, newest first, whether local or recorded in `commit`."""
+def past_runs(repo: Repo, commit: str, names: Sequence[str]) -> list[PastRun]:
+    """The runs that mention these ids or rules, newest first, whether local or in `commit`."""
     folders: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     prefix = f"{SESSIONS_PATH}/{WORKFLOW}/"
     tracked = [path for path in repo.files_at(commit) if path.startswith(prefix)]
@@ -161,14 +172,10 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
         for file in (local / WORKFLOW).glob("*/*"):
             folders[file.parent.name][file.name] = file.read_bytes()
     # Only those that mention it, so that a damaged record of another run is not in the way.
-    mention = json.dumps(finding_id).lower().encode()
-    runs = (
-        _past_run(id, f)
-        for id, f in folders.items()
-        if mention in f.get(OUTCOMES_FILE, b"").lower()
-    )
-    knowing = (run for run in runs if finding_id.lower() in map(str.lower, run.outcomes))
-    return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
+    mentions = [json.dumps(name).lower().encode() for name in names]
+    texts = ((id, files.get(OUTCOMES_FILE, b"").lower()) for id, files in folders.items())
+    runs = (_past_run(id, folders[id]) for id, text in texts if any(m in text for m in mentions))
+    return sorted(runs, key=lambda run: run.finished_at, reverse=True)
 
 
 def _encode(lines: Iterator[str]) -> bytes:
@@ -237,7 +244,10 @@ def _recorded(splice: Splice, done: Pass, intended: Contents, published: Content
         kept = undo.follow(fixed, last, place)
         if found := kept and undo.follow(last, final, kept, reformatted=True):
             fixed, place = final, (0, len(final)) if done.before[path] is None else found
-    return undo.record(splice, done.before[path], fixed, place)
+    edit = undo.record(splice, done.before[path], fixed, place)
+    written = to_text(splice.new or b"")
+    is_intact = fixed == final and edit.new == written
+    return edit if is_intact else edit.model_copy(update={"written": written})
 
 
 def _past_run(id: str, files: dict[str, bytes]) -> PastRun:

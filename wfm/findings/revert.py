@@ -1,9 +1,10 @@
-"""`wfm revert`: undoes one finding's fix, even from a grouped or squashed commit."""
+"""`wfm revert`: undoes some fixes or a whole rule, even from a grouped or squashed commit."""
 
 import functools
 import os
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -19,52 +20,74 @@ from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
-from wfm.findings.edits import undo
 from wfm.findings.edits.positions import to_text
-from wfm.findings.edits.quotes import StaleError
-from wfm.findings.edits.splices import Splice, consolidate
-from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
-from wfm.findings.locate.paths import RefusedError, ReportPaths
 from wfm.findings.messages.compose import Composer
 from wfm.findings.messages.convention import read_convention
 from wfm.findings.outcomes import FindingOutcome
 from wfm.findings.plan import Fix
 from wfm.findings.records import PastRun, past_runs
+from wfm.findings.replay import ReadBlob
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_change_fields
+from wfm.findings.undoer import Undoer, is_merged, nearest_fixes
 from wfm.findings.untested import EvidenceFinder
 from wfm.findings.verify import VerifyOptions, open_verifier
-from wfm.git import history
-from wfm.git.diff import changed_lines
-from wfm.git.history import last_commits
-from wfm.git.modes import WithMode
-from wfm.git.repo import Mode, Repo
-from wfm.text import Strings, as_tuple
+from wfm.git.repo import Repo
+from wfm.text import Strings, as_tuple, join_first
 
-_MAX_VERSIONS = 30
-
-StoredEdit = EditReference | RecordedEdit
-
-
-class _LostError(WfmError):
-    """The text that a fix removed is nowhere in this clone."""
+_MAX_NAMED = 8
 
 
 @dataclass(frozen=True)
 class Reversal:
-    run: PastRun
-    findings: list[FindingOutcome]
     contents: Contents
-    """The files of the commit that has the fix, with the fix removed."""
+    """The files of the commit that has the fixes, with the fixes removed."""
     branch: str | None
-    """The run's branch, if that is where the fix was found."""
+    """The run's branch, if that is where the fixes were found."""
+    runs: tuple[PastRun, ...] = ()
+    findings: tuple[FindingOutcome, ...] = ()
+    """Those that were asked for, then those that go with them."""
+    taken_along: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        return [finding.finding_id for finding in self.findings]
 
     def remaining_checks(self) -> list[str]:
-        """The `verify_command`s of the run's other fixes that are still in place."""
-        own = self.run.checks.own if self.run.checks else {}
-        undoer = _Undoer(self.contents, functools.cache(self.contents.repo.read_blob))
-        outcomes = self.run.outcomes
-        in_place = (id for id in own if id in outcomes and undoer.holds(outcomes[id].edits))
-        return list(dict.fromkeys(own[id] for id in in_place))
+        """The `verify_command`s of the runs' other fixes that are still in place."""
+        undoer = Undoer(self.contents, functools.cache(self.contents.repo.read_blob))
+        commands = (
+            command
+            for run in self.runs
+            for id, command in (run.checks.own if run.checks else {}).items()
+            if id in run.outcomes and undoer.holds(run.outcomes[id].edits)
+        )
+        return list(dict.fromkeys(commands))
+
+    def extended(self, run: PastRun, ids: Sequence[str], read_blob: ReadBlob) -> "Reversal | None":
+        """With these fixes taken out as well. `None` if any of them cannot be."""
+        done = [f.finding_id for f in self.findings if run.outcomes.get(f.finding_id) is f]
+        waiting = [id for id in ids if id not in done]
+        undoer = Undoer(self.contents, read_blob, done)
+        if (found := undoer.take_out(run, waiting) if waiting else ([], self.contents)) is None:
+            return None
+        new = [run.outcomes[id] for id in dict.fromkeys([*waiting, *found[0]]) if id not in done]
+        asked = {tuple(run.outcomes[id].edits) for id in ids}
+        along = [each.finding_id for each in new if tuple(each.edits) not in asked]
+        return replace(
+            self,
+            contents=found[1],
+            runs=self.runs if run in self.runs else (*self.runs, run),
+            findings=(*self.findings, *new),
+            taken_along=(*(id for id in self.taken_along if id not in ids), *along),
+        )
+
+    def with_most(self, run: PastRun, ids: Sequence[str], read_blob: ReadBlob) -> "Reversal":
+        """With those of the fixes taken out that can be."""
+        if (whole := self.extended(run, ids, read_blob)) or len(ids) == 1:
+            return whole or self
+        half = len(ids) // 2
+        return self.with_most(run, ids[:half], read_blob).with_most(run, ids[half:], read_blob)
 
 
 class RevertReport(BaseModel):
@@ -73,7 +96,9 @@ class RevertReport(BaseModel):
     run: str
     """The run that made the fix."""
     findings: list[str]
-    """The reverted findings. There are several if they shared their whole fix."""
+    """The reverted findings: those that were named, that share their fix, or that go along."""
+    taken_along: list[str] = []
+    """The later fixes that could not stay without the others."""
     outcome: Outcome = Outcome.WAITING
     exit_code: int = 0
     base: str
@@ -84,6 +109,7 @@ class RevertReport(BaseModel):
     commits: list[CommitReport] = []
     patch: str
     error: Problem | None = None
+    warnings: list[str] = []
     checkout_changes: list[str] = []
 
     def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
@@ -91,45 +117,88 @@ class RevertReport(BaseModel):
         return self.model_copy(update=ended | {"verified": outcome is Outcome.VERIFIED})
 
 
-def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
-    assert repo.head
-    head, read_blob = repo.head, functools.cache(repo.read_blob)
-    undoer_at = functools.cache(lambda commit: _Undoer(Contents(repo, commit), read_blob))
-    runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
-    if not runs:
-        raise InputError(
-            f'no recorded run has a finding "{finding}"',
-            "ids are in the Wfm-Finding trailers of `git log`; a run's record is on its branch if "
-            "there is a specs/meta/wfm.yaml, and otherwise only on the machine that made it",
+class _Finder:
+    """Resolves ids and rules to the fixes of past runs, and to the commit that has them."""
+
+    def __init__(self, repo: Repo, names: Sequence[str], only_run: str | None) -> None:
+        assert repo.head
+        self._repo, self._head = repo, repo.head
+        self._runs = [r for r in past_runs(repo, repo.head, names) if only_run in (None, r.id)]
+        self._read_blob = read_blob = functools.cache(repo.read_blob)
+        self._undoer_at = functools.cache(lambda at: Undoer(Contents(repo, at), read_blob))
+
+    def add(self, so_far: Reversal | None, name: str) -> Reversal:
+        """An id wins over a rule of the same name, and a newer run over an older one."""
+        by_id = [(run, [found]) for run in self._runs if (found := run.outcome(name))]
+        known = by_id or [(run, found) for run in self._runs if (found := run.of_rule(name))]
+        if not known:
+            raise InputError(
+                f'no recorded run has a finding or a rule "{name}"',
+                "ids are in the Wfm-Finding trailers of `git log`; a run's record is on its branch "
+                "if there is a specs/meta/wfm.yaml, and otherwise only on the machine that made it",
+            )
+        landed = [(run, own) for run, fs in known if (own := [f for f in fs if f.is_committed])]
+        if not landed:
+            raise InputError(f"{name} never landed: it is {known[0][1][0].status}", "check the id")
+        for run, fixes in landed:
+            if found := self._take_out(so_far, run, fixes, name):
+                return found
+        run, fixes = landed[0]
+        near = nearest_fixes(run, fixes[0].finding_id) if by_id else []
+        raise WfmError(
+            f"the fix for {name} is gone or has been changed, in HEAD and on its run's branch",
+            "it is reverted already, or a later change rewrote it and must be reverted first"
+            + (f"; the run's nearest fixes are {', '.join(near[:3])}" if near else ""),
         )
-    if not (landed := [run for run in runs if run.outcome(finding).is_committed]):
-        status = runs[0].outcome(finding).status
-        raise InputError(f"{finding} never landed: it is {status}", "check the id")
-    for run in landed:
-        # Once a run is merged, the fix is reverted on HEAD and not on its branch.
-        branch = run.untested_branch if run.outcome(finding).held_back else run.branch
-        branch = None if _is_merged(repo, head, run, finding, undoer_at) else branch
-        commit = repo.tip(branch) if branch else head
-        if commit and (found := undoer_at(commit).reverse(run, finding, branch)):
-            return found
-    own = landed[0].outcome(finding)
-    beside = [
-        other.finding_id
-        for other in landed[0].outcomes.values()
-        if other.is_committed and other is not own
-        if (other.file_path, other.line_start) == (own.file_path, own.line_start)
-    ]
-    raise WfmError(
-        f"the fix for {finding} is gone or has been changed, in HEAD and on its run's branch",
-        "it is reverted already, or a later change rewrote it and must be reverted first"
-        + (f"; other fixes on its line: {', '.join(beside[:8])}" if beside else ""),
-    )
+
+    def _take_out(
+        self, so_far: Reversal | None, run: PastRun, fixes: Sequence[FindingOutcome], name: str
+    ) -> Reversal | None:
+        parts = ([f.finding_id for f in fixes if f.held_back == held] for held in (False, True))
+        by_branch: defaultdict[str | None, list[str]] = defaultdict(list)
+        for ids in filter(None, parts):
+            by_branch[self._branch(run, ids[0])] += ids
+        for branch, ids in by_branch.items():
+            if not (commit := self._repo.tip(branch) if branch else self._head):
+                continue
+            start = so_far or Reversal(Contents(self._repo, commit), branch)
+            if start.branch != branch:
+                continue
+            if (found := start.with_most(run, ids, self._read_blob)) is start:
+                continue
+            reverted = set(found.ids)
+            notes = [
+                f"{name}: left as they are, as they are {why}: {join_first(left, _MAX_NAMED)}"
+                for other, own in by_branch.items()
+                for why in ["gone or changed" if other == branch else f"on {other or 'HEAD'}"]
+                if (left := [id for id in own if id not in reverted])
+            ]
+            return replace(found, warnings=(*found.warnings, *notes))
+        if so_far and so_far.branch not in by_branch:
+            ours, theirs = (each or "HEAD" for each in (so_far.branch, next(iter(by_branch))))
+            problem = f"{name} is on {theirs}, but {so_far.ids[0]} is on {ours}"
+            raise InputError(problem, "revert them one after the other")
+        return None
+
+    def _branch(self, run: PastRun, id: str) -> str | None:
+        """Once a run is merged, a fix is reverted on HEAD and not on its branch."""
+        if is_merged(self._repo, self._head, run, id, self._undoer_at):
+            return None
+        return run.untested_branch if run.outcomes[id].held_back else run.branch
+
+
+def find_reversal(repo: Repo, names: Sequence[str], only_run: str | None) -> Reversal:
+    if not (names and all(names)):
+        raise InputError("no finding was named", "give the ids of findings, or a rule")
+    finder = _Finder(repo, names, only_run)
+    return functools.reduce(finder.add, names[1:], finder.add(None, names[0]))
 
 
 def revert(
-    finding: str,
+    finding: Strings,
     *,
     run: str | None = None,
+    alone: bool = False,
     verify: Strings = (),
     no_verify: bool = False,
     allow_failing: bool = False,
@@ -143,15 +212,21 @@ def revert(
     confirm: Callable[[str, Sequence[str]], bool] = lambda patch, commands: True,
     progress: Callable[[str], None] = lambda message: None,
 ) -> RevertReport:
-    """Commit the reversal of one finding's fix, once it has passed the checks.
+    """Commit the reversal of some fixes, once it has passed the checks.
 
+    `finding` is an id or a rule, or several. With `alone`, no later fix is taken along.
     The options are those of `wfm revert`, run in `cwd`. `confirm` sees the patch and the commands
     first. Raises `InputError` for bad input, and `WfmError` if the fix has since been changed.
     """
     repo = Repo.discover(cwd).require_commit()
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
-    reversal = find_reversal(repo, finding, run)
-    base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
+    reversal = find_reversal(repo, as_tuple(finding), run)
+    base, ids = reversal.contents.base, reversal.ids
+    if alone and reversal.taken_along:
+        raise WfmError(
+            f"{join_first(reversal.taken_along, _MAX_NAMED)} cannot stay without {ids[0]}",
+            "name those too, or drop --alone to take them along",
+        )
     asked = VerifyOptions(
         verify=as_tuple(verify),
         allow_failing=allow_failing,
@@ -161,12 +236,17 @@ def revert(
         timeout=timeout,
         cache=not no_cache,
     )
-    how = _as_before(asked, reversal.run).completed_from(Config.for_repo(repo), repo, base)
+    how = _as_before(asked, reversal.runs[0]).completed_from(Config.for_repo(repo), repo, base)
     own = [] if how.skip else reversal.remaining_checks()
     # No lint check: bringing the warning back is the point.
     how = replace(how, verify=[*dict.fromkeys([*how.verify, *own])], no_worse=())
     report = RevertReport(
-        run=reversal.run.id, findings=ids, base=base, patch=to_text(reversal.contents.patch())
+        run=reversal.runs[0].id,
+        findings=ids,
+        taken_along=list(reversal.taken_along),
+        base=base,
+        patch=to_text(reversal.contents.patch()),
+        warnings=list(reversal.warnings),
     )
     for path, data in reversal.contents.overlay.items():
         if problem := new_error(path, reversal.contents.original(path), data):
@@ -183,117 +263,6 @@ def revert(
     with watch.watching():
         report = _land(repo, reversal, how, report, fresh, named=bool(branch), progress=progress)
     return report.model_copy(update=checkout_change_fields(watch, report.error))
-
-
-class _Undoer:
-    def __init__(self, contents: Contents, read_blob: Callable[[str, str], bytes | None]) -> None:
-        self.contents = contents
-        self._paths = ReportPaths(contents, contents.repo.root, contents.repo.root, ())
-        self.read_blob = read_blob
-
-    def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
-        outcome = run.outcome(finding)
-        edits = set[StoredEdit](outcome.edits)
-        sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
-        twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
-        # An edit that another fix shares, such as an import, stays for as long as that fix does.
-        staying = [o for o in sharers if o not in twins and self.holds(o.edits)]
-        needed = {edit for other in staying for edit in other.edits}
-        if staying and edits <= needed:
-            raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
-        splices = self._undo_all([edit for edit in outcome.edits if edit not in needed])
-        try:
-            whole = consolidate(filter(None, splices)) if all(splices) else ()
-        except ValueError:
-            return None
-        return Reversal(run, twins, self.contents.with_splices(whole), branch) if whole else None
-
-    def holds(self, edits: Sequence[StoredEdit]) -> bool:
-        try:
-            return bool(edits) and all(self._undo_all(edits))
-        except _LostError:  # What the fix wrote was found.
-            return True
-
-    def _undo_all(self, edits: Sequence[StoredEdit]) -> list[Splice | None]:
-        olds = ((e.path, e.removed if isinstance(e, EditReference) else e.old) for e in edits)
-        created = {path for path, old in olds if old is None}
-        return [self._undo(edit, created) for edit in edits]
-
-    def _undo(self, edit: StoredEdit, created: Collection[str]) -> Splice | None:
-        """The splice that undoes an edit. A record is untrusted, so its paths are validated."""
-        try:
-            is_gone = (edit.lengths[1] if isinstance(edit, EditReference) else edit.new) is None
-            paths = self._paths
-            path = paths.fresh(edit.path, created) if is_gone else paths.existing(edit.path).path
-        except (RefusedError, StaleError):
-            return None
-        if edit.mode:
-            other = Mode.FILE if edit.mode is Mode.EXECUTABLE else Mode.EXECUTABLE
-            is_set = self.contents.mode(path) is edit.mode
-            return Splice(path, 0, 0, WithMode(b"", other)) if is_set else None
-        published = self.read_blob(edit.blob, path) if edit.blob else None
-        if isinstance(edit, EditReference):
-            if (window := edit.window(published, self.contents[path])) is None:
-                return None
-            edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
-        made = undo.reverse(edit.model_copy(update={"path": path}), self.contents[path], published)
-        if made and is_gone and self._was_executable(path):
-            return made._replace(new=WithMode(made.new or b"", Mode.EXECUTABLE))
-        return made
-
-    def _was_executable(self, deleted: str) -> bool:
-        repo = self.contents.repo
-        versions = last_commits(repo.root, self.contents.base, deleted, 2)
-        return any(repo.files_at(each).get(deleted) is Mode.EXECUTABLE for each in versions)
-
-    def _read(self, removed: Removed, path: str) -> bytes:
-        if (text := removed.read(self._versions(removed.blob or "", path))) is None:
-            raise _LostError(
-                f"what the fix took out of {path} is not in this clone: records do not copy it",
-                f"fetch the history that has the file as it was (blob {removed.blob}), as with "
-                "`git fetch --unshallow`, or revert in the clone that made the fix",
-            )
-        return text
-
-    def _versions(self, blob: str, path: str) -> Iterator[bytes]:
-        """The file before the run. If that is lost, its latest versions in history."""
-        repo = self.contents.repo
-        if (original := self.read_blob(blob, path)) is not None:
-            yield original
-        for version in last_commits(repo.root, self.contents.base, path, _MAX_VERSIONS):
-            yield repo.read(version, [path]).get(path, b"")
-
-
-def _is_merged(
-    repo: Repo, head: str, run: PastRun, finding: str, undoer_at: Callable[[str], _Undoer]
-) -> bool:
-    """Whether HEAD has the branch with this fix.
-
-    A squash can drop the run's id, so this also asks whether HEAD's files are closer to the run's
-    result than to its base.
-    """
-    base, edits = repo.resolve(run.base), run.outcome(finding).edits
-    if run.outcome(finding).held_back:  # Merging the first branch brings the id, but not this fix.
-        tip = repo.tip(run.untested_branch) if run.untested_branch else None
-        if not (tip and base) or history.is_ancestor(repo.root, tip, head):
-            return True
-        return undoer_at(head).holds(edits) and not undoer_at(base).holds(edits)
-    if history.is_mentioned(repo.root, head, run.id) or not base:
-        return True
-    blobs = {edit.path: edit.blob or "" for edit in edits}
-    at_head, at_base = undoer_at(head), undoer_at(base)
-    now, before = at_head.contents.originals(blobs), at_base.contents.originals(blobs)
-    after = {path: at_head.read_blob(blob, path) for path, blob in blobs.items()}
-
-    def distance(version: Mapping[str, bytes | None]) -> int:
-        hunks = (changed_lines(version[path] or b"", now[path] or b"") for path in blobs)
-        return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
-
-    is_lost = any(blob and None in (after[path], now[path]) for path, blob in blobs.items())
-    # A change of mode, or an empty file, is at no distance from either.
-    if distance(before) > 0 and (distance(after) <= distance(before) or is_lost):
-        return True
-    return at_head.holds(edits) and not at_base.holds(edits)
 
 
 def _land(
@@ -337,8 +306,10 @@ def _commit(
     # Otherwise the base may fail: a fix is often reverted because it broke something.
     if verifier and compare_with_base:
         verifier.check_base()
-    ids = [outcome.finding_id for outcome in reversal.findings]
-    composer = Composer(reversal.run.id, read_convention(workspace.repo, reversal.contents.base))
+    ids = reversal.ids
+    composer = Composer(
+        reversal.runs[0].id, read_convention(workspace.repo, reversal.contents.base)
+    )
     titles = {outcome.finding_id: outcome.title for outcome in reversal.findings}
     message = composer.for_revert(titles, reversal.contents.overlay)
     made = make_commit(workspace, reversal.contents.base, reversal.contents, message)

@@ -57,6 +57,10 @@ class RecordedEdit(BaseModel):
     """The offset of `before` in the fixed file."""
     old_start: int = Field(default=0, exclude=True)
     """The offset of `old` in the unfixed file."""
+    step: int | None = Field(default=None, exclude=True)
+    """The pass that made it, from 0."""
+    written: str | None = Field(default=None, exclude=True)
+    """What the fix wrote, if a later fix or a formatter has changed that."""
 
 
 class Removed(BaseModel):
@@ -67,18 +71,36 @@ class Removed(BaseModel):
     pieces: tuple[Piece, ...]
     hash: str
 
+    @property
+    def size(self) -> int:
+        return sum(len(to_bytes(p)) if isinstance(p, str) else p[1] for p in self.pieces)
+
+    def matches(self, text: bytes) -> bool:
+        return _has_hash(text, self.hash)
+
     def read(self, versions: Iterable[bytes], *, search: bool = True) -> bytes | None:
         """Recover the removed text from the first of these versions of the file that has it."""
-        size = sum(len(to_bytes(p)) if isinstance(p, str) else p[1] for p in self.pieces)
         for data in _in_each_style(itertools.chain([b""], versions)):
             text = b"".join(
                 to_bytes(p) if isinstance(p, str) else data[p[0] : p[0] + p[1]] for p in self.pieces
             )
             if _has_hash(text, self.hash):
                 return text
-            if search and (found := _search(data, size, self.hash)) is not None:
+            if search and (found := _search(data, self.size, self.hash)) is not None:
                 return found
         return None
+
+
+class Origin(BaseModel):
+    """Where an edit was made, so that the run's passes can be replayed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    step: NonNegativeInt
+    offset: NonNegativeInt
+    """Of the removed text, in the file as that pass found it."""
+    written: Removed | None = None
+    """The new text, if the published file does not have it."""
 
 
 def record(
@@ -161,10 +183,12 @@ class EditReference(BaseModel):
     removed: Removed | None
     distinct: bool
     mode: Mode | None = None
+    origin: Origin | None = None
+    """`None` in older records, and if the edit creates or deletes a file or sets its mode."""
 
     @model_serializer(mode="wrap")
-    def _omit_unset_mode(self, dump: Callable[["EditReference"], dict[str, Any]]) -> dict[str, Any]:
-        return {key: value for key, value in dump(self).items() if key != "mode" or value}
+    def _omit_unset(self, dump: Callable[["EditReference"], dict[str, Any]]) -> dict[str, Any]:
+        return {k: value for k, value in dump(self).items() if value or k not in ("mode", "origin")}
 
     @classmethod
     def to(cls, edit: RecordedEdit, original: bytes, blob: str | None) -> "EditReference":
@@ -172,6 +196,10 @@ class EditReference(BaseModel):
         before, new, after = (to_bytes(text or "") for text in (edit.before, edit.new, edit.after))
         old = to_bytes(edit.old or "")
         pieces = tuple(_pieces(old, original, edit.old_start))
+        origin = None
+        if edit.step is not None and None not in (edit.old, edit.new) and not edit.mode:
+            written = None if edit.written is None else _written(to_bytes(edit.written), original)
+            origin = Origin(step=edit.step, offset=edit.old_start, written=written)
         return cls(
             path=edit.path,
             blob=edit.blob,
@@ -184,6 +212,7 @@ class EditReference(BaseModel):
             else Removed(blob=blob, pieces=pieces, hash=_hash(old)),
             distinct=edit.distinct,
             mode=edit.mode,
+            origin=origin,
         )
 
     def abbreviated(self) -> "EditReference":
@@ -194,7 +223,11 @@ class EditReference(BaseModel):
     def window(self, published: bytes | None, current: bytes | None) -> bytes | None:
         size = sum(length or 0 for length in self.lengths)
         versions = list(_in_each_style([published or b"", current or b""]))
-        in_place = (data[self.start : self.start + size] for data in versions)
+        in_place = (
+            data[start : start + size]
+            for data in versions
+            for start in [self.start or index_lines(data).start(self.line - 1)]
+        )
         moved = (_search(data, size, self.hash) for data in versions)
         found = (text for text in itertools.chain(in_place, moved) if text is not None)
         return next((text for text in found if _has_hash(text, self.hash)), None)
@@ -289,6 +322,22 @@ def _pieces(old: bytes, original: bytes, start: int) -> Iterator[Piece]:
         yield from (piece for token in tokens for piece in _pieces(token, original, 0))
     else:
         yield to_text(old)
+
+
+def _written(text: bytes, original: bytes) -> Removed:
+    """Words that `original` has are never copied: a later fix may have removed a password."""
+    pieces: list[Piece] = []
+    for token in _REFERENCE_TOKEN.findall(text):
+        last = pieces[-1] if pieces else ""
+        if not isinstance(last, str) and original.startswith(token, sum(last)):
+            pieces[-1] = last[0], last[1] + len(token)
+        elif re.match(rb"[\w\x80-\xff]", token) and (at := original.find(token)) >= 0:
+            pieces.append((at, len(token)))
+        elif last and isinstance(last, str):
+            pieces[-1] = last + to_text(token)
+        else:
+            pieces.append(to_text(token))
+    return Removed(blob=None, pieces=tuple(pieces), hash=_hash(text)[:6])
 
 
 def _in_each_style(versions: Iterable[bytes]) -> Iterator[bytes]:
