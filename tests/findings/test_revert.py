@@ -142,3 +142,97 @@ def test_the_checks_of_the_fixes_that_stay_must_hold(project):
     project.with_values().implement([change(0, "provider"), needs_first])
     assert revert(project, "F0").outcome == "unverifiable"
     assert [revert(project, id).verified for id in ("F1", "F0")] == [True, True]
+
+
+def ruff(rules):
+    return f"ruff check --isolated --no-cache --select {rules} --output-format json"
+
+
+def first_of(report, rule):
+    return next(finding.id for finding in report.findings if finding.category == rule)
+
+
+FLAT = "import copy\nimport json\nimport sys\n\n\ndef f(xs):\n    return sum(xs, []), sys.argv\n"
+
+
+def test_a_later_fix_that_rewrote_it_is_named_or_taken_along(project):
+    project.commit({"m.py": FLAT})
+    landed = project.apply(scan=ruff("I,RUF017"))
+    own, later = first_of(landed, "RUF017"), first_of(landed, "I001")
+    with pytest.raises(wfm.WfmError, match=f"{later} cannot stay without {own}"):
+        revert(project, own, alone=True, no_verify=True)
+    done = project.wfm("revert", own, "--no-verify", "--yes")
+    assert f"Took along later fixes that depended on it: {later}" in done.stdout
+    assert project.show(landed.branch, "m.py") == FLAT.encode()
+    assert f"Wfm-Reverts: {later}" in project.git("log", "-1", landed.branch)
+
+
+def test_a_record_with_no_origins_still_finds_the_fix_in_the_way(project):
+    project.commit({"m.py": FLAT})
+    landed = project.apply(scan=ruff("I,RUF017"))
+    file = project.root / landed.record / "implementation_outcomes.json"
+    document = json.loads(file.read_text())
+    for edit in (edit for row in document["outcomes"] for edit in row["edits"]):
+        del edit["origin"]
+    file.write_text(json.dumps(document))
+    report = revert(project, first_of(landed, "RUF017"), no_verify=True)
+    assert report.taken_along == [first_of(landed, "I001")]
+    assert project.show(landed.branch, "m.py") == FLAT.encode()
+
+
+def test_a_removed_import_comes_back_in_a_clone_that_lacks_the_published_file(project, tmp_path):
+    source = "from typing import List\n\na: List[int] = []\nb: List[str] = []\n\n\n\n"
+    project.commit({"m.py": source, "specs/meta/wfm.yaml": "{}"})
+    landed = project.apply(scan=ruff("UP006,F401 --target-version py311"))
+    project.commit({"m.py": source + "later = 1\n"})
+    project.git("merge", "--squash", landed.branch)
+    project.git("commit", "-m", "Tidy up")
+    project.git("clone", "--no-local", "--single-branch", ".", str(tmp_path / "clone"))
+    clone = Project(tmp_path / "clone")
+    report = revert(clone, first_of(landed, "UP006"), no_verify=True)
+    assert report.taken_along == [first_of(landed, "F401")]
+    expected = source.replace("List[str]", "list[str]") + "later = 1\n"
+    assert clone.show(report.branch, "m.py") == expected.encode()
+    clone.git("merge", "--squash", report.branch)
+    clone.git("commit", "-m", "Undo one")
+    rest = revert(clone, "up006", no_verify=True)
+    assert (len(rest.findings), len(rest.warnings)) == (1, 1)
+    assert clone.show(rest.branch, "m.py") == f"{source}later = 1\n".encode()
+
+
+def test_a_fix_comes_out_of_lines_that_the_formatter_rewrote(project):
+    source = "def f(xs, d):\n    return g(sum(xs, []), not xs in d)\n"
+    settings = "line-length = 50\n[format]\nquote-style = 'double'\n"
+    project.commit(
+        {"m.py": source, "ruff.toml": settings, "specs/meta/wfm.yaml": "formatter: ruff-format"}
+    )
+    landed = project.apply(scan=ruff("RUF017,E713"))
+    assert b"g(\n" in project.show(landed.branch, "m.py")
+    assert revert(project, "E713", no_verify=True).taken_along == []
+    between = project.show(landed.branch, "m.py")
+    assert b"not xs in d" in between
+    assert b"functools.reduce" in between
+    assert project.run("ruff", "format", "--check", "-", input=between).returncode == 0
+    revert(project, "RUF017", no_verify=True)
+    assert project.show(landed.branch, "m.py") == source.encode()
+
+
+def test_a_persons_edit_of_the_fixed_line_is_never_lost(project):
+    project.commit({"m.py": FLAT})
+    project.git("merge", project.apply(scan=ruff("I,RUF017")).branch)
+    edited = (project.root / "m.py").read_text().replace("sys.argv\n", "sys.path  # why\n")
+    project.commit({"m.py": edited})
+    branch = revert(project, "RUF017", no_verify=True).branch
+    assert project.show(branch, "m.py") == FLAT.replace("sys.argv", "sys.path  # why").encode()
+
+
+def test_ids_of_several_runs_make_one_commit_unless_they_are_on_different_branches(project):
+    start = project.with_values().git("rev-parse", "HEAD")
+    project.git("merge", project.apply([change(0), change(1)]).branch)
+    second = project.apply([change(2)])
+    with pytest.raises(wfm.InputError, match=f"F2 is on {second.branch}, but F0 is on HEAD"):
+        revert(project, ["F0", "F2"], no_verify=True)
+    project.git("merge", second.branch)
+    report = revert(project, ["F0", "F2", "F1", "F0"], no_verify=True)
+    assert (report.findings, len(report.commits)) == (["F0", "F2", "F1"], 1)
+    assert project.git("diff", start, report.branch) == ""

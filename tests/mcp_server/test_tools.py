@@ -142,6 +142,16 @@ def test_a_fixer_waits_for_yes_and_is_guarded_like_a_shell_command(serve, projec
     assert "Only a person" in host.error("implement", fixers=["wfm approve"], yes=True)["hint"]
 
 
+def test_revert_takes_several_ids_and_commits_nothing_until_yes(serve, project):
+    landed = project.with_values().implement([change(n) for n in range(3)])
+    host = serve(project.root)
+    assert "+v1 = 1" in host.call("revert", findings=["F0", "F1"])["patch"]
+    assert project.git("rev-parse", landed.branch) == landed.commits[-1].id
+    done = host.call("revert", findings=["F0", "F1"], yes=True)
+    assert (done["verified"], done["findings"], done["taken_along"]) == (True, ["F0", "F1"], [])
+    assert "no recorded run" in host.error("revert", findings=["F9"])["message"]
+
+
 def test_implement_takes_the_uncommitted_work(serve, project):
     host = serve(configure(project.with_values(), test=VERIFY).root)
     project.commit()

@@ -30,6 +30,7 @@ from wfm.findings.revert import RevertReport
 from wfm.findings.tracker import ErrorType, Status
 from wfm.text import count, format_location, join_first, one_line
 
+_MAX_REVERTED = 20
 _CARGO_FOOTER = re.compile(
     r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
 )
@@ -94,13 +95,20 @@ def print_report(report: Report) -> None:
 
 
 def print_revert(report: RevertReport) -> None:
+    warn(*report.warnings)
+    along = safe(join_first(report.taken_along, _MAX_REVERTED))
     if report.outcome is Outcome.DRY_RUN:
         print_patch(report.patch)
+        if along:
+            say(f"This takes along later fixes that depend on it: {along}.", err=True)
     elif report.outcome is Outcome.DECLINED:
         say("Nothing was changed.")
     elif report.branch:
         evidence = f" ({report.evidence})" if report.evidence else ""
-        say(f"Reverted {safe(', '.join(report.findings))}.")
+        named = [id for id in report.findings if id not in report.taken_along]
+        say(f"Reverted {safe(join_first(named, _MAX_REVERTED))}.")
+        if along:
+            say(f"Took along later fixes that depended on it: {along}.")
         say(f"{_verdict(report)}{evidence}")
         say("\n".join([*_commit_lines(report.commits), *_next_step(report)]))
     if report.error:

@@ -21,6 +21,7 @@ from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
+from wfm.findings.formatting import FormatCommand, Formatter, format_commands
 from wfm.findings.messages.compose import Composer
 from wfm.findings.messages.convention import read_convention
 from wfm.findings.outcomes import FindingOutcome
@@ -236,7 +237,8 @@ def revert(
         timeout=timeout,
         cache=not no_cache,
     )
-    how = _as_before(asked, reversal.runs[0]).completed_from(Config.for_repo(repo), repo, base)
+    config = Config.for_repo(repo)
+    how = _as_before(asked, reversal.runs[0]).completed_from(config, repo, base)
     own = [] if how.skip else reversal.remaining_checks()
     # No lint check: bringing the warning back is the point.
     how = replace(how, verify=[*dict.fromkeys([*how.verify, *own])], no_worse=())
@@ -257,18 +259,22 @@ def revert(
         return report.ending(Outcome.DRY_RUN)
     how.require_checks()
     repo.require_identity()
-    if not confirm(report.patch, [*how.setup, *how.verify]):
+    configured, paths = format_commands(config, reversal.contents), reversal.contents.overlay
+    formatters = [each for each in configured if any(map(each.takes, paths))]
+    if not confirm(report.patch, [*how.setup, *(f.template for f in formatters), *how.verify]):
         return report.ending(Outcome.DECLINED)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
-        report = _land(repo, reversal, how, report, fresh, named=bool(branch), progress=progress)
+        report = _land(
+            reversal, how, formatters, report, fresh, named=bool(branch), progress=progress
+        )
     return report.model_copy(update=checkout_change_fields(watch, report.error))
 
 
 def _land(
-    repo: Repo,
     reversal: Reversal,
     how: VerifyOptions,
+    formatters: Sequence[FormatCommand],
     report: RevertReport,
     fresh: str,
     *,
@@ -276,10 +282,11 @@ def _land(
     progress: Callable[[str], None],
 ) -> RevertReport:
     """Commit, verify and publish. `fresh` is the name for a new branch, which may be `named`."""
-    base, ids = report.base, report.findings
+    repo, base, ids = reversal.contents.repo, report.base, report.findings
     with ExitStack() as stack:
         workspace = stack.enter_context(open_workspace(repo, base, how.workspace_setup, how.verify))
-        verifier = None
+        reversal = replace(reversal, contents=_formatted(workspace, reversal, formatters, report))
+        report.patch, verifier = to_text(reversal.contents.patch()), None
         if not how.skip:
             verifier = open_verifier(stack, workspace, how, lambda *_: None, progress, progress)
         try:
@@ -300,6 +307,18 @@ def _land(
     return report.ending(Outcome.VERIFIED if verifier else Outcome.NOT_VERIFIED)
 
 
+def _formatted(
+    workspace: Workspace,
+    reversal: Reversal,
+    formatters: Sequence[FormatCommand],
+    report: RevertReport,
+) -> Contents:
+    """A file stays as it is if the formatter would put its fixes back."""
+    before = replace(reversal.contents, overlay={})
+    formatter = Formatter(workspace, before, formatters, report.warnings.append)
+    return reversal.contents.with_files(formatter.formatted(reversal.contents).overlay)
+
+
 def _commit(
     workspace: Workspace, verifier: Verifier | None, reversal: Reversal, *, compare_with_base: bool
 ) -> tuple[ScratchCommit, Evidence | None]:
@@ -307,11 +326,11 @@ def _commit(
     if verifier and compare_with_base:
         verifier.check_base()
     ids = reversal.ids
-    composer = Composer(
-        reversal.runs[0].id, read_convention(workspace.repo, reversal.contents.base)
-    )
+    convention = read_convention(workspace.repo, reversal.contents.base)
     titles = {outcome.finding_id: outcome.title for outcome in reversal.findings}
-    message = composer.for_revert(titles, reversal.contents.overlay)
+    message = Composer(reversal.runs[0].id, convention).for_revert(
+        titles, reversal.contents.overlay, reversal.taken_along, [r.id for r in reversal.runs[1:]]
+    )
     made = make_commit(workspace, reversal.contents.base, reversal.contents, message)
     if isinstance(made, ScratchCommit) and not made.contents.overlay:
         made = Failure("a commit hook put the fix back", "")

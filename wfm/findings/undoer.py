@@ -9,6 +9,7 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
 from wfm.findings.locate.paths import RefusedError, ReportPaths
+from wfm.findings.messages import trailers
 from wfm.findings.outcomes import FindingOutcome
 from wfm.findings.records import PastRun
 from wfm.findings.replay import MAX_VERSIONS, IncompleteError, ReadBlob, Removal, Replay
@@ -69,8 +70,9 @@ class Undoer:
         """
         repo = self.contents.repo
         since = log(repo.root, self.contents.base, without=filter(None, [repo.resolve(run.base)]))
-        own = (commit for commit in since if run.id in commit.trailers("Wfm-Run"))
-        gone = {id for commit in own for id in commit.trailers("Wfm-Reverts")} | self.reverted
+        own = (commit for commit in since if run.id in commit.trailers(trailers.RUN))
+        gone = {id for commit in own for id in trailers.values(commit, trailers.REVERTS)}
+        gone |= self.reverted
         if removal := replay.without(ids, gone):
             edits = {edit for id in removal.ids for edit in run.outcomes[id].edits}
             missing = {

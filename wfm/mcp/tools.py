@@ -333,6 +333,26 @@ class Tools:
             ),
         )
 
+    @_tool("runs commands")
+    async def revert(
+        self,
+        call: Context,
+        findings: Annotated[Texts, _doc("Ids of landed findings, or whole rules.")],
+        run: Annotated[str, _doc("The run that landed them, if not the newest.")] = "",
+        alone: Annotated[bool, _doc("Fail if a later fix would have to go too.")] = False,
+        branch: Annotated[str, _doc("The branch to create.")] = "",
+        yes: Annotated[bool, _doc("Check and commit. Otherwise you only get the patch.")] = False,
+    ) -> CallToolResult:
+        """Undo fixes that `implement` landed, in a verified commit on a branch. Later fixes that
+        depend on them are `taken_along`: tell the user of those."""
+        options: Document = {"run": run or None, "alone": alone, "branch": branch or None}
+        return await run_in_thread(
+            call,
+            lambda progress: wfm.revert(
+                findings, dry_run=not yes, cwd=self.cwd, progress=progress, **options
+            ).model_dump(mode="json"),
+        )
+
     async def _call(
         self, call: Context, function: Callable[..., Any], *args: Any, **options: Any
     ) -> CallToolResult:

@@ -115,16 +115,19 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     return report.exit_code
 
 
-@click.command("revert", epilog=examples("wfm revert UP045-3fa9c1"))
-@click.argument("finding")
+@click.command("revert", epilog=examples("wfm revert UP045-3fa9c1", "wfm revert SIM102 RET505"))
+@click.argument("finding", nargs=-1, required=True)
 @click.option("--run", metavar="RUN", help="The run that landed it. Default: the newest.")
+@flag("--alone", help="Take no later fix along; name those that are in the way.")
 @verification_options
 @click.option("--branch", metavar="NAME", help="Put the commit on this new branch.")
 @flag("-y", "--yes", help="Do not ask for confirmation.")
 @flag("--dry-run", help="Print the patch; check and commit nothing.")
 @json_option
-def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
-    """Undo one finding's fix, even from a grouped or squashed commit.
+def revert(finding: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> int:
+    """Undo some fixes, even from a grouped or squashed commit.
+
+    Each FINDING is an id or a whole rule. Later fixes that depend on them go too.
 
     The checks are those of the run that landed it, unless you name others. If HEAD has the fix,
     the commit goes on a new branch; otherwise it goes on the run's branch.

@@ -100,9 +100,16 @@ class Composer:
         footer = [f"{trailers.RECORD}: {self.run}", f"{trailers.RUN}: {self.run}"]
         return _join(self.convention.subject(prefix, text), [], footer)
 
-    def for_revert(self, titles: Mapping[str, str], paths: Collection[str]) -> str:
+    def for_revert(
+        self,
+        titles: Mapping[str, str],
+        paths: Collection[str],
+        taken_along: Sequence[str] = (),
+        other_runs: Sequence[str] = (),
+    ) -> str:
         """`titles` are those of the reverted findings, by id, as their record has masked them."""
-        ids, distinct = list(titles), list(dict.fromkeys(map(_defuse, titles.values())))
+        ids = [id for id in titles if id not in taken_along]
+        distinct = list(dict.fromkeys(_defuse(titles[id]) for id in ids))
         verb = "take out" if self.convention.form is Form.TYPED else "revert"
         what = "the fix" if len(ids) == 1 else f"{len(ids):,} fixes"
         texts = [f'{verb} {what} for "{distinct[0].rstrip(".")}"'] * (len(distinct) == 1)
@@ -111,7 +118,9 @@ class Composer:
         body = ["The findings were:", self._list(distinct, _MAX_ITEMS)]
         if len(distinct) == 1:
             body = [self._wrap(f"The finding was: {distinct[0]}")]
-        return _join(subject, body, trailers.for_revert(ids, self.run))
+        if later := list(dict.fromkeys(_defuse(titles[id]) for id in taken_along)):
+            body += ["These later fixes depended on it, and go too:", self._list(later, _MAX_ITEMS)]
+        return _join(subject, body, trailers.for_revert(list(titles), self.run, *other_runs))
 
     def _prose(self, description: str, title: str) -> str:
         """A description without its headings and code blocks, or a secret that the fix leaves."""

@@ -23,8 +23,8 @@ def for_fixes(findings: Sequence[Finding], run: str, *, is_untested: bool) -> li
     return [*_listed(lists), *["Wfm-Evidence: untested"] * is_untested, f"{RUN}: {run}"]
 
 
-def for_revert(ids: Sequence[str], run: str) -> list[str]:
-    return [*_listed({REVERTS: ids}), f"{RUN}: {run}"]
+def for_revert(ids: Sequence[str], *runs: str) -> list[str]:
+    return [*_listed({REVERTS: ids}), *(f"{RUN}: {run}" for run in runs)]
 
 
 def values(commit: LogEntry, key: str) -> list[str]:
