@@ -58,6 +58,7 @@ class Replay:
         """`outcomes` must have every fix of the files that they touch."""
         self._now, self._read_blob = now, read_blob
         self._versions = functools.cache(self._recent_versions)
+        self._arrangement = functools.cache(self._arrange)
         self._published: dict[str, bytes | None] = {}
         originals: dict[str, bytes] = {}
         by_step: defaultdict[int, list[tuple[str, EditReference]]] = defaultdict(list)
@@ -81,13 +82,12 @@ class Replay:
 
     def without(self, ids: Collection[str], gone: Collection[str]) -> Removal | None:
         """Take `ids` out of the run, from which `gone` are out already."""
-        steps = self._steps
-        if gone:
-            out = [fix for fix in fixes_in(steps) if set(fix.ids) <= set(gone)]
-            steps = hold_back(steps, out).first
-        if not set(ids) <= {id for fix in fixes_in(steps) for id in fix.ids}.difference(gone):
+        arrangement = self._arrangement(frozenset(gone))
+        steps = arrangement.steps if arrangement else ()
+        if arrangement is None or not set(ids) <= {
+            id for fix in fixes_in(steps) for id in fix.ids
+        }.difference(gone):
             return None
-        arrangement = AcrossPasses(steps)
         removal = _removal(arrangement, set(ids), set(gone))
         if not removal.is_broken:
             return removal
@@ -99,6 +99,14 @@ class Replay:
             for more in choices
         )
         return next((each for each in wider if not each.is_broken), removal)
+
+    def is_out(self, id: str, gone: Collection[str]) -> bool:
+        """Whether the present files have the lines as they would be without this fix."""
+        if all(self._now[path] == data for path, data in self._published.items()):
+            return False
+        if (removal := self.without([id], gone)) is None or self.carry(removal):
+            return False
+        return self.carry(Removal(removal.ids, removal.after, removal.before)) is not None
 
     def carry(self, removal: Removal) -> Contents | None:
         """The present files after `removal`, or `None` if its lines have changed since the run."""
@@ -113,6 +121,11 @@ class Replay:
             if files[path] in (None, now):
                 return None
         return self._now.with_files(files) if files else None
+
+    def _arrange(self, gone: frozenset[str]) -> AcrossPasses | None:
+        out = [fix for fix in fixes_in(self._steps) if gone.issuperset(fix.ids)]
+        steps = hold_back(self._steps, out).first if out else self._steps
+        return AcrossPasses(steps) if steps else None
 
     def _carried(self, path: str, fixed: bytes, unfixed: bytes, now: bytes) -> bytes | None:
         ours, theirs = Text(path, fixed), Text(path, unfixed)

@@ -75,20 +75,18 @@ class Undoer:
         gone |= self.reverted
         if removal := replay.without(ids, gone):
             edits = {edit for id in removal.ids for edit in run.outcomes[id].edits}
-            missing = {
-                id
+            related = (
+                other
                 for id, other in run.outcomes.items()
-                if id not in ids and not edits.isdisjoint(other.edits) and self._is_gone(other)
-            }
+                if id not in ids and not edits.isdisjoint(other.edits)
+            )
+            unseen = (other.finding_id for other in related if not self.holds(other.edits))
+            missing = {id for id in unseen if replay.is_out(id, gone)}
             if missing - gone and (smaller := replay.without(ids, gone | missing)):
                 yield smaller
             yield removal
         if gone and (removal := replay.without(ids, ())):
             yield removal
-
-    def _is_gone(self, fix: FindingOutcome) -> bool:
-        origins = (edit.origin for edit in fix.edits if isinstance(edit, EditReference))
-        return all(each and not each.written for each in origins) and not self.holds(fix.edits)
 
     def _reverse_with_later(
         self, run: PastRun, ids: Sequence[str]

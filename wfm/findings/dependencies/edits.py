@@ -165,7 +165,8 @@ def _edit(fix: Fix, step: int, splice: Splice, data: bytes) -> Edit:
         return Edit(fix, step, splice, top, b"", b"", set())
     if _IMPORT.search(old) or _IMPORT.search(new):
         return Edit(fix, step, splice, top, old, new, words(old) | words(new), is_import=True)
-    changed = _differing(old, new)
+    # Another use of a word on the same lines must not hide that this one comes or goes.
+    changed = _differing(old, new) | _differing(data[splice.start : splice.end], splice.new or b"")
     if (code := (_STRING_OR_COMMENT.sub(b"", old), _STRING_OR_COMMENT.sub(b"", new))) != (old, new):
         changed |= _differing(*code)
     return Edit(fix, step, splice, top, old, new, changed)
