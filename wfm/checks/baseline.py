@@ -163,6 +163,7 @@ def _base_error(check: Check, result: Result, reason: str) -> UnverifiableError:
         )
     hint = {
         "not_started": "check the spelling and PATH, or install it with --setup CMD",
+        "setup_failed": "the --setup commands must also work without the change",
         "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
         "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
         "failed": f"{advice}; or it may need an uncommitted file, --setup or --copy",

@@ -18,6 +18,7 @@ from posixpath import basename, splitext
 
 from wfm import languages
 from wfm.checks import test_files
+from wfm.checks.packages.locks import decides_packages
 from wfm.checks.recording import Request
 from wfm.checks.verifier import Candidate, Checked, Failure, Verifier
 from wfm.command_words import words
@@ -172,7 +173,10 @@ class _Control:
         corrupted = {path: self.corrupt(path, self.read(path) or b"") for path in group}
         label = "control run on corrupted files (must fail)"
         files = {**self.overlay, **corrupted}
-        candidate = Candidate(files, label, attempt=attempt, request=self._request)
+        manifests = filter(decides_packages, group)
+        intact = tuple((path, (self.read(path) or b"").decode("latin-1")) for path in manifests)
+        request = replace(self._request, intact=intact)
+        candidate = Candidate(files, label, attempt=attempt, request=request)
         failures = [checked.failure for checked in self.verifier.check_everywhere(candidate)]
         return failures[0] if all(failures) else None
 

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfm import languages
+from wfm.checks.packages.locks import is_lock_file
 from wfm.checks.syntax_errors import can_parse, new_error
 from wfm.git.diff import changed_lines, is_binary
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 _STATEMENT_LIST = re.compile(
     r"(?:block|_body|declaration_list|statement_list|_case)$|^(?:module|program|source_file)$"
 )
-_LOCK_FILE = re.compile(r"[.-]lock(?:\.json|\.yaml)?$|(?:^|/)go\.sum$")
 _MAX_CODE_BYTES, _MAX_DATA_BYTES = 20_000_000, 2_000_000
 """Limits on a text's size times its runs, each of which costs a parse. Above, it is one hunk."""
 
@@ -71,7 +71,7 @@ def split(old: Text, new: Text) -> list[Hunk]:
     if is_binary(old.data) or is_binary(new.data):
         return [Hunk((Run(old.lines, new.lines),))]
     runs = [Run(*lines) for lines in changed_lines(old.data, new.data)]
-    if _LOCK_FILE.search(new.path):
+    if is_lock_file(new.path):
         return [Hunk(tuple(runs))]
     groups = (
         group

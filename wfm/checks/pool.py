@@ -6,6 +6,7 @@ Each job has a thread. All else happens in the caller's, so Ctrl-C arrives in on
 import itertools
 import pkgutil
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -17,7 +18,7 @@ from wfm.checks.recording import Request
 from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.time_limit import TimeLimit
-from wfm.checks.workspace import Workspace
+from wfm.checks.workspace import SetupError, Workspace
 from wfm.errors import UnverifiableError
 from wfm.git.worktree import Overlay
 
@@ -53,12 +54,16 @@ class LocalWorker:
 
     def check_out(self, overlay: Overlay) -> str:
         self._overlay = overlay
-        return self._workspace.check_out(overlay)
+        return self._workspace.stage(overlay)
 
     def execute(self, check: Check, request: Request, limit: TimeLimit) -> Result:
+        if failed := self._install(request):
+            return failed
         run, tally = check.execute(self._workspace, request, limit)
         if run.done.exceeded == "stop":
             raise WorkerLostError(f"{self.name} was stopped")
+        if request.measure:
+            run.recording.installed = self._workspace.installed(self._overlay)
         run = run.after_edits(self._workspace.clean_up().keys() & self._overlay.keys())
         named = mentions(run.done.output, self._overlay)
         result = run.result(self._workspace.redact)
@@ -66,6 +71,19 @@ class LocalWorker:
 
     def stop(self) -> None:
         self._workspace.stop.set()
+
+    def _install(self, request: Request) -> Result | None:
+        """Not when the tree is checked out, as the cache may answer. Returns a failure."""
+        intact = {path: text.encode("latin-1") for path, text in request.intact}
+        try:
+            if self._workspace.install_for({**self._overlay, **intact}):
+                self._workspace.stage(self._overlay)
+        except SetupError as error:
+            if self._workspace.stop.is_set():
+                raise WorkerLostError(f"{self.name} was stopped") from None
+            output = self._workspace.redact(f"{error.message}\n{error.detail or ''}")
+            return Result(outcome="setup_failed", exit_code=1, output=output, ended_at=time.time())
+        return None
 
 
 @dataclass

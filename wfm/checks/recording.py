@@ -55,6 +55,8 @@ class Request:
     """`continue` also overrides the project's own settings, and goes on past load errors."""
     skips_linters: bool = False
     """Whether the linters that the command starts should pass without looking."""
+    intact: tuple[tuple[str, str], ...] = ()
+    """The path and text of each manifest that was corrupted on purpose, to install from."""
 
 
 class RecordedTest(NamedTuple):
@@ -126,6 +128,10 @@ class Recording:
     """Whether it left out tests that it could not name, such as subtests."""
     expects_tests: bool = False
     """Whether a runner started whose output may not show that it ran no test."""
+    languages: list[str] = field(default_factory=list)
+    """The usual suffix of each language in which tests or the project's own code ran."""
+    installed: list[str] = field(default_factory=list)
+    """Of the package versions that the tree newly asks for, the keys of those that it had."""
 
     def add_test(self, test: RecordedTest) -> int:
         """Returns the test's mask."""
@@ -157,6 +163,8 @@ class Recording:
         self.is_partial |= other.is_partial
         self.has_unlisted |= other.has_unlisted
         self.expects_tests |= other.expects_tests
+        self.languages += other.languages
+        self.installed += other.installed
         for path, theirs in other.files.items():
             ours = self.file(path)
             ours.loaded_by |= moved(theirs.loaded_by)

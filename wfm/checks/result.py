@@ -17,7 +17,9 @@ from wfm.files import write_disposable
 from wfm.redaction.redact import Redactor
 from wfm.text import short_hash
 
-Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
+Outcome = Literal[
+    "passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote", "setup_failed"
+]
 
 
 # No fingerprint covers the network or the date, so results expire.
@@ -59,6 +61,7 @@ class Result(Record):
             "timed_out": "timed out",
             "flooded": "printed without end, and was stopped past 128 MiB",
             "rewrote": "rewrote the changed files, so it tested another tree",
+            "setup_failed": "could not run, as the set-up failed with these dependencies",
         }[self.outcome]
 
 

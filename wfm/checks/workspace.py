@@ -7,24 +7,35 @@ import os
 import shutil
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wfm import command_words, languages, process, user_dirs
 from wfm.checks import fingerprint, generated
+from wfm.checks.packages import installed
+from wfm.checks.packages.locks import decides_packages, is_lock_file
 from wfm.errors import UnverifiableError
 from wfm.files import remove_tree
 from wfm.git import submodules
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
-from wfm.languages.environment import ScratchTree, prepend
+from wfm.languages.environment import Environment, ScratchTree, prepend
 from wfm.locks import abandoned_slots, claim_slot
 from wfm.redaction.redact import Redactor
 
 UNDELETABLE = "undeletable"
 TOOL_CACHES = "tools"
+
+_TRIES_OF_A_SET_UP = 2
+_ONE_SET_UP = threading.Lock()
+"""The set-ups of several trees may share a package manager's cache."""
+
+
+class SetupError(UnverifiableError):
+    """A setup command has failed."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,8 @@ def open_workspace(
             if setup.overlay or setup.earlier:
                 worktree.stage(setup.overlay)
             workspace = Workspace(worktree, setup, commands, stop)
-            workspace.set_up(daemons=closing)
+            closing.enter_context(workspace.daemons)
+            workspace.open()
             yield workspace
 
 
@@ -87,6 +99,10 @@ def paths_with(repo: Repo, base: str, overlay: Overlay) -> Collection[str]:
 def install_directory(tree: Path) -> Path:
     """Where commands install things. It is deleted with the tree."""
     return tree.with_name(f"{tree.name}.layer")
+
+
+def _dependency_files(overlay: Overlay) -> Overlay:
+    return {path: data for path, data in overlay.items() if decides_packages(path)}
 
 
 class Workspace:
@@ -119,12 +135,68 @@ class Workspace:
             shared_cache=cache,
             own_cache=cache / TOOL_CACHES / self.path.parent.name,
         )
-        # A language early in the table goes last, and so has the first place on PATH.
-        made = (each.scratch_environment(self._tree) for each in reversed(languages.LANGUAGES))
-        self._environments = list(filter(None, made))
+        self._environments = self._new_environments()
+        self._first_env = dict(self.env)
+        self.daemons = contextlib.ExitStack()
+        """The processes that the setup commands have left running."""
+        self._installed_from: Overlay | None = _dependency_files(setup.overlay)
+        """The manifests and lock files that differed from the base's. `None` after a failure."""
+        self._last_good: tuple[Overlay, Overlay] = _dependency_files(setup.overlay), {}
+        self._listing: object = None
+        self._usual_rewrites: Collection[str] = ()
+        self._failures: defaultdict[object, list[SetupError]] = defaultdict(list)
 
-    def set_up(self, daemons: process.Daemons = "end") -> None:
-        """`daemons` are those that the setup commands start, such as a database for the tests."""
+    def open(self) -> None:
+        """If the change's own dependencies cannot be installed, its checks will say so."""
+        try:
+            self._usual_rewrites = self.set_up(self.daemons)
+        except SetupError as error:
+            if not self._installed_from:
+                raise
+            try:
+                self._set_up_again(self._created_manifests(), {})
+            except SetupError:
+                raise error from None
+        self._listing = self._list_packages()
+
+    def install_for(self, overlay: Overlay) -> bool:
+        """Make the installed packages those of this tree. Returns whether any file was touched.
+
+        The set-up starts afresh, since installers leave packages that they are not asked for.
+        Raises `SetupError`.
+        """
+        wanted = _dependency_files(overlay) if overlay else self._created_manifests()
+        if wanted == self._installed_from:
+            return False
+        if not self.setup.commands and self._list_packages() == self._listing:
+            self._installed_from = wanted  # Not even a check has installed anything.
+            return False
+        if len(failures := self._failures[frozenset(wanted.items())]) >= _TRIES_OF_A_SET_UP:
+            raise failures[-1]
+        try:
+            rewritten = set(self._set_up_again(wanted, overlay)).difference(self._usual_rewrites)
+            if wanted and (lock := min(filter(is_lock_file, rewritten), default=None)):
+                self._installed_from = None
+                raise SetupError(f"the set-up rewrote {lock}, which disagrees with its manifest")
+        except SetupError as error:
+            failures.append(error)
+            raise
+        return True
+
+    def installed(self, overlay: Overlay) -> list[str]:
+        """Of the package versions that `overlay` newly asks for, the keys of those installed."""
+        files = _dependency_files(overlay).items()
+        asked = [
+            w for p, new in files for w in installed.wanted(p, self.worktree.read_base(p), new)
+        ]
+        return list(installed.present(asked, self.path, self._package_folders))
+
+    def set_up(self, daemons: process.Daemons = "end") -> Collection[str]:
+        """Returns the tracked files that the setup commands changed.
+
+        `daemons` are those that they start, such as a database for the tests.
+        """
+        rewritten: Collection[str] = ()
         self._isolate()
         for path in self._dependencies():
             self._copy_in(path)
@@ -134,16 +206,22 @@ class Workspace:
         for command in self.setup.commands:
             self._run_setup_command(command, daemons)
         if self.setup.commands:
-            installed = [file for each in self._environments for file in each.installed()]
-            self._made = [*self.worktree.untracked(""), *installed, *self._tree.prefix.rglob("*")]
-            self.worktree.collect_edits()
-        if ".gitmodules" in self._tree.files:  # Last, as git does not clone into a full folder.
+            packages = [file for each in self._environments for file in each.installed()]
+            self._made = [*self.worktree.untracked(""), *packages, *self._tree.prefix.rglob("*")]
+            rewritten = self.worktree.collect_edits()
+        # Last, as git does not clone into a full folder.
+        if ".gitmodules" in self._tree.files and not self._submodules:
             self._submodules = submodules.fill(self.repo.root, self.worktree.base, self.path)
-        for environment in self._environments:
-            environment.after_setup(self.env)
-        self.worktree.keep_untracked(*(path for each in self._environments for path in each.kept))
+        self._finish_set_up()
+        return rewritten
 
     def check_out(self, overlay: Overlay) -> str:
+        """Like `stage`, for a hook or a tool, which must not find a half-made set-up."""
+        if self._installed_from is None:
+            self._set_up_again(*self._last_good)
+        return self.stage(overlay)
+
+    def stage(self, overlay: Overlay) -> str:
         """Put the base commit with `overlay` on disk, and return the id of that tree."""
         changed = self.worktree.stage(overlay)
         for environment in self._environments:
@@ -182,9 +260,57 @@ class Workspace:
         used = [*named, *fingerprint.on_path(self.env), *libraries, *self._copied]
         inside = (f"{self.path}/", f"{self._tree.installs}/")
         outside = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
-        settings = self.env | {"setup commands": repr(self.setup.commands)}
+        settings = self.env | {
+            "setup commands, for each set of manifests": repr(self.setup.commands)
+        }
         settings["filled submodules"] = " ".join(self._submodules)
         return fingerprint.digest(settings, outside, self._made)
+
+    def _new_environments(self) -> list[Environment]:
+        # A language early in the table goes last, and so has the first place on PATH.
+        made = (each.scratch_environment(self._tree) for each in reversed(languages.LANGUAGES))
+        return list(filter(None, made))
+
+    def _created_manifests(self) -> Overlay:
+        """The base is set up with these too: the setup commands may name them."""
+        own = _dependency_files(self.setup.overlay)
+        return {path: data for path, data in own.items() if self.worktree.read_base(path) is None}
+
+    def _set_up_again(self, wanted: Overlay, overlay: Overlay) -> Collection[str]:
+        """As at first, but with these manifests, and the new files that they may point to."""
+        known = self.repo.files_at(self.worktree.base)
+        files = {**self.setup.overlay, **{p: data for p, data in overlay.items() if p not in known}}
+        self._installed_from = None
+        self.daemons.close()
+        self.stage({p: data for p, data in files.items() if not decides_packages(p)} | {**wanted})
+        self.worktree.remove_untracked({path for each in self._environments for path in each.kept})
+        self._environments = self._new_environments()
+        self.env.clear()
+        self.env.update(self._first_env)
+        try:
+            with _ONE_SET_UP:
+                rewritten = self.set_up(self.daemons)
+        except SetupError:
+            self.worktree.collect_edits()
+            self._finish_set_up()  # Hooks and scanners may still run here.
+            raise
+        self._installed_from, self._listing = wanted, self._list_packages()
+        self._last_good = wanted, overlay
+        return rewritten
+
+    def _finish_set_up(self) -> None:
+        for environment in self._environments:
+            environment.after_setup(self.env)
+        self.worktree.keep_untracked(*(path for each in self._environments for path in each.kept))
+
+    def _package_folders(self) -> list[Path]:
+        return [folder for each in self._environments for folder in each.package_folders(self.env)]
+
+    def _list_packages(self) -> object:
+        """A value that changes when a command installs a package."""
+        return installed.listing(
+            [*self._package_folders(), *map(self.path.joinpath, self._companions())]
+        )
 
     def _isolate(self) -> None:
         """Keep commands away from the user's packages, caches and git configuration."""
@@ -199,6 +325,9 @@ class Workspace:
         start = self.setup.start or self.worktree.base
         changed = [*self.setup.changed, *self.setup.overlay]
         yield from generated.needed_files(self.repo, start, self.setup.earlier, changed)
+        yield from self._companions()
+
+    def _companions(self) -> Iterator[str]:
         beside = {each.package_file: each.untracked_companions for each in languages.LANGUAGES}
         for path in self._tree.files:
             folder, slash, name = path.rpartition("/")
@@ -220,7 +349,7 @@ class Workspace:
     def _run_setup_command(self, command: str, daemons: process.Daemons) -> None:
         done = self.run(command, daemons=daemons)
         if not done.succeeded:
-            raise UnverifiableError(
+            raise SetupError(
                 f"the setup command `{command}` {'was cut short' if done.exceeded else 'failed'}",
                 "it runs at the root of a fresh checkout; --copy brings ignored files along",
                 detail=self.redact(done.output),

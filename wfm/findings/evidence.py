@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wfm.checks.equivalence import (
     Comparison,
@@ -14,8 +14,10 @@ from wfm.checks.equivalence import (
     prose_examples,
     whole_file,
 )
-from wfm.checks.evidence import Assessment, Assessor
-from wfm.checks.recording import Recording
+from wfm.checks.evidence import Assessment, Assessor, Evidence
+from wfm.checks.packages.installed import Wanted, wanted
+from wfm.checks.packages.locks import decides_packages, is_lock_file
+from wfm.checks.recording import OUTSIDE_TESTS, Recording
 from wfm.checks.statements import Source
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
@@ -30,6 +32,7 @@ class _Change:
 
     sites: list[Site] = field(default_factory=list)
     deleted: set[str] = field(default_factory=set)
+    packages: list[Wanted] = field(default_factory=list)
 
 
 def assess(
@@ -47,8 +50,32 @@ def assess(
     for fix, change in history.changes.items():
         for path in filter(assessor.is_loaded, filter(is_prose, fix.paths)):
             change.sites += [whole_file(source)] if (source := history.latest[path]) else []
-        assessments[fix] = assessor.assess(change.sites, change.deleted)
+        assessments[fix] = _with_packages(assessor, change, recording)
     return assessments
+
+
+def _with_packages(assessor: Assessor, change: _Change, recording: Recording) -> Assessment:
+    """A new pin is tested if the tests ran with that version, whoever read the manifest."""
+    if not change.packages:
+        return assessor.assess(change.sites, change.deleted)
+    used = [w for w in change.packages if w.suffix in recording.languages]
+    used = [w for w in used if w.key in recording.installed]
+    # A lock file also lists packages that only other platforms install.
+    pinned = [w for w in change.packages if not is_lock_file(w.path)]
+    missing = [w for w in pinned or change.packages[: int(not used)] if w not in used]
+    paths = {w.path for w in change.packages}
+    others = (
+        site
+        for site in change.sites
+        if (path := site.statement.source.path) not in paths and not is_lock_file(path)
+    )
+    rest = assessor.assess(others, change.deleted)
+    if missing:
+        lines = tuple(sorted({(w.path, w.line) for w in missing}))
+        return replace(rest, evidence=Evidence.UNTESTED, untested_lines=lines)
+    is_weaker = rest.evidence in (None, Evidence.UNTESTED)
+    evidence = rest.evidence if is_weaker else Evidence.LOADED
+    return replace(rest, evidence=evidence, tests=rest.tests | OUTSIDE_TESTS)
 
 
 def equivalent_fixes(before: Contents, fixes: Sequence[Fix]) -> set[Fix]:
@@ -105,6 +132,9 @@ class _History:
                     changes[fix].deleted.add(path)
             elif new and path not in renames.values():
                 sites = [_as_new_file(_compare(Source(path, b""), new))] * len(editors[path])
+            for fix in editors[path] if decides_packages(path) else ():
+                alone = before.spliced(s for s in fix.splices if s.path == path)[path]
+                changes[fix].packages += wanted(path, before[path], alone)
             for fix, found in zip(editors[path], sites, strict=False):
                 is_chmod = source and any(s.path == path and mode_of(s.new) for s in fix.splices)
                 changes[fix].sites += [*found, whole_file(new)] if new and is_chmod else found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import filters, own_change, plan, regressions, scan, suggestions
+from wfm.findings import bumps, filters, own_change, plan, regressions, scan, suggestions
 from wfm.findings.contents import Contents
 from wfm.findings.fixers import turns
 from wfm.findings.fixers.runner import name_of
@@ -23,7 +23,8 @@ from wfm.text import count, join_first, one_line
 
 def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> None:
     for old, new in ranges:
-        run.tracker.add_report(own_change.locate(run.base.repo, run.base.base, old, new))
+        hunks = own_change.locate(run.base.repo, run.base.base, old, new)
+        run.tracker.add_report(bumps.separate(run.base, hunks))
 
 
 def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
@@ -32,7 +33,7 @@ def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: s
         # A forge's paths start at the root, wherever wfm runs.
         cwd = root if any(finding.thread for finding in report.findings) else run.cwd
         locator = Locator(run.base, report, root=root, cwd=cwd, found_at=found_at)
-        run.tracker.add_report(locator.locate_all())
+        run.tracker.add_report(bumps.separate(run.base, locator.locate_all()))
         run.warnings += [malformed.describe() for malformed in report.malformed]
 
 
@@ -43,10 +44,11 @@ def first_scan(run: ImplementRun, workspace: Workspace, for_fixers: Workspace) -
         try:
             if command in run.scanners:
                 entries, warnings = run.scans.first(workspace, command, run.base)
-                run.tracker.add_report(entries)
+                run.tracker.add_report(bumps.separate(run.base, entries))
                 run.warnings += warnings
             else:
-                for entry in run.fixer_runs.edits(for_fixers, command, run.base):
+                edits = run.fixer_runs.edits(for_fixers, command, run.base)
+                for entry in bumps.separate(run.base, edits):
                     run.tracker.add(entry)
         except InputError as error:
             errors[command] = error
@@ -150,7 +152,7 @@ def _scan_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass])
     merged = FindingTracker()
     try:
         for entries in run.scans.again(workspace, passes[-1].after):
-            merged.add_report(entries)
+            merged.add_report(bumps.separate(passes[-1].after, entries))
     except InputError as error:
         _warn_unscanned(run, passes, error)
         return
@@ -162,7 +164,8 @@ def _fix_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass]) 
     edits = []
     for command in run.fixers:
         try:
-            edits += run.fixer_runs.edits(workspace, command, passes[-1].after)
+            made = run.fixer_runs.edits(workspace, command, passes[-1].after)
+            edits += bumps.separate(passes[-1].after, made)
         except InputError as error:
             said = f": {one_line(error.detail, 300)}" if error.detail else ""
             run.warn(f"once fixes had landed, {error.message}{said}")

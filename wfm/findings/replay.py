@@ -213,7 +213,8 @@ def _removal(arrangement: AcrossPasses, ids: set[str], gone: set[str]) -> Remova
         held = arrangement.held_with(fix for fix in arrangement.fixes if set(fix.ids) <= leaving)
         more = {id for fix in held for id in fix.ids}
         for id in leaving - gone - more:  # It has no edit of its own.
-            more.update(min((fix.ids for fix in arrangement.fixes if id in fix.ids), key=len))
+            smallest = min((fix.ids for fix in arrangement.fixes if id in fix.ids), key=len)
+            more.update(smallest)
         if more <= leaving:
             after = arrangement.history([fix for fix in arrangement.fixes if fix not in held])[1]
             return Removal(leaving - gone, result_of(arrangement.steps), after)

@@ -130,8 +130,8 @@ class _Finder:
 
     def add(self, so_far: Reversal | None, name: str) -> Reversal:
         """An id wins over a rule of the same name, and a newer run over an older one."""
-        by_id = [(run, [found]) for run in self._runs if (found := run.outcome(name))]
-        known = by_id or [(run, found) for run in self._runs if (found := run.of_rule(name))]
+        by_id = [(run, [one]) for run in self._runs if (one := run.outcome(name))]
+        known = by_id or [(run, many) for run in self._runs if (many := run.of_rule(name))]
         if not known:
             raise InputError(
                 f'no recorded run has a finding or a rule "{name}"',

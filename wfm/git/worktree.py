@@ -7,7 +7,7 @@ import re
 import shutil
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -122,6 +122,13 @@ class Worktree:
     def keep_untracked(self, *also: str) -> None:
         """Keep `clean_up` from removing the files that are untracked now."""
         self._kept.update(split_paths(git(self.path, *_LIST_UNTRACKED)), also)
+
+    def remove_untracked(self, keep: Collection[str]) -> None:
+        """Remove all that git does not track, ignored and kept files too, except for `keep`."""
+        for path in split_paths(git(self.path, "ls-files", "-z", "--others", "--directory")):
+            if path not in keep:
+                self._remove(path)
+        self._kept.clear()
 
     def clean_up(self) -> dict[str, bytes | None]:
         """Remove what a command left behind, and return its edits to tracked files.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -50,6 +50,10 @@ class Environment:
     def installed(self) -> Iterable[Path]:
         """The files that commands have installed outside the tree and its prefix."""
         return ()
+
+    def package_folders(self, env: Mapping[str, str]) -> list[Path]:
+        """The folders that tests import installed packages from, the first choice first."""
+        return []
 
     def redirect(self, command: str) -> str:
         """Replace the paths in a command that lead to the user's environments."""

@@ -199,6 +199,17 @@ class PythonEnvironment(Environment):
     def installed(self) -> list[Path]:
         return [file for own in self._virtualenvs.values() for file in own.packages.rglob("*")]
 
+    def package_folders(self, env: Mapping[str, str]) -> list[Path]:
+        """Those of an environment that a command names, then those that come first on PATH."""
+        commands, path = " ".join(self.tree.commands), env.get("PATH", "").split(os.pathsep)
+        named = [own for spelling, own in self._redirects.items() if spelling in commands]
+        by_bin = {str(own.bin): own for own in self._virtualenvs.values()}
+        first = [*named, *(by_bin[entry] for entry in path if entry in by_bin)][:1]
+        made = (self._scratch / name for name in self._environments)
+        own = [site for v in made if not v.is_symlink() for site in v.glob("lib/*/site-packages")]
+        layered = [site for each in first for site in (each.packages, *map(Path, each.base.sites))]
+        return layered if named else own or layered
+
     def before_setup(self, env: dict[str, str]) -> None:
         """Put a throwaway environment in front of each one that commands may reach."""
         commands = self.tree.commands

@@ -48,6 +48,8 @@ class WrappingRecorder(Recorder):
             events[event["kind"]].append(event)
         recording.is_partial |= bool(events["command"]) and self.request.only is not None
         recording.has_unlisted |= any(event["has_unlisted"] for event in events["command"])
+        if events["test"]:
+            recording.languages.append(self.suffix)
         _add_files(events["files"], _add_tests(events["test"], recording), recording)
         if len(events["end"]) == len(events["command"]) > 0:
             unseen = {path for event in events["unseen"] for path in event["paths"]}

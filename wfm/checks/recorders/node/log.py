@@ -35,6 +35,8 @@ def read_logs(paths: Sequence[Path], request: Request, root: Path) -> Recording:
         is_partial=request.only is not None and any(log.reports for log in logs),
         has_unlisted=any(log.has_unlisted for log in logs),
     )
+    if any(log.reports or any(r["ranProjectCode"] for r in log.coverage) for log in logs):
+        recording.languages.append(".js")
     masks: defaultdict[str, int] = defaultdict(int)
     for test in _distinct_tests(logs):
         mask = recording.add_test(test)

@@ -37,6 +37,8 @@ def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Rec
         reader.read(_records(log))
     recording.is_partial |= reader.saw_suite and request.only is not None
     recording.expects_tests |= reader.saw_suite
+    if reader.saw_suite or reader.saw_project:
+        recording.languages.append(".py")
     for number, path in enumerate(request.measure):
         if lines := reader.lines.get(number):
             recording.file(path).add(Span.of_line(n, tests) for n, tests in lines.items() if n > 0)
