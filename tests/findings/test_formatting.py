@@ -82,10 +82,12 @@ def test_formatting_that_breaks_a_check_is_left_out(picker):
     assert any("not formatted" in warning for warning in report.warnings)
 
 
-def test_a_fix_that_the_formatter_undoes_is_rolled_back(picker):
+def test_a_fix_that_the_formatter_undoes_is_skipped(picker):
     findings = [rewrite(), rewrite("return 1", "return  1", id="F2")]
     report = picker.apply(findings)
-    assert {f.id: f.reason for f in report.findings}["F2"] == "the project's formatter undid it"
+    assert {f.id: f.reason for f in report.findings}[
+        "F2"
+    ] == "the project's formatter would undo it"
     assert text(picker, report.branch) == FORMATTED
 
 

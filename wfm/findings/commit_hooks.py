@@ -17,8 +17,7 @@ from wfm.findings.arrangements import candidate_for
 from wfm.findings.bisect import Heuristics, search
 from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
-from wfm.findings.edits.positions import carry
-from wfm.findings.edits.splices import Splice
+from wfm.findings.formatting import undone_fixes
 from wfm.findings.grouping import group_by_file
 from wfm.findings.messages.compose import Composer
 from wfm.findings.passes import Pass
@@ -65,7 +64,9 @@ class HookBisector:
         self._require_working_hooks(landed)
         whole = self._commit(self.passes[-1].after, landed)
         if isinstance(whole, ScratchCommit) and (
-            undone := undone_fixes(self.passes, whole.contents)
+            undone := undone_by_hooks(
+                self.passes, self.formatted(self.passes[-1].after), whole.contents
+            )
         ):
             return undone
         files = [tuple(group) for group in group_by_file(landed)]
@@ -158,18 +159,13 @@ class HookBisector:
         )
 
 
-def undone_fixes(
-    passes: Sequence[Pass], committed: Contents, by: str = "a commit hook"
+def undone_by_hooks(
+    passes: Sequence[Pass], offered: Contents, committed: Contents
 ) -> dict[Fix, Failure]:
-    """The fixes that a formatter has turned back into the code that they replaced."""
-    intended = passes[-1].after
-    rewritten = {path for path in intended.overlay if intended[path] != committed[path]}
-    return {
-        fix: Failure(f"{by} undid it", "")
-        for done in passes
-        for fix in done.landed
-        if fix.paths <= rewritten and all(_is_undone(s, done, committed) for s in fix.splices)
-    }
+    """The fixes that `offered` has, and that a hook has turned back."""
+    undone = undone_fixes(passes, committed) if offered.overlay != committed.overlay else []
+    already = set(undone_fixes(passes, offered)) if undone else set()
+    return {fix: Failure("a commit hook undid it", "") for fix in undone if fix not in already}
 
 
 def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> CommitHookResult:
@@ -223,9 +219,3 @@ def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[
 def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
     named = mentions(why.output, {path for fix in fixes for path in fix.paths})
     return hints.from_failure(fixes, start.__getitem__, why.output, named)
-
-
-def _is_undone(splice: Splice, done: Pass, committed: Contents) -> bool:
-    old, new, final = (c[splice.path] or b"" for c in (done.before, done.after, committed))
-    restored = splice.start < splice.end and carry(old, final, splice.start, splice.end)
-    return old == final or (bool(restored) and carry(new, final, *done.places[splice]) is None)

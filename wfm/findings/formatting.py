@@ -15,8 +15,12 @@ from wfm.checks.workspace import Workspace
 from wfm.config import Config
 from wfm.findings import tools
 from wfm.findings.contents import Contents
-from wfm.findings.edits.positions import index_lines
+from wfm.findings.edits.positions import carry, index_lines
 from wfm.findings.edits.reformat import format_changes
+from wfm.findings.edits.splices import Splice
+from wfm.findings.passes import Pass
+from wfm.findings.plan import Fix
+from wfm.findings.syntax_check import SyntaxCheck
 from wfm.git.diff import changed_lines, is_binary
 from wfm.git.modes import mode_of, with_mode
 from wfm.git.repo import Mode
@@ -62,6 +66,18 @@ def format_commands(config: Config, base: Contents) -> list[FormatCommand]:
     return [FormatCommand.of(each) for each in found if each.tool.formats]
 
 
+def undone_fixes(passes: Sequence[Pass], formatted: Contents) -> list[Fix]:
+    """The fixes that a formatter has turned back into the code that they replaced."""
+    intended = passes[-1].after
+    rewritten = {path for path in intended.overlay if intended[path] != formatted[path]}
+    return [
+        fix
+        for done in passes
+        for fix in done.landed
+        if fix.paths <= rewritten and all(_is_undone(s, done, formatted) for s in fix.splices)
+    ]
+
+
 class Formatter:
     def __init__(
         self,
@@ -70,13 +86,20 @@ class Formatter:
         commands: Sequence[FormatCommand],
         warn: Callable[[str], None],
     ) -> None:
-        self._base = base
-        self._runners = [_Runner(workspace, base, command, warn) for command in commands]
+        self._base, self._warn = base, warn
+        self._runners = [_Runner(workspace, base, command) for command in commands]
         self._chosen: dict[str, _Runner | None] = {}
         self._results: dict[_Version, bytes] = {}
 
     def formatted(self, contents: Contents) -> Contents:
         return contents.with_files(self.format_each([contents.overlay])[0])
+
+    def find_undone(self, contents: Contents, fixes: Sequence[Fix]) -> list[Fix]:
+        """Those of `fixes` that formatting would turn back. They need not be compatible."""
+        if not (self._runners and fixes):
+            return []
+        made = Pass.of((contents, SyntaxCheck(contents).select([], fixes)))
+        return undone_fixes([made], self.formatted(made.after))
 
     def format_each(self, overlays: Sequence[Overlay]) -> list[Overlay]:
         """Successive versions of some files, each with its changes from the base formatted."""
@@ -90,22 +113,24 @@ class Formatter:
                 if data and self._chosen[path] is runner and not is_binary(data)
             )
             self._format(runner, [v for v in versions if v not in self._results], latest)
+            if versions and runner.problem:
+                self._warn(runner.problem)
         return [{path: self._result(path, data) for path, data in o.items()} for o in overlays]
 
     def _result(self, path: str, data: bytes | None) -> bytes | None:
         return data and with_mode(self._results.get((path, data[:]), data[:]), mode_of(data))
 
     def _choose(self, paths: Collection[str]) -> None:
-        """Where several formatters take a file, its own is the one that changes the base least."""
+        """Where several formatters take a file, it gets the one that changes the base least."""
         originals = self._base.originals(paths)
         regular = [p for p in paths if self._base.mode(p) in (Mode.FILE, Mode.EXECUTABLE)]
-        costs: defaultdict[str, dict[_Runner, int]] = defaultdict(dict)
+        costs: defaultdict[str, dict[_Runner, tuple[bool, int]]] = defaultdict(dict)
         for runner in self._runners:
             own = {path: originals[path] or b"" for path in regular if runner.command.takes(path)}
             outputs = runner.format(list(own.items()), {})
             for path, data in own.items():
-                if not runner.is_unusable:
-                    costs[path][runner] = sum(1 for _ in changed_lines(data, outputs[path, data]))
+                hunks = sum(1 for _ in changed_lines(data, outputs[path, data]))
+                costs[path][runner] = (bool(runner.problem), hunks)
         for path in paths:
             self._chosen[path] = min(costs[path], key=costs[path].__getitem__, default=None)
 
@@ -127,24 +152,19 @@ class Formatter:
 class _Runner:
     """Runs one formatter on whole files."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        base: Contents,
-        command: FormatCommand,
-        warn: Callable[[str], None],
-    ) -> None:
-        self._workspace, self._base, self._warn = workspace, base, warn
+    def __init__(self, workspace: Workspace, base: Contents, command: FormatCommand) -> None:
+        self._workspace, self._base = workspace, base
         self.command = command
-        self.is_unusable = False
-        self._has_failed = False
+        self.problem = ""
+        """The warning about its first failure."""
+        self._is_unusable = False
         self._outputs: dict[_Version, bytes] = {}
 
     def format(self, versions: Sequence[_Version], around: Overlay) -> dict[_Version, bytes]:
         """`around` has the other files, which a formatter may look for as modules."""
         new = (v for v in dict.fromkeys(versions) if v[1] and v not in self._outputs)
         for files in _batches(new):
-            edited = {} if self.is_unusable else self._run(files, around)
+            edited = {} if self._is_unusable else self._run(files, around)
             for path, data in files.items():
                 self._outputs[path, data] = _with_line_ends_of(data, edited.get(path) or data)
         return {version: self._outputs.get(version, version[1]) for version in versions}
@@ -156,15 +176,20 @@ class _Runner:
         # Some exit non-zero for having changed a file, or for one file that they cannot parse.
         if done.succeeded or (edited and not done.exceeded):
             return edited
-        self.is_unusable = bool(done.exceeded) or done.exit_code in (126, 127)
-        if not self._has_failed:
+        self._is_unusable = bool(done.exceeded) or done.exit_code in (126, 127)
+        if not self.problem:
             said = one_line(self._workspace.redact(done.output), 200) or "no output"
-            self._warn(
+            self.problem = (
                 f"the formatter `{self.command.template}` failed, so the fixes may be unformatted "
                 f"({said}); `formatter` in {CONFIG_PATH} names another, or is false for none"
             )
-        self._has_failed = True
         return {}
+
+
+def _is_undone(splice: Splice, done: Pass, formatted: Contents) -> bool:
+    old, new, final = (c[splice.path] or b"" for c in (done.before, done.after, formatted))
+    restored = splice.start < splice.end and carry(old, final, splice.start, splice.end)
+    return old == final or (bool(restored) and carry(new, final, *done.places[splice]) is None)
 
 
 def _batches(versions: Iterable[_Version]) -> Iterator[dict[str, bytes]]:

@@ -21,7 +21,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.filters import FindingFilter
 from wfm.findings.fixers import discovery, turns
-from wfm.findings.formatting import format_commands
+from wfm.findings.formatting import Formatter, format_commands
 from wfm.findings.grouping import Grouping
 from wfm.findings.history import PastOutcomes
 from wfm.findings.model import Severity
@@ -439,8 +439,11 @@ def _land(
         run.verifier.check_base(first_candidate(run.base, fixes) if is_next else ())
         if failing := [name for suite in run.verifier.suites for name in suite.failing_on_base]:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
+    formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
     runner = replace(
         _pass_runner(run),
+        formatted=formatter.formatted,
+        find_undone=formatter.find_undone,
         verifier=run.verifier,
         workspace=workspace,
         reviewer=run.reviewer,
@@ -450,7 +453,7 @@ def _land(
     if run.verifier:
         runner.prior = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).prior
     runner.run(run.base, fixes)
-    if committed := publish.commit_fixes(run, workspace, runner):
+    if committed := publish.commit_fixes(run, workspace, runner, formatter):
         intake.warn_of_new_findings(run, runner.passes)
         return publish.publish(run, workspace, committed)
     return run.record(_nothing_landed(run))

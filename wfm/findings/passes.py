@@ -74,6 +74,9 @@ class PassRunner:
     agent_fixer: AgentFixer | None = None
     prior: Callable[[Fix], Prior] = hints.prior
     max_passes: int = MAX_PASSES
+    formatted: Callable[[Contents], Contents] = lambda contents: contents
+    find_undone: Callable[[Contents, Sequence[Fix]], Iterable[Fix]] = lambda contents, fixes: ()
+    """The fixes that the project's formatter would turn back."""
     passes: list[Pass] = field(default_factory=list)
     _defers: bool = field(default=False, init=False)
     """Whether the complete run waits until the last pass is done."""
@@ -140,6 +143,9 @@ class PassRunner:
         for fix in fixes:
             if not self._approved(contents, fix):
                 self._rule_out(fix, "declined")
+        waiting = [fix for fix in fixes if self.tracker[fix.ids[0]].status is None]
+        for fix in self.find_undone(contents, waiting):
+            self._rule_out(fix, "the project's formatter would undo it")
 
     def _finish(self) -> None:
         while True:
@@ -171,12 +177,14 @@ class PassRunner:
         defers, self._defers = self._defers, False
         if not (defers and self.verifier and self.landed):
             return False
-        if (failure := self.verifier.check(self.candidate).failure) is None:
+        tested = self.formatted(self.passes[-1].after)
+        failure = self.verifier.check(self.candidate._replace(overlay=tested.overlay)).failure
+        if failure is None:
             return False
         if failure.tests and self.verifier.can_select(failure.command) and self.passes[1:]:
             known = {name for each in self._failures for name in each.failure.tests}
             self._defers = len(self._failures) < _MOST_REPEATS and not known >= {*failure.tests}
-            self._failures.append(FailingTests(failure, self.steps, self.passes[-1].after))
+            self._failures.append(FailingTests(failure, self.steps, tested))
         self._rewind(self.landed)
         return True
 

@@ -11,7 +11,7 @@ from wfm.findings import records, untested_branch
 from wfm.findings.agent_fixes.patches import difference
 from wfm.findings.arrangements import candidate_for, fixes_in
 from wfm.findings.commit import CommitSeries, ScratchCommit, make_commit
-from wfm.findings.commit_hooks import HookBisector, undone_fixes
+from wfm.findings.commit_hooks import HookBisector, undone_by_hooks
 from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.evidence import equivalent_fixes
@@ -33,6 +33,7 @@ _ALL_HELD_BACK = Problem(
     message="no fix is verified: each is untested, or needs one that is",
     hint="review the branch of untested fixes, or add tests that run them",
 )
+_UNDONE = Failure("the project's formatter would undo it", "", is_blameless=True)
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,18 @@ class Committed:
     composer: Composer
 
 
-def commit_fixes(run: ImplementRun, workspace: Workspace, runner: PassRunner) -> Committed | None:
+def commit_fixes(
+    run: ImplementRun, workspace: Workspace, runner: PassRunner, formatter: Formatter
+) -> Committed | None:
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
-    formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
     secrets = functools.cache(RecordRedactor(run.base, run.tracker).unusual_literals)
     convention = read_convention(run.base.repo, run.base.base)
     composer = Composer(run.id, convention, secrets=lambda text: secrets().mask(text))
     while runner.landed:
         formatted = formatter.formatted(runner.passes[-1].after)
-        if undone := undone_fixes(runner.passes, formatted, "the project's formatter"):
-            runner.reject(undone)
+        restored = runner.passes[-1].after.overlay.keys() - formatted.overlay.keys()
+        if undone := [fix for fix in runner.landed if fix.paths <= restored]:
+            runner.reject(dict.fromkeys(undone, _UNDONE))
             continue
         if failure := _failure_once_formatted(run, runner, formatted):
             run.warn(f"the fixes are not formatted: once they were, {failure.reason}")
@@ -190,8 +193,8 @@ class _Committer:
                 return None
             made.append(series)
             tip = series.commits[-1] if series.commits else tip
-        self.undone = undone_fixes(runner.passes, tip.contents)
         passed = self._formatter.formatted(runner.passes[-1].after)
+        self.undone = undone_by_hooks(runner.passes, passed, tip.contents)
         if self.undone or not self._still_passes(runner.steps, passed, tip):
             return None
         first, last = made

@@ -75,7 +75,9 @@ def _of_rule(findings: Sequence[Finding], edits: Replacements, verb: str) -> Ite
         yield named
     for texts in (messages, titles):
         if ranked := Counter(filter(None, texts)).most_common(2):
-            yield ranked[0][0] + ", etc." * bool(ranked[1:])
+            commonest, more = ranked[0][0], ", etc." * bool(ranked[1:])
+            yield commonest + more
+            yield re.sub(r"(?<=`) (?:for|to|in|when) [^`]*$", "", commonest) + more
     # A rule with a code is named after what it finds, which a vague message then refers to.
     if is_noun := " " in name and bool(first.rule_name):
         yield from (text.replace(" ", f" {name} ", 1) for text in in_common(vague))

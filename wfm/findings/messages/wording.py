@@ -9,9 +9,9 @@ _VERBS = frozenset(
     add adjust allow annotate apply assign avoid await bump call capitalize catch change check
     clarify clean close collapse combine compare convert correct create declare dedent define
     delete disable document downgrade drop elide enable enclose enforce ensure escape expand
-    extract fix flatten format guard handle hoist implement include indent initialize inline
-    insert introduce invert iterate join keep limit lower make mark merge migrate modernize move
-    normalize omit organize parenthesize pass pin prefer prefix prevent put raise read reduce
+    extract fix flatten format guard handle hoist implement import include indent initialize
+    inline insert introduce invert iterate join keep limit lower make mark merge migrate modernize
+    move normalize omit organize parenthesize pass pin prefer prefix prevent put raise read reduce
     refactor reformat reject remove rename reorder replace require restore retry return reuse
     revert rewrite sanitize set simplify skip sort specify split stop strip swap switch trim
     unpack unwrap update upgrade use validate verify wrap write
@@ -66,7 +66,7 @@ def instruction(text: str) -> str | None:
         main = re.split(r"[,:] | (?:that|which|when|if|as|since) ", bare)[0]
         has_verb = said.partition(" ")[0] in _VERBS or (not number and _BEFORE_ARTICLE.match(said))
         if has_verb and not _STATEMENT.search(main) and "?" not in bare and _is_whole(said):
-            return said.removesuffix(" instead").removesuffix(" here")
+            return re.sub(r" (?:instead(?:: .*)?|here)$", "", said)
     return None
 
 
@@ -111,7 +111,7 @@ def in_common(texts: Sequence[str | None]) -> Iterator[str]:
 
 def _noun_only(found: re.Match[str], longer_than: int = 0) -> str:
     """Drop the code from "import `os`", where the word before it says what it is."""
-    is_noun = found["word"] not in _VERBS and not _NO_NOUN.fullmatch(found["word"])
+    is_noun = found.start() > 0 and not _NO_NOUN.fullmatch(found["word"])
     return found["word"] if is_noun and len(found["code"]) > longer_than else found[0]
 
 
