@@ -70,7 +70,7 @@ def _fill_in(revision: Entry, earlier: Entry) -> Entry:
 
 
 def _validate(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
-    finding = next(agent.read([given]))
+    finding = agent.read_one(given)
     if isinstance(finding, Malformed):
         raise ValueError(finding.problem)
     if not finding.file_path:

@@ -159,6 +159,7 @@ BUG = {"title": "Leak", "current_code": "f()", "suggested_fix": "g()"}
         {"findings": [{"file": "a.py", "issues": [BUG | {"location": "in main()"}]}]},
         {"files": [{"path": "a.py", "issues": [BUG]}, {"path": "b.py", "issues": []}]},
         [{"file": "a.py", "comments": [BUG]}, {"file": "b.py", "summary": "Fine", "issues": []}],
+        [{"title": "Security", "severity": "high", "items": [BUG | {"file": "a.py"}]}],
         {"findings": {"a.py": [BUG]}},
         {"a.py": [BUG], "b.py": []},
         {"review": {"security": {"findings": [BUG | {"file": "a.py"}]}}},

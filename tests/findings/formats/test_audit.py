@@ -87,6 +87,7 @@ ADVICE = {
     "unrelated": pair(TOTAL, "validate(xs, strict=True)"),
     "part of a line": pair("sum(xs)", "total = sum(xs, 0)"),
     "two files": pair(file="`m.py:5`, `n.py:9`"),
+    "unknown file": pair(file="`n.py`"),
     "two lines": pair(file="`m.py:5, 40`"),
     "another file": pair(new=f"# n.py\n{NEW}"),
     "no quote": f"{HEAD}**Fix:**\n{block(NEW)}",
@@ -112,6 +113,21 @@ def test_a_fix_that_is_in_the_file_or_marked_as_done_is_not_advice(project):
     done = pair(TOTAL, "total = len(xs)", heading="### A-2: Sum ✅ FIXED")
     report = project.apply(project.report((pair() + done).encode(), "audit.md"))
     assert statuses(report) == {"A-1": "stale", "A-2": "skipped"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_closed"),
+    [
+        ("## Issues fixed\n### None", True),
+        ("## Won't fix\n### None", True),
+        ("### None (resolved in #4)", True),
+        ("### None (fixed-size list)", False),
+        ("### None: NOT FIXED", False),
+    ],
+)
+def test_a_heading_can_close_a_finding(heading, is_closed):
+    [finding] = read(pair(heading=heading)).findings
+    assert bool(finding.closed_as) == is_closed
 
 
 AUDIT = """\

@@ -122,6 +122,11 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         yield from unread_lists(document, {name, "errors"})
 
 
+def read_one(entry: Any, place: str = "finding") -> Finding | Malformed:
+    """An entry that is known to be one finding, and not a group."""
+    return next(convert_entry(place, entry, functools.partial(_finding, {})))
+
+
 def has_list(document: dict[str, Any]) -> bool:
     return _list_name(_snake_case(document)) is not None
 

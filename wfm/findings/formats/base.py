@@ -120,10 +120,15 @@ def _with_marks(finding: Finding, entry: dict[str, Any]) -> Finding:
                 continue
             if word := _closed_as(snake_case(key), value):
                 finding = finding.model_copy(update={"closed_as": word})
-            elif snake_case(key) in _OTHER_FIX_KEYS and not finding.edits:
+            elif snake_case(key) in _OTHER_FIX_KEYS and not _says_why(finding):
                 why = f'wfm cannot read a fix from its "{key}"'
                 finding = finding.model_copy(update={"why_manual": why})
     return finding
+
+
+def _says_why(finding: Finding) -> bool:
+    """Whether the reader has found a fix, or a reason why there is none."""
+    return bool(finding.edits) or "why_manual" in finding.model_fields_set
 
 
 def _closed_as(key: str, value: Any) -> str | None:

@@ -25,6 +25,8 @@ _FILE_KEYS = ("file_path", "file", "path", "filename")
 _SEVERITY_KEYS = ("severity", "priority", "level")
 _SYNONYMS = (_SEVERITY_KEYS, ("category", "rule", "rule_id", "type", "kind"), ("confidence",))
 _STATUS_KEYS = ("status", "verdict", "state", "resolution")
+_FINDING_KEYS = ("title", "line", "line_start", "location", "current_code")
+_MEMBERS = (*LIST_NAMES, "items", "entries", "results")
 _OWN_PARTS = ("location", "locations", "files", "related", "evidence", "references", "notes")
 _FILE_NAME = re.compile(r"[^\s:]*\w\.[A-Za-z]\w{0,9}(?:[:#, ].*)?|(?:\S*/)?(?:Make|Docker)file")
 _NOT_FINDINGS = re.compile(
@@ -89,7 +91,7 @@ class _Walk:
     def _lists(self, entry: Entry, depth: int, *, is_group: bool = False) -> list[str]:
         """The keys under which an object holds findings."""
         names = {key: snake_case(key) for key in entry}
-        stated = set(names.values()) & {"title", "line", *_SEVERITY_KEYS, *self._fix_keys}
+        stated = set(names.values()) & {*_FINDING_KEYS, *_SEVERITY_KEYS, *self._fix_keys}
         is_finding = bool(stated) and not is_group
 
         def is_list(name: str, value: Any) -> bool:
@@ -97,7 +99,7 @@ class _Walk:
                 return not is_finding or any(isinstance(item, dict) for item in value)
             if name in self._fix_keys or (name in _OWN_PARTS and is_finding_under("", entry)):
                 return is_group and not depth and _holds_findings(value, name, depth)
-            return (name in LIST_NAMES or not is_finding) and _holds_findings(value, name, depth)
+            return (name in _MEMBERS or not is_finding) and _holds_findings(value, name, depth)
 
         return [key for key, name in names.items() if is_list(name, entry[key])]
 

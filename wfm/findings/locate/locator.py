@@ -125,7 +125,12 @@ class Locator:
     def _splice(self, finding: Finding, edit: Edit | FileEdit, deleted: Collection[str]) -> Splice:
         if isinstance(edit, FileEdit) and edit.old is None:
             return Splice(self.paths.fresh(edit.path, deleted), 0, 0, to_bytes(edit.new or ""))
-        target = self.paths.existing(edit.path)
+        try:
+            target = self.paths.existing(edit.path)
+        except StaleError as error:
+            if isinstance(edit, Edit) and edit.quote and edit.quote.is_excerpt:
+                raise UnclearError(str(error)) from None  # Audits often leave out the folder.
+            raise
         current = self.contents[target.path] or b""
         if len(current) > MAX_FILE_BYTES:
             raise RefusedError(f"{target.path} is larger than 64 MiB")

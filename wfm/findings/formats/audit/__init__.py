@@ -36,12 +36,14 @@ _TAG = re.compile(r"[\[(]([^()\[\]]{2,20})[\])]|\b([A-Z]{3,}|P\d)\b|^\W*(\w+)\W{
 _TAG_AT_AN_END = re.compile(r"^(?:\[\w+\]|[A-Z\d]+(?::| [-\u2013\u2014]+ ))| [\[(]\w+[\])]$")
 _CLOSED = re.compile(
     r"^\W*~~|^\[[xX]\]|\b(?:FIXED|RESOLVED)\b"
-    r"|[\[(✅]\W{0,3}(?i:fixed|resolved|done|false positive)\b"
+    r"|[\[(✅]\W{0,3}(?i:fixed|resolved|done|false positive)(?: in \S+)? ?(?:[\])]|$)"
 )
 _STILL_OPEN = re.compile(r"\b(?:not|partial\w*|be)\b", re.IGNORECASE)
 _CLOSED_LIST = re.compile(
-    r"(?:\w+ )?(?:fixed|resolved|dismissed|rejected|false positives?|fix(?:es)? applied)(?: \w+s)?"
+    r"(?:\w+ )?(?:fixed|resolved|dismissed|rejected|refuted|won t fix|not bugs|false positives?"
+    r"|fix(?:es)? applied)(?: \w+s)?"
 )
+_NOTHING = re.compile(r"(?:none|n a|nothing|no (?:issues|findings))(?: found| identified)?")
 _TELLING = {Kind.PROBLEM, Kind.FIX, Kind.BEFORE, Kind.AFTER}
 _KEYS = {
     Kind.SEVERITY: "severity",
@@ -71,7 +73,7 @@ class _Context:
             (*self.headings, title) if title else self.headings,
             (Place(places[0].path) if len(places) == 1 else None) if places else self.place,
             severity or self.severity,
-            name if _CLOSED_LIST.fullmatch(name) else self.status,
+            f"closed ({name})" if _CLOSED_LIST.fullmatch(name) else self.status,
             bool(severity or _LIST_OF_FINDINGS.search(name) or is_only_a_place(title)),
             self.is_recap or bool(_RECAP.search(name)),
         )
@@ -96,8 +98,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
     found = [entry for entry in entries if isinstance(entry, _Found)]
     # A summary or an action plan repeats the findings, unless it is all that there is.
     taken = [entry for entry in found if not entry.context.is_recap or _is_full(entry)] or found
-    for entry in taken:
-        yield from _finding(entry)
+    yield from map(_finding, taken)
     left = [entry for entry in entries if isinstance(entry, str)]
     ids = set(map(id, taken))
     left += [_last_heading(entry) for entry in found if id(entry) not in ids]
@@ -121,7 +122,8 @@ def _walk(section: Section, above: _Context) -> Iterator[_Found | str]:
     """The findings in a section, and the titles of the parts that hold none."""
     fields = outline.fields(section, with_lists=False)
     inside = above.under(section.title, fields)
-    is_praise = section.level > 1 and _PRAISE.search(_name(section.title))
+    is_praise = section.level > 1 and not outline.has_id(section.title)
+    is_praise = is_praise and bool(_PRAISE.search(_name(section.title)))
     if section.level == 1:  # The title of the whole audit may be "Review summary".
         inside = replace(inside, is_recap=False)
     if is_praise and not {field.kind for field in fields} & _TELLING:
@@ -215,7 +217,9 @@ def _listed(section: Section, inside: _Context) -> Iterator[_Found | str]:
             context = inside.under(caption, []) if caption else inside
             is_named = context.lists_findings or inside.lists_findings
             if not _PRAISE.search(_name(caption)) and _are_findings(block, is_named=is_named):
-                found += (_Found(item, outline.fields(item), context) for item in block)
+                found += (
+                    _Found(item, outline.fields(item), context) for item in block if item.blocks
+                )
             else:
                 others.append(f"{section.title}: {caption}" if caption else section.title)
     prose = (block for block in section.blocks if isinstance(block, str))
@@ -230,9 +234,7 @@ def _are_findings(items: list[Section], *, is_named: bool) -> bool:
         is_placed = Kind.PLACE in kinds or Kind.SEVERITY in kinds or Kind.FIX in kinds
         return Kind.PROBLEM in kinds and (is_placed or is_named)
     words = [_name(" ".join(field.prose for field in outline.fields(item))) for item in items]
-    if all(
-        re.fullmatch(r"(?:none|n a|nothing|no \w+)(?: found| identified)?", w) for w in words if w
-    ) and any(words):
+    if all(map(_NOTHING.fullmatch, words)):
         return False
     return is_named or bool(kinds & _TELLING) or _mostly_name_lines(items)
 
@@ -268,7 +270,7 @@ def _places(title: str, fields: list[Field], context: _Context) -> list[Place]:
     return [first, *(p for p in places[1:] if not first.path.endswith(f"/{p.path}"))]
 
 
-def _finding(found: _Found) -> Iterator[Finding | Malformed]:
+def _finding(found: _Found) -> Finding | Malformed:
     section, fields, context = found.section, found.fields, found.context
     heading = section.title or _opening(fields) or _last_heading(found)
     places, number = _places(heading, fields, context), outline.NUMBER.match(heading)
@@ -298,12 +300,11 @@ def _finding(found: _Found) -> Iterator[Finding | Malformed]:
         entry |= dict(zip(("file_path", "line_start", "line_end"), places[0], strict=True))
     stated = (f"line {f.prose}" for f in fields if f.kind in (Kind.PLACE, Kind.LINES))
     where = "\n".join([heading, *stated])
-    for finding in agent.read([entry]):
-        if isinstance(finding, Malformed):
-            yield replace(finding, place=f"line {section.line}")
-            continue
-        others = {"other_fields": tuple(_other_fields(found))}
-        yield finding.model_copy(update=fixes.fix_of(fields, places, where) | others)
+    finding = agent.read_one(entry, f"line {section.line}")
+    if isinstance(finding, Malformed):
+        return finding
+    others = {"other_fields": tuple(_other_fields(found))}
+    return finding.model_copy(update=fixes.fix_of(fields, places, where) | others)
 
 
 def _other_fields(found: _Found) -> Iterator[tuple[str, str]]:

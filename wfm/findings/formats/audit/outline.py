@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from wfm import markdown
+from wfm.findings.formats.audit.places import is_only_a_place
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -151,6 +152,8 @@ def labelled(line: str) -> Field | None:
     kind = kind_of(label := match["bold"] or match["plain"])
     if kind is Kind.OTHER and not match["bold"]:
         return None
+    if not label.isascii() and kind is Kind.OTHER and is_only_a_place(match["value"]):
+        kind = Kind.PLACE  # The word for "file" in another language.
     return Field(kind, label, [match["value"]] if match["value"] else [])
 
 

@@ -34,7 +34,7 @@ class Place(NamedTuple):
 
 def places_in(text: str) -> list[Place]:
     """The first mention of each file."""
-    text = re.sub(r"\w+://\S+", "", _LINK.sub(_destination, text))
+    text = re.sub(r"\b\w{1,20}://\S+", "", _LINK.sub(_destination, text))
     found: dict[str, Place] = {}
     for match in _FILE.finditer(text):
         first, last = int(match["first"] or 0) or None, int(match["last"] or 0) or None
