@@ -30,9 +30,10 @@ def test_each_pin_is_a_finding_that_lands_alone(project, path):
     def manifest(a, b):
         return {path: MANIFESTS[path].replace("A", a).replace("B", b)}
 
-    report = bumped(project, manifest("1.0", "3.0"), manifest("2.0", "4.0"), ids=["bump-b"])
+    report = bumped(project, manifest("1.0", "3.0.1"), manifest("2.0", "4.0"), ids=["bump-b"])
     v = "v" * (path == "go.mod")
-    assert titles(report) == [f"bump a from {v}1.0 to {v}2.0", f"bump b from {v}3.0 to {v}4.0"]
+    assert titles(report) == [f"bump a from {v}1.0 to {v}2.0", f"bump b from {v}3.0.1 to {v}4.0"]
+    assert report.commits[0].subject.endswith(f"bump b from {v}3.0.1 to {v}4.0")
     assert project.show(report.branch, path).decode() == manifest("1.0", "4.0")[path]
 
 

@@ -101,7 +101,7 @@ def install_directory(tree: Path) -> Path:
     return tree.with_name(f"{tree.name}.layer")
 
 
-def _dependency_files(overlay: Overlay) -> Overlay:
+def dependency_files(overlay: Overlay) -> Overlay:
     return {path: data for path, data in overlay.items() if decides_packages(path)}
 
 
@@ -139,9 +139,9 @@ class Workspace:
         self._first_env = dict(self.env)
         self.daemons = contextlib.ExitStack()
         """The processes that the setup commands have left running."""
-        self._installed_from: Overlay | None = _dependency_files(setup.overlay)
+        self._installed_from: Overlay | None = dependency_files(setup.overlay)
         """The manifests and lock files that differed from the base's. `None` after a failure."""
-        self._last_good: tuple[Overlay, Overlay] = _dependency_files(setup.overlay), {}
+        self._last_good: tuple[Overlay, Overlay] = dependency_files(setup.overlay), {}
         self._listing: object = None
         self._usual_rewrites: Collection[str] = ()
         self._failures: defaultdict[object, list[SetupError]] = defaultdict(list)
@@ -165,7 +165,7 @@ class Workspace:
         The set-up starts afresh, since installers leave packages that they are not asked for.
         Raises `SetupError`.
         """
-        wanted = _dependency_files(overlay) if overlay else self._created_manifests()
+        wanted = dependency_files(overlay) if overlay else self._created_manifests()
         if wanted == self._installed_from:
             return False
         if not self.setup.commands and self._list_packages() == self._listing:
@@ -185,7 +185,7 @@ class Workspace:
 
     def installed(self, overlay: Overlay) -> list[str]:
         """Of the package versions that `overlay` newly asks for, the keys of those installed."""
-        files = _dependency_files(overlay).items()
+        files = dependency_files(overlay).items()
         asked = [
             w for p, new in files for w in installed.wanted(p, self.worktree.read_base(p), new)
         ]
@@ -273,7 +273,7 @@ class Workspace:
 
     def _created_manifests(self) -> Overlay:
         """The base is set up with these too: the setup commands may name them."""
-        own = _dependency_files(self.setup.overlay)
+        own = dependency_files(self.setup.overlay)
         return {path: data for path, data in own.items() if self.worktree.read_base(path) is None}
 
     def _set_up_again(self, wanted: Overlay, overlay: Overlay) -> Collection[str]:

@@ -25,13 +25,14 @@ _LINE_VALUE = re.compile(r"""^[\s-]*(?:export )?[\w.-]+ *[=:] *([^\s"'].*?)(?: +
 _ENCLOSED = re.compile(r"://[^\s/:@]*:([^\s@]+)@|>([^<>]+)</")
 _NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
 _REFERENCE = re.compile(r"\[masked:[0-9a-f]{6}\]")
+_VERSIONS = re.compile(r"(?:[\^~=!<>v ,|]*\d{1,4}\.\d[\w.*+-]*+)+")
 _LINE_WIDTH = 4000
 
 
 def literals_in(text: str, path: str) -> set[str]:
     lines = set(text.splitlines()) - {""}
     found = (value for line in lines for value in _in_line(line[:_LINE_WIDTH], path))
-    return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
+    return {value for value in map(str.strip, found) if _may_be_secret(value, path)}
 
 
 def literals_and_words_in(text: str, path: str) -> set[str]:
@@ -48,7 +49,7 @@ def literals_and_words_in(text: str, path: str) -> set[str]:
         return literals_in(text, path) | {word for word in words if not mentions_secret(word)}
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
     words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
-    return literals_in(text, path) | {word for word in words if len(word) >= SHORTEST}
+    return literals_in(text, path) | {word for word in words if _may_be_secret(word, path)}
 
 
 def removed_literals(old: str, new: str, path: str, *, any_word: bool = True) -> set[str]:
@@ -109,6 +110,15 @@ def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
         else text
         for key, text in finding.items()
     }
+
+
+def _may_be_secret(value: str, path: str) -> bool:
+    """A dependency's version is not one, and the title of its bump must show it."""
+    if not _VERSIONS.fullmatch(value):
+        return len(value) >= SHORTEST
+    from wfm.checks.packages.locks import decides_packages
+
+    return len(value) >= SHORTEST and not decides_packages(path)
 
 
 def _in_line(line: str, path: str) -> Iterator[str]:

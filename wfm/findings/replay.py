@@ -26,6 +26,7 @@ from wfm.findings.plan import Fix, Step, splices_of
 from wfm.findings.reorder import hold_back
 from wfm.git.diff import changed_lines
 from wfm.git.history import last_commits
+from wfm.git.repo import Mode
 
 ReadBlob = Callable[[str, str], bytes | None]
 """Takes a blob's id and its path."""
@@ -76,6 +77,10 @@ class Replay:
             makers: defaultdict[Splice, list[str]] = defaultdict(list)
             for id, edit in edits:
                 makers[self._splice(edit, contents)].append(id)
+            try:
+                splices.consolidate(makers)
+            except ValueError:  # The record is damaged.
+                raise IncompleteError from None
             self._steps.append((contents, _fixes(makers)))
             contents = result_of(self._steps)
         self._intended = contents
@@ -115,7 +120,7 @@ class Replay:
             fixed, unfixed = removal.before[path] or b"", removal.after[path] or b""
             if fixed == unfixed:
                 continue
-            if (now := self._now[path]) is None:
+            if (now := self._now[path]) is None or self._now.mode(path) is Mode.SYMLINK:
                 return None
             files[path] = unfixed if now == fixed else self._carried(path, fixed, unfixed, now)
             if files[path] in (None, now):

@@ -14,7 +14,7 @@ from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.evidence import Evidence
 from wfm.checks.syntax_errors import new_error
 from wfm.checks.verifier import Candidate, Failure, Verifier
-from wfm.checks.workspace import Workspace, open_workspace
+from wfm.checks.workspace import Workspace, dependency_files, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings.agent_fixes.patches import difference
@@ -242,6 +242,8 @@ def revert(
     own = [] if how.skip else reversal.remaining_checks()
     # No lint check: bringing the warning back is the point.
     how = replace(how, verify=[*dict.fromkeys([*how.verify, *own])], no_worse=())
+    # The set-up may be what the fix broke.
+    how = replace(how, overlay=dependency_files(reversal.contents.overlay))
     report = RevertReport(
         run=reversal.runs[0].id,
         findings=ids,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from wfm import languages
 from wfm.checks.equivalence import is_prose
+from wfm.checks.packages.locks import decides_packages
 from wfm.checks.test_files import is_test
 from wfm.findings.messages.convention import Kind
 from wfm.findings.model import Confidence, Finding
@@ -79,7 +79,7 @@ def kind_of(fixes: Sequence[Fix], *, is_equivalent: bool, changes_words: bool) -
         return Kind.STYLE
     places: dict[Kind, Callable[[str], bool]] = {
         Kind.CI: matcher(_CI_FILES),
-        Kind.DEPENDENCIES: matcher(("*.lock", *languages.collect(lambda it: it.dependency_files))),
+        Kind.DEPENDENCIES: decides_packages,
         Kind.DOCS: is_prose,
         Kind.TEST: is_test,
     }
