@@ -47,6 +47,22 @@ def test_a_small_fix_with_a_refusal_adds_three_files_and_6_kb(project, branch):
     assert wfm.save(cwd=project.root).warnings == []
 
 
+def test_a_quick_task_in_tdd_adds_as_little(project):
+    project.write({"calc.py": CODE, "test_calc.py": TESTS, ".gitignore": "__pycache__\n"})
+    wfm.init(cwd=configure(project, test="python -m pytest").root)
+    project.commit()
+    driver = RunDriver(project, "tdd", "Fix half() dropping the fraction")
+    driver.do("size", size="quick", requirements=[{"behaviour": "3 is 1.5", "test": "test_odd"}])
+    test = "\n\ndef test_odd():\n    assert calc.half(3) == 1.5\n"
+    driver.do("red", {"test_calc.py": TESTS + test}, "A test of an odd number")
+    driver.do("green", {"calc.py": CODE.replace("//", "/")}, SUMMARY)
+    assert driver.approve().proved
+    sizes = left_by_wfm(project)
+    assert (len(sizes), sum(sizes.values()) <= 6 * 1024) == (3, True), sizes
+    project.commit()
+    assert wfm.status(cwd=project.clone().root).proved
+
+
 def squash_into_a_clone(project, report, tmp_path):
     """Squash the run's branch, and clone only the result, on a machine without the record."""
     project.git("merge", "--squash", report.branch)

@@ -216,8 +216,8 @@ def _approve(txn: Transaction, phase: str | None) -> None:
     else:
         run, waiting = _awaiting_approval(txn, phase)
         shown, now = run.state.trees[run.state.tree], run.record_tree()
-        since = now.changed_since(shown)[:100]
-        run.record("approved", phase=waiting.id, tree=now.tree, since=since, person=person)
+        later = {"since": since[:100]} if (since := now.changed_since(shown)) else {}
+        run.record("approved", phase=waiting.id, tree=now.tree, person=person, **later)
 
 
 def _awaiting_approval(txn: Transaction, phase: str | None) -> tuple[WorkflowRun, Phase]:

@@ -203,8 +203,8 @@ def _pass_approved(run: WorkflowRun, phase: Phase) -> None:
     elif freshness.outdated(run, PassedGate.all_in(cleared)):
         run.progress("an ignored file has changed since the checks")
         verify.check_phase(run, phase)
-    if (progress := run.state.phases[phase.id]).step == "approving":
-        run.record("passed", **progress.cleared)
+    if run.state.phases[phase.id].step == "approving":
+        run.record("passed", phase=phase.id, as_cleared=True)
 
 
 def _confirm(run: WorkflowRun, phase: Phase) -> None:

@@ -100,6 +100,8 @@ class EventRedactor:
             return data | {"refusals": list(map(self._refusal, data["refusals"]))}
         if kind == "skipped" and not data.get("person"):  # The workflow holds the condition.
             return {"phase": data["phase"]}
+        if kind == "opened" and "announce" in data and not workflow.phase(data["phase"]).gates:
+            return {key: data[key] for key in data if key != "announce"}  # It has been shown.
         if kind == "working":  # Its result has the command.
             return {"phase": data["phase"]}
         if kind == "spent":  # Another clone has another agent, which has seen no prompt.
@@ -112,6 +114,7 @@ class EventRedactor:
                 if name.endswith("_complaint")
                 else value
                 for name, value in data["values"].items()
+                if value != ""
             }
             return data | {"values": values}
         if kind == "submitted" and data["answer"]:

@@ -24,6 +24,7 @@ from wfm.runs.index import RunSummary
 from wfm.text import count, join_first, one_line
 from wfm.workflows import validate
 from wfm.workflows.model import Phase, Workflow
+from wfm.workflows.variables import gate_fields
 
 if TYPE_CHECKING:
     from wfm.checks.checkout_watch import CheckoutWatch
@@ -302,7 +303,8 @@ def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prom
     is_ambiguous = position.open_phases.count(phase.id) > 1
     state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
     submit += f" --phase {phase.id}"  # So a repeated answer cannot count for the next phase.
-    needs_answer = phase.output and phase.performer == "agent" and not state.failed_recheck
+    has_fields = phase.output or gate_fields(phase, "tested", "changes")
+    needs_answer = has_fields and phase.performer == "agent" and not state.failed_recheck
     position.choices = [f"{submit} --output -" if needs_answer else submit]
     position.refusals = state.refusals_of(phase.id)
     if not with_prompt:

@@ -18,6 +18,7 @@ from wfm.globs import matching
 from wfm.locks import is_locked
 from wfm.text import did_you_mean
 from wfm.workflows.model import Phase
+from wfm.workflows.variables import gate_fields
 
 _ACTIVE = ("running",)
 _ANSWER_SUFFIXES = (".json", ".yaml", ".yml", ".txt", ".md", "")
@@ -114,7 +115,13 @@ def submit_answer(run: WorkflowRun, phase: Phase, text: str, file: Path | None =
         refusals = [Refusal("output", problem, is_fault=True) for problem in error.problems]
         verify.refuse(run, phase, refusals)
     else:
-        run.record("submitted", phase=phase.id, answer=answer)
+        # What was said of the plan's tests and files holds until it is said again.
+        earlier, fields = (
+            state.phases[phase.id].refused_answer,
+            gate_fields(phase, "tested", "changes"),
+        )
+        kept = {name: earlier[name] for name in fields if earlier.get(name)}
+        run.record("submitted", phase=phase.id, answer=kept | answer)
 
 
 def _is_interrupted(root: WorkflowRun) -> bool:

@@ -54,6 +54,14 @@ def test_each_requirement_needs_a_test_that_exists_and_asserts(project):
     assert now.status == "completed"
 
 
+def test_the_named_tests_outlast_a_refusal_for_something_else(project):
+    driver = planned(project, NONE)
+    now = driver.do("build", tested_by=[{"requirement": "R2", "test": "test_fraction"}])
+    assert "no file has changed" in driver.refusal
+    assert now.choices[0].endswith("--output -")
+    assert driver.do("build", HONEST_FIX).status == "completed"
+
+
 def test_a_person_decides_on_a_requirement_that_is_left_out(project):
     driver = planned(project, KEPT, NONE)
     now = driver.do("build", HONEST_FIX, left_out=[{"what": "R2", "why": "It never happens"}])

@@ -164,6 +164,7 @@ def _message(context: ActionContext) -> str:
 
     title = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), _title(context))
     kind = _KINDS.get(context.inputs["work_type"], "chore")
+    title = title.removeprefix(f"{kind} ")  # Not "fix: fix the crash".
     subject = in_commit(f"{kind}: {title}", 72).rstrip(".")
     lines = (in_commit(str(note), 500) for note in as_tuple(context.inputs["notes"]))
     notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in lines)

@@ -36,7 +36,9 @@ class GateContext:
 
     def mark_passed(self, command: ShellCommand) -> None:
         """Note that `command` has passed, and must be rechecked if the tree changes."""
-        self.found.setdefault("claims", []).append({"gate": self.gate, "command": asdict(command)})
+        is_plain = command == ShellCommand(command.shown, command.shown)
+        stated = command.shown if is_plain else asdict(command)
+        self.found.setdefault("claims", []).append({"gate": self.gate, "command": stated})
 
     def set(self, name: str, value: Any) -> None:
         """Set a variable that later gates and phases can read."""

@@ -49,9 +49,14 @@ def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
         patterns += [p for g in context.phase.gates for p in context.scope.paths(g.file or ())]
     freeze = Freeze(run.state.tree, patterns, of_tests=True)
     protected_paths.save_copies(run, freeze)
-    context.found.setdefault("freezes", {})[context.gate] = asdict(freeze)
+    usual = asdict(Freeze(""))  # The record need not hold these.
+    stated = {key: value for key, value in asdict(freeze).items() if value != usual[key]}
+    context.found.setdefault("freezes", {})[context.gate] = stated
     context.found.setdefault("awaited", {})[check.command.shown] = _without_cases(check.awaited)
-    context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
+    if (
+        pinned := scripts.digests(run.root, run.state.config.commands.values())
+    ) != run.state.harness:
+        context.found["harness"] = pinned
     named = [
         Failure(mask_test_name(name, run.redact), why, mask_line(line, run.redact)).describe()
         for name, why, line in check.failures[:_MAX_NAMED]

@@ -186,7 +186,7 @@ def _now_and_then(progress: Progress) -> Progress:
         nonlocal last
         if time.monotonic() - last > _QUIET_SECONDS:
             last = time.monotonic()
-            progress(message)
+            progress("still proving")
 
     return report
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from wfm.checks.test_files import test_patterns
 from wfm.config import Limits, Role
 from wfm.engine.findings import Ledger, Round
 from wfm.git.snapshot import Snapshot
@@ -161,7 +162,7 @@ class Freeze:
     """Paths that must stay as they were in `tree`."""
 
     tree: str
-    patterns: list[str]
+    patterns: list[str] = field(default_factory=lambda: list(test_patterns()))
     exceptions: list[str] = field(default_factory=list)
     of_tests: bool = False
     """The paths are tests, so new ones may be added."""
@@ -188,11 +189,15 @@ class PassedGate:
                 event["phase"],
                 given["gate"],
                 event["tree"],
-                ShellCommand(**given["command"]),
+                _as_command(given["command"]),
                 given.get("allow_failing", False),
             )
             for given in event.get("claims", ())
         ]
+
+
+def _as_command(stated: str | dict[str, Any]) -> ShellCommand:
+    return ShellCommand(stated, stated) if isinstance(stated, str) else ShellCommand(**stated)
 
 
 @dataclass
@@ -222,6 +227,7 @@ class PhaseState:
     """The tree when the phase last began."""
     first_start: str = ""
     submitted: dict[str, Any] | None = None
+    refused_answer: dict[str, Any] = field(default_factory=dict)
     cleared: dict[str, Any] = field(default_factory=dict)
     """The gates' results, while the phase waits for approval."""
     approved_tree: str | None = None

@@ -216,6 +216,7 @@ def _on_refused(state: RunState, data: EventData) -> None:
         )
         progress.step = "pending" if progress.step in ("confirming", "confirmed") else progress.step
     else:
+        progress.refused_answer = progress.submitted or progress.refused_answer
         progress.step, progress.refusals, progress.submitted = "open", refusals, None
         progress.attempts += not is_fault
         progress.approved_tree = None
@@ -246,6 +247,7 @@ def _on_awaiting_approval(state: RunState, data: EventData) -> None:
 def _on_phase_passed(state: RunState, data: EventData) -> None:
     id = data["phase"]
     phase, progress = state.workflow.phase(id), state.phases[id]
+    data = progress.cleared if data.get("as_cleared") else data
     answer = progress.submitted or {}
     state.ledger = state.ledger.with_answer(answer, f"round_{len(state.rounds) + 1}")
     values = {name: value for name, value in answer.items() if name not in LEDGERS}
@@ -448,6 +450,7 @@ def _keep_evidence(state: RunState, data: EventData) -> None:
 
 def _next_item(progress: PhaseState, tree: str) -> None:
     progress.index += 1
+    progress.refused_answer = {}
     progress.step, progress.attempts, progress.child = "open", 0, None
     progress.start, progress.first_start = tree, tree
 
