@@ -86,6 +86,7 @@ def subject(*fixes, **options):
             [hunk("codespell", "teh end", "the end", path="a.md")],
             "docs: correct a typo in a.md (codespell)",
         ),
+        ([hunk("go-fix", "a.Ptr", "a.Pointer")], "refactor: replace `Ptr` with `Pointer` (go-fix)"),
         ([hunk("pyupgrade", "set([1])", "{1}")], "refactor: apply pyupgrade to app.py"),
         ([fix("SQL injection in login")], "fix: resolve SQL injection in login"),
         ([fix("The timeout is never applied")], "fix: the timeout is never applied"),

@@ -99,6 +99,21 @@ def test_an_error_that_rustc_reports_in_another_file_is_traced_to_its_fix(projec
     assert project.git("diff", "--name-only", "main", report.branch) == "src/lib.rs"
 
 
+def test_an_old_error_behind_a_denied_lint_is_not_blamed_on_its_fix(project):
+    require("cargo-clippy")
+    project.commit(
+        {
+            "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
+            ".gitignore": "target\nCargo.lock\n",
+            "src/lib.rs": "pub fn width() -> u8 {\n    return 1;\n}\n",
+            "benches/old.rs": "fn main() {\n    gone();\n}\n",
+        }
+    )
+    scan = "cargo clippy --offline --benches --message-format json -- -Dwarnings"
+    report = project.apply(scan=scan)
+    assert project.show(report.branch, "src/lib.rs") == b"pub fn width() -> u8 {\n    1\n}\n"
+
+
 def test_an_agent_is_shown_what_its_fix_broke_and_tries_again(project, tmp_path):
     project.commit({"a.py": "x = 1\n"})
     (tmp_path / "agent.sh").write_text(

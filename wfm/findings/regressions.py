@@ -126,10 +126,14 @@ def _surplus(these: list[Finding], those: list[Finding]) -> list[Finding]:
 def _was_hidden(error: Finding, base: list[Finding], now: list[Finding]) -> bool:
     """Whether the error only appears because a fix removed one at which the scanner stopped."""
     whole_project = error.source_workflow not in _FILE_BY_FILE
+    # Under `-D`, any lint fails a crate, and cargo then skips the tests and benches that need it.
+    was_unseen = error.source_workflow == "clippy" and all(
+        old.file_path != error.file_path for old in base
+    )
 
     def stoppers(errors: list[Finding]) -> list[Finding]:
         near = (e for e in errors if whole_project or e.file_path == error.file_path)
-        return [e for e in near if _STOPS_THE_SCAN.fullmatch(e.category)]
+        return [e for e in near if was_unseen or _STOPS_THE_SCAN.fullmatch(e.category)]
 
     return bool(_surplus(stoppers(base), stoppers(now)))
 

@@ -15,7 +15,7 @@ from wfm.git.diff import is_binary
 
 _TOKEN = re.compile(r"""\w+|[=!<>&|+*?:.-]+|\s+|.""", re.DOTALL)
 _MAX_TOKENS, _MAX_FIXES = 600, 500
-_SIMILAR = 0.6
+_SIMILAR, _MOST_LETTERS = 0.6, 2
 
 
 @dataclass(frozen=True)
@@ -71,4 +71,5 @@ def _differences(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 def _is_respelt(pair: tuple[str, str]) -> bool:
     old, new = (text.lower() for text in pair)
     are_words = all(re.fullmatch(r"[^\W\d_]{2,}(?:[ '-][^\W\d_]+)?", text) for text in (old, new))
-    return are_words and old != new and SequenceMatcher(None, old, new).ratio() >= _SIMILAR
+    is_near = old != new and abs(len(old) - len(new)) <= _MOST_LETTERS
+    return are_words and is_near and SequenceMatcher(None, old, new).ratio() >= _SIMILAR
