@@ -86,7 +86,7 @@ def test_a_large_report_commits_60_bytes_a_fix_and_can_still_be_reverted(project
     whole = history.load(Repo.discover(project.root)).implementations
     assert {(t.resolved, t.manual) for t in whole[0].tallies} == {(fixes, 0), (0, 2000)}
 
-    assert "- and 900 more\n" in project.git("log", "--format=%B", report.branch)
+    assert "- and 980 more\n" in project.git("log", "--format=%B", report.branch)
 
     # The file moves on before the squash, so the clone lacks the version that the run made.
     source = project.root / "src/m7.py"

@@ -93,6 +93,7 @@ def subject(*fixes, **options):
         ([fix("Unused helper `f`")], "refactor: remove unused helper `f`"),
         ([fix("Double the limit", path="tests/test_a.py")], "test: double the limit"),
         ([fix("Pin attrs", path="requirements.txt")], "build(deps): pin attrs"),
+        ([fix("Set the line length", path="pyproject.toml")], "chore: set the line length"),
         ([fix("Could this be shorter?", thread=("x",))], "fix: address 1 review comment on app.py"),
     ],
 )
@@ -212,3 +213,12 @@ def test_the_record_and_a_revert_follow_the_convention_too(project):
         'Revert the fix for "Change v0"',
     ]
     assert trailers.is_record(LogEntry("a", False, project.git("log", "-1", "--format=%B", "out~")))
+
+
+def test_bumps_are_named_with_their_versions(project):
+    project.commit({"requirements.txt": "attrs==21.1.0\nsix==1.15.0\n"})
+    diff = project.write({"requirements.txt": "attrs==23.1.0\nsix==1.16.0\n"}).git("diff")
+    project.git("checkout", ".")
+    (commit,) = project.apply(f"{diff}\n".encode()).commits
+    assert commit.subject == "build(deps): bump attrs, six"
+    assert "- bump attrs from 21.1.0 to 23.1.0 (" in project.git("log", "-1", commit.id)

@@ -33,6 +33,7 @@ _READ_BY_TOOLS = re.compile(
     r"(?i)\b(wfm-[\w-]+|\w[\w-]*-by|breaking[ -]changes?|skip-checks|change-id|release-as) ?:"
 )
 _NOT_PROSE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)|^#+ [^\n]*")
+_VERSIONS = re.compile(r"( ?\b(?:from|to) [<=>^~v]*\d+(?:\.\d+){1,2}(?:-?[a-z]+\.?\d*)?(?:;? |$))")
 _ABSOLUTE = re.compile(r"(?<![\w.:/~])(?:~|[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}")
 _MACHINE_FOLDER = re.compile(r"~|\w:|/(?:tmp|home|root|Users|private|var/folders)/.*/")
 _EVIDENCE = {
@@ -71,18 +72,20 @@ class Composer:
         whether an earlier commit has fixes of the same rule.
         """
         paths = {path for fix in fixes for path in fix.paths}
+        edits = replacements_of(list(fixes), fixes)
+        levels = Counter(self.evidence.get(fix.findings[0].id) for fix in fixes)
+        is_equivalent = set(levels) == {Evidence.EQUIVALENT}
+        if None in levels:
+            is_equivalent = not edits.changes_words
+        kind = kind_of(list(fixes), is_equivalent=is_equivalent, changes_words=edits.changes_words)
+        if kind is Kind.DEPENDENCIES:
+            mask = functools.partial(_masked_but_versions, mask)
         clean = functools.cache(lambda text: _defuse(_without_machine_paths(mask(text), paths)))
         describe = functools.cache(lambda text, title: clean(self._prose(text, title)))
         cleaned = [
             [_cleaned(finding, clean, describe) for finding in fix.findings] for fix in fixes
         ]
         findings, everything = [own[0] for own in cleaned], [f for own in cleaned for f in own]
-        edits = replacements_of(list(fixes), fixes)
-        levels = Counter(self.evidence.get(finding.id) for finding in findings)
-        is_equivalent = set(levels) == {Evidence.EQUIVALENT}
-        if None in levels:
-            is_equivalent = not edits.changes_words
-        kind = kind_of(list(fixes), is_equivalent=is_equivalent, changes_words=edits.changes_words)
         texts = (clean(text) for text in summaries(findings, paths, edits, kind))
         if is_repeat:
             texts = (re.sub(r"( \([^()]+\))?$", r" again\1", text, count=1) for text in texts)
@@ -233,7 +236,7 @@ def _cleaned(
     """The finding with texts that may be committed. A rule's full id may hold a path."""
     full, short = finding.category, short_rule(finding) if has_rule(finding) else finding.category
     texts = {name: clean(getattr(finding, name).replace(full, short)) for name in _SHOWN_FIELDS}
-    texts["title"], texts["description"] = one_line(texts["title"], _MAX_TITLE), ""
+    texts = {name: one_line(text, _MAX_TITLE) for name, text in texts.items()} | {"description": ""}
     if finding.description not in ("", finding.fix_message):
         texts["description"] = describe(finding.description.replace(full, short), finding.title)
     return finding.model_copy(update=texts)
@@ -287,6 +290,11 @@ def _after_fix_type(text: str) -> str:
         return text
     rest = found[1] or found[2] or ""
     return rest if rest[:1].islower() else f"resolve {text.removeprefix('fix ')}"
+
+
+def _masked_but_versions(mask: Callable[[str], str], text: str) -> str:
+    """A bump removes a version, which is no secret."""
+    return "".join(part if n % 2 else mask(part) for n, part in enumerate(_VERSIONS.split(text)))
 
 
 def _defuse(text: str) -> str:

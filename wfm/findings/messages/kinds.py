@@ -26,6 +26,7 @@ _FAULT = _any_of(
     r"bugs?|bugprone correctness crash\w* leak\w* races? deadlocks? overflows? off_by_one wrong\w*"
     r" incorrect\w* broken fails? panics? swallow\w+ unhandled mutable_(?:argument_)?defaults?"
 )
+_PACKAGES = _any_of(r"bump\w* upgrade\w* downgrade pin\w* deps dependenc\w+ outdated versions? cve")
 _TOPICS = {
     Kind.DOCS: _any_of(r"docs? documentation docstrings? comments? typos? spelling misspel\w+"),
     Kind.TEST: _any_of(r"tests? testing missingtest coverage"),
@@ -84,7 +85,9 @@ def kind_of(fixes: Sequence[Fix], *, is_equivalent: bool, changes_words: bool) -
         Kind.TEST: is_test,
     }
     if placed := next((kind for kind, has in places.items() if all(map(has, paths))), None):
-        return placed
+        said = (_words(f"{fix.findings[0].category} {fix.findings[0].title}") for fix in fixes)
+        is_setting = placed is Kind.DEPENDENCIES and not any(map(_PACKAGES.search, said))
+        return Kind.CHORE if is_setting else placed
     if is_equivalent and not kinds & {Kind.STYLE, Kind.TEST}:
         return Kind.DOCS
     return _strongest(kinds)

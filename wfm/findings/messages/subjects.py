@@ -24,8 +24,9 @@ from wfm.findings.messages.wording import (
     name_words,
 )
 from wfm.findings.model import Finding, rank
-from wfm.text import count
+from wfm.text import count, join_first
 
+_BUMP = re.compile(r"(?i)bump (.+?)(?:(?: from| to|, and) .*)?")
 _VERBS = {Kind.REFACTOR: "clean up", Kind.STYLE: "clean up", Kind.FEATURE: "address"}
 """What to do about a problem, if not to fix it."""
 
@@ -36,6 +37,8 @@ def summaries(
     """Texts for a subject, best first. The caller takes the first that fits."""
     first, verb = findings[0], _VERBS.get(kind, "fix")
     rules = Counter(short_rule(finding) for finding in findings if has_rule(finding))
+    if kind is Kind.DEPENDENCIES:
+        yield from _of_bumps(findings)
     if not rules:
         yield from _of_titles(findings, paths, verb)
     elif len({finding.category for finding in findings}) > 1:
@@ -97,7 +100,7 @@ def _of_hunks(
     tool = "" if is_plain_change(first) else short_rule(first)
     by = f" ({tool})" if tool else ""
     titles = [instruction(title) for title in dict.fromkeys(f.title for f in findings)]
-    if all(titles) and not first.from_fixer:  # Such as those that rename a file or raise a pin.
+    if all(titles) and not first.from_fixer:  # Such as those that rename a file.
         yield from _joined(list(filter(None, titles)))
     if edits.is_spelling:
         yield f"correct {'a typo' if edits.pairs.total() == 1 else 'typos'} in {where}{by}"
@@ -110,6 +113,14 @@ def _of_hunks(
     if tool and (named := instruction(name_words(tool))):
         yield f"{named} in {where}"
     yield from [f"apply {tool} to {where}", f"apply {tool}"] if tool else [f"update {where}"]
+
+
+def _of_bumps(findings: Sequence[Finding]) -> Iterator[str]:
+    found = [_BUMP.fullmatch(finding.title) for finding in findings]
+    if all(found):
+        names = list(dict.fromkeys(name for it in found if it for name in it[1].split(", ")))
+        yield from [f"bump{findings[0].title[4:]}"] * (len(findings) == 1)
+        yield from (f"bump {join_first(names, shown)}" for shown in range(len(names[:4]), 0, -1))
 
 
 def _of_titles(findings: Sequence[Finding], paths: Collection[str], verb: str) -> Iterator[str]:
