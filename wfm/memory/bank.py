@@ -13,6 +13,7 @@ from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.local_state import LocalState
 from wfm.memory import markers
+from wfm.memory.project_docs import find_project_docs
 from wfm.paths import (
     CONFIG_PATH,
     META_PATH,
@@ -97,6 +98,11 @@ class Bank:
     def files(self) -> list[str]:
         """Every Markdown file of the bank, except symlinks, which could lead anywhere."""
         return sorted(path for folder in self.directories for path in self._walk(folder))
+
+    @cached_property
+    def project_docs(self) -> list[str]:
+        """The project's instruction files and decision records, outside the bank."""
+        return [path for path in find_project_docs(self.checkout) if not self.owns(path)]
 
     @cached_property
     def status(self) -> dict[str, str]:

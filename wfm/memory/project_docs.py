@@ -1,0 +1,61 @@
+"""The memory that a project keeps outside a bank: agents' instruction files and decision records.
+
+wfm reads these files where they are, and never writes to them unasked.
+"""
+
+import re
+
+from wfm import symlinks
+from wfm.git.repo import Repo
+
+_INSTRUCTIONS = re.compile(
+    r"""(?:.*/)?(?:
+        (?:agents?(?:\.override)?|claude|gemini)\.md
+        | \.(?:cursor|windsurf|cline|roo)rules
+        | \.(?:cursor|windsurf|claude|roo|kilocode|continue)/rules/.+\.mdc?
+        | \.clinerules/.+\.(?:md|txt)
+        | \.github/(?:copilot-instructions\.md|instructions/.+\.instructions\.md)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DECISIONS = re.compile(
+    r"(?:.*/)?(?:adrs?|decisions|(?:architecture[-_])?decision[-_]records)/.+\.md", re.IGNORECASE
+)
+# Copies and samples, which describe some other project.
+_FOREIGN = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|third[-_]party|(?:__)?fixtures(?:__)?|testdata|templates?)/",
+    re.IGNORECASE,
+)
+_ARCHIVE = re.compile(
+    r"(?:^|/)[._]?(?:archived?s?|completed|done|history|old|backups?|deprecated)/"
+    r"|(?:^|[/_.-])(?:archived?|changelog|history)[^/]*$",
+    re.IGNORECASE,
+)
+
+
+def is_instruction_file(path: str) -> bool:
+    return bool(_INSTRUCTIONS.fullmatch(path))
+
+
+def is_decision_record(path: str) -> bool:
+    return bool(_DECISIONS.fullmatch(path))
+
+
+def is_archive(path: str) -> bool:
+    """Whether the file's place or name says that it tells what was, and not what is."""
+    return bool(_ARCHIVE.search(path))
+
+
+def find_project_docs(checkout: Repo) -> list[str]:
+    """The instruction files and decision records that git does not ignore.
+
+    A symlink is left out, since `CLAUDE.md` is often one to `AGENTS.md`.
+    """
+    named = (p for p in checkout.files() if is_instruction_file(p) or is_decision_record(p))
+    return sorted(
+        path
+        for path in named
+        if not _FOREIGN.search(path)
+        and symlinks.is_link_free(checkout.root, path)
+        and (checkout.root / path).is_file()
+    )
