@@ -97,3 +97,20 @@ def test_only_the_newly_allowed_version_tests_a_bump(tmp_path, old, new, version
     (tmp_path / f"My_Lib-{version}.dist-info").mkdir()
     asked = installed.wanted("requirements.txt", *(f"my-lib{s}\n".encode() for s in (old, new)))
     assert any(installed.present(asked, tmp_path, lambda: [tmp_path])) == is_tested
+
+
+def test_each_tree_is_set_up_afresh_and_a_cached_one_not_at_all(project, tmp_path):
+    project.commit({"requirements.txt": "a==1\nb==1\n", ".gitignore": "got\n"})
+    project.write({"requirements.txt": "a==2\nb==2\n"})
+    setup = f"echo >> {tmp_path}/set-ups; cat requirements.txt >> got"
+    options = {"setup": setup, "verify": "cmp got requirements.txt && ! grep a==2 got"}
+
+    def implement():
+        (tmp_path / "set-ups").write_text("")
+        report = project.implement(uncommitted=True, **options)
+        assert [finding.id for finding in report.having("failed")] == ["bump-a"]
+        return len((tmp_path / "set-ups").read_text()), report.verify_runs
+
+    first, _ = implement()
+    again, runs = implement()
+    assert again <= runs + 1 < first

@@ -236,3 +236,11 @@ def test_ids_of_several_runs_make_one_commit_unless_they_are_on_different_branch
     report = revert(project, ["F0", "F2", "F1", "F0"], no_verify=True)
     assert (report.findings, len(report.commits)) == (["F0", "F2", "F1"], 1)
     assert project.git("diff", start, report.branch) == ""
+
+
+def test_an_import_comes_back_for_a_name_that_its_line_used_twice(project):
+    source = "from typing import Optional\n\n\ndef f(a: Optional[int], b: Optional[str]): ...\n"
+    project.commit({"m.py": source})
+    landed = project.apply(scan=ruff("UP045,F401 --target-version py311"))
+    report = revert(project, first_of(landed, "UP045"), no_verify=True)
+    assert report.taken_along == [first_of(landed, "F401")]
