@@ -40,12 +40,14 @@ class FormatCommand:
     template: str
     """A shell command, in which `{files}` stands for the files to format."""
     suffixes: tuple[str, ...] = ("",)
+    is_assumed: bool = False
+    """Whether only the language suggests it. It then takes just the files that already pass it."""
 
     @classmethod
     def of(cls, found: tools.ConfiguredTool) -> "FormatCommand":
         suffixes = tuple(found.tool.formats)
         start = shlex.split(found.format_command(suffixes[:1]) or "")[:-1]
-        return cls(f"{shlex.join(start)} {_FILES}", suffixes)
+        return cls(f"{shlex.join(start)} {_FILES}", suffixes, found.is_assumed)
 
     def takes(self, path: str) -> bool:
         return path.endswith(self.suffixes)
@@ -62,7 +64,8 @@ def format_commands(config: Config, base: Contents) -> list[FormatCommand]:
     if isinstance(config.formatter, str):
         if not ((tool := tools.named(config.formatter)) and tool.formats):
             return [FormatCommand(config.formatter)]
-        found = [f for f in found if f.tool is tool] or [tools.ConfiguredTool(tool, tool.program)]
+        own = [each for each in found if each.tool is tool and not each.is_assumed]
+        found = own or [tools.ConfiguredTool(tool, tool.program)]
     return [FormatCommand.of(each) for each in found if each.tool.formats]
 
 
@@ -130,7 +133,8 @@ class Formatter:
             outputs = runner.format(list(own.items()), {})
             for path, data in own.items():
                 hunks = sum(1 for _ in changed_lines(data, outputs[path, data]))
-                costs[path][runner] = (bool(runner.problem), hunks)
+                if not (runner.command.is_assumed and (hunks or runner.problem)):
+                    costs[path][runner] = (bool(runner.problem), hunks)
         for path in paths:
             self._chosen[path] = min(costs[path], key=costs[path].__getitem__, default=None)
 
