@@ -6,7 +6,7 @@ import pytest
 from wfm import process
 from wfm.errors import InputError
 from wfm.memory import markers
-from wfm.memory.staleness.stale import cited_paths, find_stale, fix_moved, made_stale_by
+from wfm.memory.staleness.stale import citations, cited_paths, find_stale, fix_moved, made_stale_by
 
 MOVED = "src/auth.py moved to src/login.py"
 
@@ -134,3 +134,13 @@ def test_a_run_imports_nothing_slow(noted):
         "print(cited_paths(Bank.open()), {'pydantic', 'pygit2', 'yaml'} & set(sys.modules))"
     )
     assert noted.project.run(sys.executable, "-c", script).stdout == b"['src/auth.py'] set()\n"
+
+
+def test_citations_name_the_line_and_the_file_in_the_bank_and_in_project_docs(noted):
+    noted.project.commit({"AGENTS.md": "# Rules\nKeep `src/` small, and mind `login()`.\n"})
+    noted.says("See src/other.py.\n")
+    assert citations(noted.bank) == [
+        (noted.note, 1, "src/other.py"),
+        ("AGENTS.md", 2, "src/"),
+        ("AGENTS.md", 2, "src/auth.py"),
+    ]

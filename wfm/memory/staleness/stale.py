@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from wfm import cache
 from wfm.errors import InputError
@@ -19,7 +19,7 @@ from wfm.memory.staleness.anchors import (
     check_anchors,
     resolve_citations,
 )
-from wfm.memory.staleness.citations import rewrite_paths
+from wfm.memory.staleness.citations import citations_in, prose_lines, rewrite_paths
 from wfm.memory.staleness.dating import date_citations, header_of
 from wfm.memory.staleness.repo_state import HistoryCache, RepoState, cache_version
 
@@ -36,10 +36,23 @@ class Stale:
     kind: Literal["moved", "gone", "changed"]
     now: str | None = None
     """The new path from the repository's root, if it moved."""
+    line: int = 0
+    """The line of the note, from 1."""
+    sentence: str = ""
+    commit: str | None = None
+    """The commit that broke it. `None` if uncommitted work did, or it never existed."""
 
     def describe(self) -> str:
         changes = {"moved": f"moved to {self.now}", "gone": "is gone", "changed": "has changed"}
         return f"{self.cites} {changes[self.kind]}"
+
+
+class Citation(NamedTuple):
+    note: str
+    line: int
+    """From 1."""
+    path: str
+    """The file that it names, or that defines its symbol. A directory ends in a slash."""
 
 
 class _Scan:
@@ -123,6 +136,24 @@ def find_stale(bank: Bank, paths: Iterable[str] | None = None) -> list[Stale]:
     wanted = set(bank.files if paths is None else paths)
     return (
         [Stale(*row) for row in _cached_result(bank)["stale"] if row[0] in wanted] if wanted else []
+    )
+
+
+def citations(bank: Bank) -> list[Citation]:
+    """Each citation in the bank and the project's docs that names something that exists."""
+    if not (head := bank.checkout.head):
+        return []
+    notes, history = [*_readable_notes(bank), *bank.project_docs], HistoryCache(bank, head)
+    now = RepoState(bank.root, head, bank.status)
+    anchors = resolve_citations(bank, date_citations(bank, notes, now, history), now, history)
+    return sorted(
+        {
+            Citation(a.note, number + 1, a.path + "/" * (a.kind == "directory"))
+            for a in anchors
+            if a.path in now.files or a.path in now.directories
+            for number, line in prose_lines(bank.text(a.note))
+            if any(found.text == a.cites for found in citations_in(line))
+        }
     )
 
 
