@@ -43,6 +43,10 @@ class Agent(NamedTuple):
     """The command that installs its program."""
     artifacts: tuple[str, ...] = ()
     """Gitignore patterns for what it leaves in a work tree, which is never part of a fix."""
+    instruction_files: tuple[str, ...] = ()
+    """Gitignore patterns for the instruction files that it loads by itself, by default."""
+    expands_imports: bool = False
+    """Whether it also loads the files that those name as `@path`."""
 
 
 class Usage(NamedTuple):

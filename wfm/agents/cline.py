@@ -127,4 +127,5 @@ AGENT = Agent(
     read_event=_read_event,
     write_answer=_write_answer,
     setup=_setup,
+    instruction_files=("/.clinerules", "/.cursorrules", "/.windsurfrules", "/AGENTS.md"),
 )

@@ -151,6 +151,7 @@ AGENT = Agent(
     write_answer=hooks.write_answer,
     read_context_usage=_read_context_usage,
     setup=_setup,
+    instruction_files=("/AGENTS.md", "/AGENTS.override.md"),
     session=_Session,
     install="npm install -g @openai/codex",
     artifacts=("/.codex",),

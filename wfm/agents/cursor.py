@@ -101,5 +101,6 @@ AGENT = Agent(
     read_event=_read_event,
     write_answer=_write_answer,
     setup=_setup,
+    instruction_files=("AGENTS.md", "/CLAUDE.md", "/.cursorrules", "/.cursor/rules/**/*.mdc"),
     event_marker="cursor_version",  # It also runs the hooks in Claude Code's settings.
 )
