@@ -2,6 +2,8 @@
 
 import pytest
 
+import wfm
+
 from helpers.projects import by_id, change, require, statuses, tick
 
 SOURCE = '\ufeffconst a = "😀"; if (!!a) { console.log(a) }\r\nif (a == 1) { console.log(a); }\r\n'
@@ -59,3 +61,27 @@ def test_eslint_says_which_of_its_findings_are_errors(project):
     report = project.apply(audit, scan=f"eslint --no-config-lookup --rule {rules} -f json a.js")
     assert (by_id(report, "B").status, by_id(report, "C").status) == ("failed", "resolved")
     assert report.warnings == ["the fixes leave 1 new finding: no-var (1)"]
+
+
+def test_a_test_script_that_lints_first_verifies_the_fixes_of_what_it_fails_on(project):
+    require("eslint")
+    require("npm")
+    project.commit(
+        {
+            "package.json": '{"scripts": {"test": "eslint . && node --test"}}\n',
+            "eslint.config.js": 'module.exports = [{rules: {"no-var": 2}}];\n',
+            "a.js": "var a = 1;\nmodule.exports = a;\n",
+            "a.test.js": 'require("node:test")("one", () => {\n'
+            '  require("node:assert").equal(require("./a.js"), 1);\n});\n',
+        }
+    )
+    whole = wfm.implement(cwd=project.root, yes=True, verify="npm test")
+    assert whole.outcome == "unverifiable"
+
+    report = wfm.implement(cwd=project.root, yes=True)
+    (fixed,) = report.findings
+    assert (fixed.status, fixed.evidence) == ("resolved", "executed")
+    assert "a linter fails in `npm test` before any fix" in report.warnings[-1]
+
+    project.git("merge", report.branch)
+    assert wfm.revert(fixed.id, cwd=project.root).verified

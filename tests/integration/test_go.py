@@ -30,7 +30,7 @@ def test_a_fixing_linter_fixes_the_scratch_tree_and_not_the_checkout(project):
 
 def test_go_install_leaves_the_users_programs(project, tmp_path, monkeypatch):
     monkeypatch.setenv("GOPATH", str(tmp_path / "gopath"))
-    main = "package main\n\nfunc main() { _ = 1 }\n"
+    main = 'package main\n\nfunc main() { _ = 1; println("1 test passed") }\n'
     project.commit({"go.mod": "module owntool\n\ngo 1.22\n", "main.go": main})
     finding = {"file": "main.go", "title": "Two", "current_code": "= 1", "suggested_fix": "= 2"}
     assert project.implement([finding], verify="go install . && owntool").verified

@@ -45,6 +45,18 @@ class Baseline:
         if not isinstance(check, Suite):
             self._require_pass(task, check, on_retry)
             return
+        try:
+            self._start_suite(task, check, on_retry, may_list=may_list)
+        except UnverifiableError:
+            if check.skips_linters or not (check.may_skip_linters and _may_be_lint(check)):
+                raise
+            on_retry()
+            check.skips_linters = True
+            self._start_suite(task, check, on_retry, may_list=may_list)
+
+    def _start_suite(
+        self, task: WorkerTask, check: Suite, on_retry: Callable[[], None], *, may_list: bool
+    ) -> None:
         listing = self._run(task, check, ())
         recording = listing.recording
         if not check.needs_base:
@@ -151,6 +163,12 @@ class Baseline:
         self.checked_at = min(self.checked_at, result.ended_at)
         self._usual_time(check.command).add(result.seconds, is_complete=False)
         return result
+
+
+def _may_be_lint(suite: Suite) -> bool:
+    """Whether the command failed on the base in a step that is no test."""
+    failed = suite.base is not None and suite.base.outcome == "failed"
+    return failed and not suite.failing_on_base
 
 
 def _base_error(check: Check, result: Result, reason: str) -> UnverifiableError:

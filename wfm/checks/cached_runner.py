@@ -52,6 +52,8 @@ class CachedRunner:
     def run(self, task: WorkerTask, question: Question, passes: Callable[[Result], bool]) -> Result:
         """`passes` judges a new result. It may use the worker for other questions."""
         check, overlay, request, limit, attempt = question
+        if check.skips_linters:
+            request = replace(request, skips_linters=True)
         tree = task.worker.check_out(overlay)
         key, first = (self._key(task, check, request, tree, n) for n in (attempt, 0))
         is_outgrown = limit.seconds > self._cut_at.get(key, limit.seconds)

@@ -120,6 +120,8 @@ class Check:
     command: str
     base: Result | None = field(default=None, init=False)
     """Its result before any change, once that is known."""
+    skips_linters: bool = False
+    """Whether every run of it has the linters turned off."""
     kind: ClassVar[str] = "passes"
 
     def execute(

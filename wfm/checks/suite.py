@@ -30,6 +30,8 @@ def _never(name: str, test: RecordedTest) -> bool:
 class Suite(Check):
     """The base's tests may at first be only listed. Those that come to matter are then run."""
 
+    may_skip_linters: bool = False
+    """Whether to go on without the command's linters, if only they fail on the base."""
     on_base: dict[str, Status] = field(default_factory=dict, init=False)
     can_select: bool = field(default=False, init=False)
     """Whether its tests can be run by name."""

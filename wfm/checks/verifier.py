@@ -283,6 +283,8 @@ class Verifier:
                 self._baseline.start(task, check, count, may_list=not self._pool.is_remote)
         finally:
             count()
+        for command in (suite.command for suite in self.suites if suite.skips_linters):
+            self._warn(f"a linter fails in `{command}` before any fix, so it ran without linters")
         return Checked()
 
     def _checks(self, candidate: Candidate) -> list[Check]:

@@ -75,6 +75,7 @@ class _Options:
     """The address of the pull request that is to get a reply."""
     fixer: Sequence[str] = ()
     are_tools_detected: bool = False
+    may_skip_linters: bool = False
     preview: bool = True
     """Whether the scanners and fixers may run before the plan is accepted."""
 
@@ -91,6 +92,7 @@ class _Options:
             cache=not self.no_cache,
             jobs=self.jobs,
             cluster=self.cluster,
+            may_skip_linters=self.may_skip_linters,
         )
 
     def new_run(
@@ -217,6 +219,7 @@ def implement(
         found_at=found_at and repo.commit_id(found_at),
         group=group,
         verify=as_tuple(verify),
+        may_skip_linters=not verify,
         no_worse=as_tuple(no_worse),
         no_verify=no_verify,
         allow_failing=allow_failing,
@@ -439,6 +442,7 @@ def _land(
         run.verifier.check_base(first_candidate(run.base, fixes) if is_next else ())
         if failing := [name for suite in run.verifier.suites for name in suite.failing_on_base]:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
+    run.save_checks()
     formatter = Formatter(workspace, run.base, run.planned_formatters, run.warn)
     runner = replace(
         _pass_runner(run),

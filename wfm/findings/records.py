@@ -65,6 +65,8 @@ class AcceptedChecks(Record):
     copy_files: list[str]
     own: dict[str, str]
     """Each finding's `verify_command`."""
+    without_linters: tuple[str, ...] = ()
+    """Those of `verify` that ran with their linters turned off."""
 
 
 @dataclass(frozen=True)

@@ -364,6 +364,7 @@ def _as_before(asked: VerifyOptions, run: PastRun) -> VerifyOptions:
         asked,
         verify=asked.verify or (() if asked.skip else run.checks.verify),
         allow_failing=asked.allow_failing or run.checks.allow_failing,
+        without_linters=() if asked.verify else run.checks.without_linters,
         setup=asked.setup or run.checks.setup,
         copy=asked.copy or run.checks.copy_files,
     )

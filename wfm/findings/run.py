@@ -159,13 +159,17 @@ class ImplementRun:
             findings=len(self.tracker.entries),
             commands=[[planned.purpose, self._logged(planned.command)] for planned in commands],
         )
-        how = self.verification
+
+    def save_checks(self) -> None:
+        """Keep the accepted commands, for `wfm revert`."""
+        how, suites = self.verification, self.verifier.suites if self.verifier else ()
         accepted = records.AcceptedChecks(
             verify=list(how.verify),
             allow_failing=how.allow_failing,
             setup=list(how.setup),
             copy_files=list(how.copy),
             own=self.own_commands,
+            without_linters=tuple(suite.command for suite in suites if suite.skips_linters),
         )
         self.writer.write(records.ACCEPTED, accepted.encode())
 

@@ -43,6 +43,10 @@ class VerifyOptions:
     """The user's own change, if the commands are to be detected and set up with it."""
     earlier: Overlay = field(default_factory=dict)
     """Uncommitted files that count as part of the base."""
+    may_skip_linters: bool = False
+    """Whether the test command is the project's, whose lint step may fail on the findings."""
+    without_linters: Sequence[str] = ()
+    """The test commands that are to run with their linters turned off."""
 
     def __post_init__(self) -> None:
         if self.skip and (self.verify or self.no_worse):
@@ -135,9 +139,10 @@ def open_verifier(
                     open_workspace(workspace.repo, base, how.workspace_setup, commands)
                 )
             ]
+    kind = NoNewFailures if how.allow_failing else suite
     verifier = Verifier(
         [workspace, *trees],
-        list(map(NoNewFailures if how.allow_failing else suite, how.verify)),
+        [kind(each, each in how.without_linters, how.may_skip_linters) for each in how.verify],
         list(map(NoNewWarnings, how.no_worse)),
         cluster=cluster,
         use_cache=how.cache,
