@@ -9,7 +9,7 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -135,12 +135,18 @@ def finished_runs(repo: Repo) -> list[FinishedRun]:
     return [run for run in found.values() if run.is_closed or run.blobs]
 
 
-def read_finished(repo: Repo, runs: Sequence[FinishedRun]) -> Iterator[dict[str, bytes]]:
-    """The log segments and outcomes of each run, with one git process for all."""
-    ids = [id for run in runs for name, id in run.blobs.items() if id and _is_log_or_outcomes(name)]
+def read_finished(
+    repo: Repo, runs: Sequence[FinishedRun], names: Container[str] = (OUTCOMES_FILE,)
+) -> Iterator[dict[str, bytes]]:
+    """Each run's log segments and its files with these names, with one git process for all."""
+
+    def is_wanted(name: str) -> bool:
+        return name in names or log.is_segment(name)
+
+    ids = [id for run in runs for name, id in run.blobs.items() if id and is_wanted(name)]
     blobs = objects.read_blobs(repo.root, ids)
     for run in runs:
-        on_disk = filter(_is_log_or_outcomes, run.sizes)
+        on_disk = filter(is_wanted, run.sizes)
         files = {name: Path(run.path, name).read_bytes() for name in on_disk}
         yield files | {name: blobs[id] for name, id in run.blobs.items() if id and id in blobs}
 
