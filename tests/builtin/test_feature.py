@@ -214,6 +214,7 @@ def test_a_changed_expectation_needs_approval_on_either_path(project, path):
         driver.do("review", findings=[])
     assert driver.at == ("waiting", "test_edits")
     assert "tests/test_calc.py (`test_half` changed)" in driver.now.message
+    assert "summary: Done" in driver.now.message
     assert "+    assert calc.half(5) == 2.5" in driver.now.diff
     driver.reject("The test was right")
     now = driver.do("fix", {"tests/test_calc.py": CALC_TESTS + FRACTION}, mended="Put back")

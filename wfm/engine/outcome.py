@@ -59,6 +59,8 @@ def describe_approval(state: RunState, phase: Phase) -> Iterator[str]:
         yield f"{phase.id} {checked}waits for a person's approval."
         yield from (f"For you to decide: {doubt}." for doubt in cleared.get("doubts", ()))
         yield progress.announced
+        if phase.action and (summary := metrics.reported_results(state).get("summary")):
+            answer = {"summary": summary} | answer  # The agent's caveats are in it.
         # The fields that gates read are in the doubts, if they are set.
         told = (name for name in answer if name not in gate_fields(phase, "prove"))
         yield prompts.as_table({name: answer[name] for name in told if name.isidentifier()})

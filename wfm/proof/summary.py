@@ -135,7 +135,7 @@ def _detail(change: Change) -> str:
         more = f" and {change.test_count - 1:,} more" if change.test_count > 1 else ""
         group, _, test = change.tests[0].partition("::")
         tests = f"by {_name(test or f'the tests in {group}')}{more}"
-    return " ".join(filter(None, [tests, "(unchecked)" * change.unchecked]))
+    return " ".join(filter(None, [tests, "(no time for mutants)" * change.unchecked]))
 
 
 def _culprit(culprit: Culprit) -> str:

@@ -117,14 +117,14 @@ def _describe(proof: Proof, code: list[Change]) -> str:
     parts = []
     if names := list(dict.fromkeys(map(_name, proof.fail_to_pass + proof.crash_to_pass))):
         parts.append(f"{join_first(names, 2)} failed on the old code")
+    is_only_loaded = any(change.evidence is Evidence.LOADED for change in code)
+    reached = f"tests {'load' if is_only_loaded else 'run'} the changed code"
     if missed := [location(c.path, each.line) for c in code for each in c.survivors]:
         where = join_first(list(dict.fromkeys(missed)), 3)
-        parts.append(
-            f"tests run the changed code, but miss {count(len(missed), 'edit')} at {where}"
-        )
+        parts.append(f"{reached}, but miss {count(len(missed), 'edit')} at {where}")
     elif code:
         is_pinned = all(change.meets("pinned") for change in code)
-        parts.append(f"tests run the changed code{', and notice edits to it' * is_pinned}")
+        parts.append(reached + ", and notice edits to it" * is_pinned)
     passing = count(proof.tests_passed, "test") if proof.tests_passed else "the tests"
     return "; ".join([*(parts or ["no code changed"]), f"{passing} passed"])
 
