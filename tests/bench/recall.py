@@ -18,15 +18,16 @@ from pathlib import Path
 
 from wfm.memory.bank import Bank
 from wfm.memory.embedding_model import FOLDER_VARIABLE, status, usable_model
-from wfm.memory.search import search
+from wfm.memory.recall import find_related
 
 NOTES = ".cline/notes"
 REPEATS = 9
 ONE_SEARCH = """
 import sys
 from wfm.memory.bank import Bank
-from wfm.memory.search import search
-search(Bank.open(sys.argv[1]), sys.argv[2], 5, embeddings=sys.argv[3] == "True")
+from wfm.memory.search import match
+matches = match(Bank.open(sys.argv[1]), sys.argv[2], embeddings=sys.argv[3] == "True")
+list(map(matches.excerpt, matches.best(5)))
 """
 
 
@@ -49,7 +50,7 @@ def print_times(bank, queries, embeddings):
 
 def print_recall(bank, name, cases, embeddings):
     found = [
-        [hit.path for hit in search(bank, case["query"], 5, embeddings=embeddings)]
+        [hit.path for hit in find_related(bank, case["query"], 5, embeddings=embeddings)]
         for case in cases
     ]
     for depth in (1, 5):

@@ -1,7 +1,11 @@
 """A bank of notes to search."""
 
+from collections import namedtuple
+
 from wfm.memory.bank import Bank
-from wfm.memory.search import search
+from wfm.memory.search import match
+
+Hit = namedtuple("Hit", "path excerpt")
 
 
 class Notes:
@@ -21,8 +25,9 @@ class Notes:
         self.project.write({f".cline/notes/{name}.md": text for name, text in texts.items()})
         return self
 
-    def hits(self, query, limit=5, **options):
-        return search(self.bank, query, limit, **options)
+    def hits(self, query, limit=5, *, embeddings=True):
+        matches = match(self.bank, query, embeddings=embeddings)
+        return [Hit(path, matches.excerpt(path)) for path in matches.best(limit)]
 
     def find(self, query, limit=5, **options):
         hits = self.hits(query, limit, **options)

@@ -105,7 +105,7 @@ def test_a_search_loads_no_hub_client_and_starts_no_telemetry(project):
     script = f"""if True:
         import os, sys
         from wfm.memory.bank import Bank
-        from wfm.memory.search import search
+        from wfm.memory.recall import find_related
 
         def watch(event, details):
             if event == "import" and details[0] == "onnxruntime":
@@ -114,7 +114,8 @@ def test_a_search_loads_no_hub_client_and_starts_no_telemetry(project):
                 print(event)
 
         sys.addaudithook(watch)
-        print(len(search(Bank.open(), {PARAPHRASE!r}, 5)), "huggingface_hub" in sys.modules)
+        found = find_related(Bank.open(), {PARAPHRASE!r}, 5, embeddings=True)
+        print(len(found), "huggingface_hub" in sys.modules)
     """
     done = project.run(sys.executable, "-c", script)
     assert (done.stdout, done.stderr) == (b"opted out: 1\n1 False\n", b"")

@@ -109,8 +109,9 @@ def print_result(result: Any, as_json: bool, lines: Iterable[str]) -> None:
 
 
 def memory_lines(memories: Iterable["Memory"]) -> Iterator[str]:
+    labels = {"file": "", "branch": " (an unmerged branch)", "findings": " (open findings)"}
     for memory in memories:
-        yield memory.path
+        yield memory.path + labels[memory.kind]
         yield f"  {memory.excerpt}"
         if memory.superseded_by:
             yield f"  superseded by {memory.superseded_by}"

@@ -7,6 +7,7 @@ from wfm.engine.state.model import Refusal
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.memory import errors, summaries, task_log, tasks
 from wfm.memory.bank import Bank
+from wfm.memory.project_docs import is_decision_record
 from wfm.memory.scaffold import is_set_up
 from wfm.text import one_line
 from wfm.workflows.requests import title_of
@@ -29,8 +30,12 @@ def open_task(run: WorkflowRun) -> None:
         run=run.id,
     )
     # The rules, the plan and the core files are in the briefing.
-    written = (m for m in started.related if re.search(r"/(notes|errors)/", m.path))
-    related = ((memory.path, memory.excerpt) for memory in written)
+    written = (
+        memory
+        for memory in started.related
+        if re.search(r"/(notes|errors)/", memory.path) or is_decision_record(memory.path)
+    )
+    related = ((memory.path, memory.excerpt) for memory in written if not memory.superseded_by)
     run.record("remembered", task=started.id, memories=_rows(related))
 
 

@@ -348,13 +348,14 @@ def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
 
 def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
     from wfm.memory.bank import Bank
-    from wfm.memory.recall import find_related
+    from wfm.memory.recall import file_names, find_related
     from wfm.words import STOP_WORDS, query_words
 
     ignored = STOP_WORDS | set(_FILLER_WORDS.split())
     if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in ignored]):
         return Answer()
-    hits = find_related(Bank.open(root), " ".join(words), _MAX_HITS)
+    query = " ".join([*words, *file_names(prompt[:_MAX_PROMPT])])
+    hits = find_related(Bank.open(root), query, _MAX_HITS)
     found = (m for m in hits if not (m.superseded_by or _IN_EVERY_BRIEFING.search(m.path)))
     are_rare = len(hits) < _MAX_HITS
     relevant = [memory for memory in found if _is_relevant(memory, words, are_rare=are_rare)]

@@ -1,18 +1,34 @@
-"""`wfm recall`: finds the notes that answer a query, and says which are stale or superseded."""
+"""`wfm recall`: finds what answers a query, and says which notes are stale or superseded.
+
+It searches the bank, the project's instruction files and decision records, and the work that runs
+have left. Lessons rank above logs, which repeat the words of every request and would win.
+"""
 
 import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal, cast
 
 from wfm.errors import InputError
+from wfm.memory import decision_records
 from wfm.memory.bank import Bank
-from wfm.memory.documents import (
-    clean_line,
-    read_documents,
-    require_text,
-)
+from wfm.memory.documents import MemoryDocument, clean_line, require_text
+from wfm.memory.project_docs import is_archive, is_decision_record, is_instruction_file
 from wfm.memory.remember import superseded
-from wfm.memory.search import Hit, search
+from wfm.memory.search import EXCERPT_WIDTH, Matches, match
 from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.runs.pending import PendingWork, pending_work
+from wfm.text import join_first
+
+LOG_WEIGHT = 0.5
+"""The share of its score that a log or an archive keeps."""
+
+_LOG_FOLDERS = ("task-logs", "sessions")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w-]{2,}(?:\.[\w-]+)*\.[A-Za-z]\w*")
+
+Kind = Literal["file", "branch", "findings"]
 
 
 @dataclass(frozen=True)
@@ -21,39 +37,121 @@ class Memory:
     excerpt: str
     stale: list[Stale]
     superseded_by: str | None
+    kind: Kind = "file"
+    """`path` is the `file` that was found, an unmerged `branch`, or a file with open `findings`."""
 
 
 def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> list[Memory]:
-    """The bank's files that best answer `query`, best first. It never uses the network."""
+    """What best answers `query`, best first. It needs no bank, and never uses the network."""
     require_text(query, "the query")
     if limit < 1:
         raise InputError("the limit must be at least 1", "the default is 5")
-    return find_related(Bank.open(cwd), query, limit, embeddings=True)
+    bank = Bank.open(cwd)
+    pending = dict(_pending_texts(pending_work(bank.checkout)))
+    return _best(bank, match(bank, query, embeddings=True, others=pending), limit)
 
 
-def find_related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
-    successors, hits = superseded(bank), dict[str, Hit]()
-    for hit in search(bank, query, limit, embeddings=embeddings):
+def find_related(
+    bank: Bank,
+    query: str,
+    limit: int,
+    *,
+    embeddings: bool = False,
+    is_loaded: Callable[[str], bool] = is_instruction_file,
+) -> list[Memory]:
+    """What to tell an agent unasked: no withdrawn record, and no file that its host `is_loaded`."""
+    matches = match(bank, query, embeddings=embeddings)
+    for path in list(matches.scores):
+        if (not bank.owns(path) and is_loaded(path)) or _is_withdrawn_record(bank, path):
+            del matches.scores[path]
+    return _best(bank, matches, max(limit, 0))
+
+
+def file_names(text: str) -> list[str]:
+    """The words that look like a file's name, without any folder."""
+    return _FILE_NAME.findall(text)
+
+
+def is_log(bank: Bank, path: str) -> bool:
+    """Whether the file tells what was done, and not what is known."""
+    folders = tuple(f"{bank.home}/{name}/".lower() for name in _LOG_FOLDERS)
+    is_note = path.startswith(f"{bank.home}/notes/") and path.count("/") == bank.home.count("/") + 2
+    # A note or a record is named after its subject, which may be the word "history".
+    place = path.rpartition("/")[0] + "/" if is_note or is_decision_record(path) else path
+    return path.lower().startswith(folders) or is_archive(place)
+
+
+def _best(bank: Bank, matches: Matches, limit: int) -> list[Memory]:
+    successors = superseded(bank) | _superseded_records(bank, matches)
+    excerpts: dict[str, str] = {}
+    for name in _ranked(bank, matches, limit):
         # The successor of a decision ranks above it, even if it has none of the query's words.
-        if (latest := _latest(hit.path, successors)) != hit.path:
-            successor = next(
-                d for d in read_documents(bank, "note", "decision") if d.path == latest
-            )
-            hits.setdefault(
-                latest,
-                Hit(latest, clean_line(successor.section("Decision") or successor.title, 240)),
-            )
-        hits.setdefault(hit.path, hit)
-    stale = find_stale(bank, list(hits))
-    return [
-        Memory(path, hit.excerpt, [s for s in stale if s.path == path], successors.get(path))
-        for path, hit in list(hits.items())[:limit]
-    ]
+        if (latest := _latest(name, successors)) != name:
+            successor = MemoryDocument(latest, {}, bank.text(latest))
+            decided = successor.section("Decision") or successor.title
+            excerpts.setdefault(latest, clean_line(decided, EXCERPT_WIDTH))
+        excerpts.setdefault(name, matches.excerpt(name))
+    stale = find_stale(bank, [name for name in excerpts if name not in matches.others])
+    found = []
+    for name, excerpt in list(excerpts.items())[:limit]:
+        if name in matches.others:
+            kind, _, path = name.partition(":")
+            found.append(Memory(path, excerpt, [], None, cast(Kind, kind)))
+        else:
+            own = [each for each in stale if each.path == name]
+            found.append(Memory(name, excerpt, own, successors.get(name)))
+    return found
 
 
-def _latest(path: str, successors: dict[str, str]) -> str:
+def _ranked(bank: Bank, matches: Matches, limit: int) -> list[str]:
+    """The best `limit`. A lesson that names a file of the query comes before every log."""
+    scores = matches.scores
+    logs = {name for name in scores if name not in matches.others and is_log(bank, name)}
+    order = sorted(scores, key=lambda n: (-scores[n] * (LOG_WEIGHT if n in logs else 1), n))
+    if logs and (files := file_names(matches.query)):
+        names_a_file = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, files))})\b").search
+        first_log = next(at for at, name in enumerate(order) if name in logs)
+        order[first_log:] = sorted(
+            order[first_log:], key=lambda n: n in logs or not names_a_file(matches.text(n))
+        )
+    # Someone who asks about earlier work must still find its log.
+    is_crowded_out = limit > 1 and not set(best := matches.best(1)) <= set(order[:limit])
+    return order[: limit - 1] + best if is_crowded_out else order[:limit]
+
+
+def _superseded_records(bank: Bank, matches: Matches) -> dict[str, str]:
+    """Map each superseded decision record to its successor, if any was found."""
+    records = [n for n in matches.names if n not in matches.others and is_decision_record(n)]
+    if matches.scores.keys().isdisjoint(records):
+        return {}
+    named = {path: decision_records.successor(path, bank.text(path), records) for path in records}
+    return {path: successor for path, successor in named.items() if successor}
+
+
+def _is_withdrawn_record(bank: Bank, path: str) -> bool:
+    return is_decision_record(path) and decision_records.is_withdrawn(bank.text(path))
+
+
+def _latest(path: str, successors: Mapping[str, str]) -> str:
     for _ in successors:  # Bounded, in case edits have made a loop.
         if path not in successors:
             break
         path = successors[path]
     return path
+
+
+def _pending_texts(pending: PendingWork) -> Iterator[tuple[str, str]]:
+    """A Markdown text for each branch, and for each file with findings, named `KIND:PATH`."""
+    for branch in pending.branches:
+        changes = f"It changes {join_first(branch.paths, len(branch.paths))}."
+        lines = filter(None, [branch.request, *branch.subjects])
+        body = "".join(f"{line.rstrip('.')}.\n" for line in lines)
+        yield f"branch:{branch.name}", f"# Unmerged fix branch {branch.name}\n{body}{changes}"
+    by_file = defaultdict(list)
+    for found in pending.findings:
+        where = f", line {found.line}" if found.line else ""
+        facts = f"{found.id}{where}, {found.severity.lower()}, {found.status} in run {found.run}"
+        why = f": {found.reason}" if found.reason else ""
+        by_file[found.path].append(f"{found.title} ({facts}){why.rstrip('.')}.")
+    for path, rows in by_file.items():
+        yield f"findings:{path}", "\n".join([f"# Open findings in {path}", *rows])

@@ -1,4 +1,4 @@
-"""Ranks the bank's notes for a query, by BM25 over an FTS5 index, and picks an excerpt of each."""
+"""Scores notes for a query, by BM25 over an FTS5 index, and picks an excerpt of each."""
 
 import contextlib
 import functools
@@ -8,13 +8,13 @@ import pkgutil
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
 from wfm import markdown
-from wfm.errors import WfmError
+from wfm.errors import InputError, WfmError
 from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.embedding_model import usable_model
@@ -115,10 +115,31 @@ class NoteText:
         return list(_packed(self.sentences(width), width))
 
 
-@dataclass(frozen=True)
-class Hit:
-    path: str
-    excerpt: str
+@dataclass
+class Matches:
+    """The texts that match a query. A file's name is its path."""
+
+    bank: Bank
+    query: str
+    others: Mapping[str, str]
+    """The texts that are no files."""
+    names: list[str] = field(default_factory=list)
+    """Of all that was searched."""
+    scores: dict[str, float] = field(default_factory=dict)
+    nearest: dict[str, str] = field(default_factory=dict)
+    """The passage of each that is closest to the query in meaning."""
+
+    def best(self, limit: int) -> list[str]:
+        return sorted(self.scores, key=lambda name: (-self.scores[name], name))[: max(limit, 0)]
+
+    def text(self, name: str) -> str:
+        return self.others[name] if name in self.others else self.bank.text(name)
+
+    def note(self, name: str) -> NoteText:
+        return NoteText.parse(name, self.text(name))
+
+    def excerpt(self, name: str) -> str:
+        return excerpt(self.note(name), query_words(self.query), self.nearest.get(name, ""))
 
 
 def with_database(path: Path, schema: str, work: _Work[_Result]) -> _Result:
@@ -171,23 +192,22 @@ def excerpt(note: NoteText, words: list[str], nearest: str = "") -> str:
     )
 
 
-def search(bank: Bank, query: str, limit: int, *, embeddings: bool = True) -> list[Hit]:
-    """At most `limit` hits, the best first. Any text is a valid query."""
-    words = query_words(query)
-    if limit <= 0 or not words or not (notes := _notes_by_digest(bank)):
-        return []
-    scores = _keyword_scores(bank, notes, words)
-    nearest: dict[str, str] = {}
+def match(
+    bank: Bank, query: str, *, embeddings: bool, others: Mapping[str, str] | None = None
+) -> Matches:
+    """Score the bank, the project's docs, and `others` by name. Any text is a valid query."""
+    matches = Matches(bank, query, others or {})
+    if not (words := query_words(query)) or not (notes := _notes_by_digest(matches)):
+        return matches
+    matches.names = list(notes.values())
+    matches.scores = _keyword_scores(matches, notes, words)
     if embeddings and (model := usable_model()):
         rank_by_meaning = pkgutil.resolve_name(_RANK_BY_MEANING)
-        matches = rank_by_meaning(bank, list(notes.values()), query, scores, model)
-        scores = {path: match.score for path, match in matches.items()}
-        nearest = {path: match.passage for path, match in matches.items()}
-    best = sorted(scores, key=lambda path: (-scores[path], path))[:limit]
-    return [
-        Hit(path, excerpt(NoteText.parse(path, bank.text(path)), words, nearest.get(path, "")))
-        for path in best
-    ]
+        parsed = {name: matches.note(name) for name in matches.names}
+        near = rank_by_meaning(bank, parsed, query, matches.scores, model)
+        matches.scores = {name: found.score for name, found in near.items()}
+        matches.nearest = {name: found.passage for name, found in near.items()}
+    return matches
 
 
 def _in_memory(schema: str, work: _Work[_Result]) -> _Result:
@@ -249,21 +269,26 @@ def _any_of(phrases: list[str]) -> str:
     return " OR ".join(f'"{phrase}"' for phrase in phrases)
 
 
-def _notes_by_digest(bank: Bank) -> dict[bytes, str]:
-    """Each note's path by a digest of its name and content. Sizes and times miss some edits."""
-    found = {}
+def _notes_by_digest(matches: Matches) -> dict[bytes, str]:
+    """Each text's name by a digest of that and its content. Sizes and times miss some edits."""
+    bank = matches.bank
+    contents = {name: text.encode(errors="replace") for name, text in matches.others.items()}
     for path in bank.files:
         if path != bank.index:
-            try:
-                content = bank.read(path)
-            except FileNotFoundError:  # A checkout is under way.
-                continue
-            name = path.encode(errors="surrogateescape")
-            found[hashlib.sha256(name + b"\0" + content).digest()] = path
-    return found
+            with contextlib.suppress(FileNotFoundError):  # A checkout is under way.
+                contents[path] = bank.read(path)
+    for path in bank.project_docs:
+        with contextlib.suppress(OSError, InputError):  # It is not wfm's to refuse.
+            contents[path] = bank.read(path)
+    return {
+        hashlib.sha256(name.encode(errors="surrogateescape") + b"\0" + content).digest(): name
+        for name, content in contents.items()
+    }
 
 
-def _keyword_scores(bank: Bank, notes: dict[bytes, str], words: list[str]) -> dict[str, float]:
+def _keyword_scores(
+    matches: Matches, notes: dict[bytes, str], words: list[str]
+) -> dict[str, float]:
     """A positive score for each of `notes` that holds any of `words`."""
 
     def rank(index: sqlite3.Connection) -> dict[str, float]:
@@ -273,21 +298,21 @@ def _keyword_scores(bank: Bank, notes: dict[bytes, str], words: list[str]) -> di
             # SQLite does not wait for a reader to become a writer, as that could deadlock.
             index.execute("ROLLBACK")
             index.execute("BEGIN IMMEDIATE")
-            _update(index, bank, notes)
+            _update(index, matches, notes)
         found = {
             notes[digest]: score for digest, score in index.execute(_RANKING, [_any_of(words)])
         }
         index.execute("COMMIT")
         return found
 
-    return with_database(bank.cache / INDEX_FILE, _KEYWORD_SCHEMA, rank)
+    return with_database(matches.bank.cache / INDEX_FILE, _KEYWORD_SCHEMA, rank)
 
 
 def _indexed(index: sqlite3.Connection) -> dict[bytes, int]:
     return dict(index.execute("SELECT digest, id FROM versions"))
 
 
-def _update(index: sqlite3.Connection, bank: Bank, notes: dict[bytes, str]) -> None:
+def _update(index: sqlite3.Connection, matches: Matches, notes: dict[bytes, str]) -> None:
     indexed = _indexed(index)
     gone = [[row] for digest, row in indexed.items() if digest not in notes]
     index.executemany("DELETE FROM versions WHERE id = ?", gone)
@@ -295,7 +320,7 @@ def _update(index: sqlite3.Connection, bank: Bank, notes: dict[bytes, str]) -> N
     for digest, path in notes.items():
         if digest not in indexed:
             row = index.execute("INSERT INTO versions (digest) VALUES (?)", [digest]).lastrowid
-            index.execute(_INSERTION, [row, *_columns(NoteText.parse(path, bank.text(path)))])
+            index.execute(_INSERTION, [row, *_columns(matches.note(path))])
 
 
 def _columns(note: NoteText) -> tuple[str, str, str]:

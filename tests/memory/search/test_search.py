@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from wfm.memory import markers
-from wfm.memory.search import search
+from wfm.memory.search import match
 
 FILLER = "Nothing of interest happened on that day. " * 30
 
@@ -102,7 +102,7 @@ def test_a_file_that_vanishes_meanwhile_is_passed_over(notes):
     bank = notes.write(one="Kestrel.", two="Kestrel.").bank
     assert len(bank.files) == 2
     notes.path("one").unlink()
-    assert [hit.path for hit in search(bank, "kestrel", 5)] == [".cline/notes/two.md"]
+    assert match(bank, "kestrel", embeddings=False).best(5) == [".cline/notes/two.md"]
 
 
 def test_a_repository_without_a_bank(notes):
@@ -121,9 +121,10 @@ def test_a_search_without_the_model_imports_nothing_heavy(project, notes):
     script = """if True:
         import sys
         from wfm.memory.bank import Bank
-        from wfm.memory.search import search
+        from wfm.memory.search import match
         heavy = {"pydantic", "pygit2", "yaml", "numpy", "onnxruntime", "huggingface_hub"}
-        print(len(search(Bank.open(), "kestrel", 5)), heavy & sys.modules.keys())
+        found = match(Bank.open(), "kestrel", embeddings=True).scores
+        print(len(found), heavy & sys.modules.keys())
     """
     assert project.run(sys.executable, "-c", script).stdout == b"1 set()\n"
 

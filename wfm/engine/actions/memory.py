@@ -16,7 +16,7 @@ from wfm.memory.documents import (
 )
 from wfm.memory.errors import record_error
 from wfm.memory.init import init
-from wfm.memory.recall import recall
+from wfm.memory.recall import find_related
 from wfm.memory.remember import remember
 from wfm.memory.scaffold import is_set_up
 from wfm.memory.score import MAXIMUM, PASS_MARK, REWARDS, Score
@@ -53,7 +53,7 @@ def recall_action(job: ActionContext) -> dict[str, Any]:
     # The run's own log repeats the request, and so would always come first.
     open_logs = {task.path for task in task_log.open_tasks(bank)}
     query = job.inputs["query"] or job.request
-    found = recall(query, limit=limit + len(open_logs), cwd=bank.root) if bank.files else []
+    found = find_related(bank, query, limit + len(open_logs), embeddings=True)
     rows = [
         {
             "path": memory.path,

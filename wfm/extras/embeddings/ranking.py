@@ -89,14 +89,14 @@ class Match:
 
 
 def rank_by_meaning(
-    bank: Bank, paths: list[str], query: str, by_words: dict[str, float], model: Model
+    bank: Bank, notes: dict[str, NoteText], query: str, by_words: dict[str, float], model: Model
 ) -> dict[str, Match]:
     """Score the notes that share a word with the query, or are close enough to it in meaning."""
     encoder, query = _Encoder(model), query.strip()[:MAX_QUERY_LENGTH]
     if not encoder.understands(query):
         return {path: Match(score) for path, score in by_words.items()}
     wanted = encoder.encode(query)
-    notes = {path: NoteText.parse(path, bank.text(path)) for path in paths}
+    paths = list(notes)
     passages = {path: note.passages(PASSAGE_WIDTH) or [""] for path, note in notes.items()}
     top = max(by_words.values(), default=1.0)
 
