@@ -1,6 +1,7 @@
 """What wfm adds to a pull request is small beside the work."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def test_a_small_fix_with_a_refusal_adds_three_files_and_6_kb(project, branch):
     sizes = left_by_wfm(project)
     assert len(sizes) == 3, sizes
     assert sum(sizes.values()) <= 6 * 1024, sizes
+    (log,) = project.root.glob(".cline/task-logs/*feature*")
+    assert re.findall(r"(?m)^## .*", log.read_text()) == ["## Task Information", "## Task Details"]
     assert driver.file("execution_metrics.json")["outcome"] == "completed"
     assert project.wfm("check").returncode == 0
     assert wfm.save(cwd=project.root).warnings == []

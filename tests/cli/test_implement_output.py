@@ -56,7 +56,7 @@ To review (1): the report does not call the fix safe
 """
     )
     log = project.git("log", "fixes-untested")
-    assert re.findall(r"(?s)[Rr]ewrite (\w+).*?Needs review, as ([^.]+)", log) == [
+    assert re.findall(r"(?s)[Rr]ewrite (\w+).*?Needs review, as ([^.:]+)", log) == [
         ("sub", "no test runs all of the change"),
         ("add", "the report does not call the fix safe"),
     ]

@@ -86,15 +86,26 @@ def test_an_import_that_another_fix_starts_to_use_stays(project):
 
 
 @pytest.mark.parametrize("options", [{"no_verify": True}, {"dry_run": True}])
-def test_a_revert_that_would_not_parse_is_refused(project, options):
+def test_a_revert_that_would_not_parse_takes_the_other_half_or_is_refused(project, options):
     project.commit({"a.js": "f();\n\n\n\ng();\n"})
     opening = fix("A", "f();", "try { f();", "a.js")
     landed = project.apply([opening, fix("B", "g();", "g(); } catch {}", "a.js")])
     tip = project.git("rev-parse", landed.branch)
+    with pytest.raises(wfm.WfmError, match="B cannot stay without A"):
+        wfm.revert("A", cwd=project.root, alone=True, **options)
+    assert project.git("rev-parse", landed.branch) == tip
+    assert wfm.revert("A", cwd=project.root, **options).taken_along == ["B"]
+
+
+@pytest.mark.parametrize("options", [{"no_verify": True}, {"dry_run": True}])
+def test_a_revert_that_later_code_would_not_parse_without_is_refused(project, options):
+    project.commit({"a.py": "x = 1\n\n\n\n\ny = 2\n"})
+    landed = project.apply([fix("A", "x = 1", "def f():\n    x = 1", "a.py")])
+    project.git("merge", landed.branch)
+    project.commit({"a.py": "def f():\n    x = 1\n\n\n\n\n    return 2\n"})
     report = wfm.revert("A", cwd=project.root, **options)
     assert report.exit_code == 1
-    assert "a.js would not parse" in report.error.message
-    assert project.git("rev-parse", landed.branch) == tip
+    assert "a.py would not parse" in report.error.message
 
 
 def test_the_culprits_in_a_class_are_told_from_the_sound_fixes(project):

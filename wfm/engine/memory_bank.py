@@ -25,7 +25,7 @@ def open_task(run: WorkflowRun) -> None:
         f"{state.workflow.name}: {one_line(title_of(state.config.request), 80)}",
         goal=request,
         criteria=(),
-        plan=f"Follow `wfm next --run {run.id}`",
+        plan=task_log.run_plan(run.id),
         cwd=run.root,
         run=run.id,
     )

@@ -60,6 +60,11 @@ class Task(MemoryDocument):
         return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
 
 
+def run_plan(run: str) -> str:
+    """The one step of a task that a run opens."""
+    return f"Follow `wfm next --run {run}`"
+
+
 def has_own_logs(bank: Bank) -> bool:
     return bool(read_documents(bank, "task"))
 
@@ -146,6 +151,8 @@ def close(
             text = _with_field(text, name, f"{written} {clean_line(value, 8000)}".strip())
     text = _with_items(text, "Commits", work.commit_list())
     text = _with_items(text, "Next Steps", bullets(next_steps))
+    if run := task.fact("run"):
+        text = _without_blanks(text.replace(f"- [ ] {run_plan(run)}\n", ""))
     context = "" if task.fact("by") == "init" else context_checksum(bank)
     status = "failed" if failed else "done"
     _save(
@@ -215,6 +222,12 @@ def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
     text = Redactor.for_checkout(bank.root).mask(text)
     data = f"{text}\n{header}\n".encode(errors="surrogateescape")
     bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
+
+
+def _without_blanks(text: str) -> str:
+    """Drop the template's fields and sections that nobody has filled in."""
+    text = re.sub(r"(?m)^- \*\*[\w ]+\*\*:\n(?![ \t])", "", text)
+    return re.sub(r"(?m)^## .*\n+(?=## |\Z)", "", text).rstrip() + "\n"
 
 
 def _with_field(text: str, name: str, value: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from wfm.engine.actions import ActionContext, StartContext, action
+from wfm.engine.actions import ActionContext, StartContext, action, omitted
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
@@ -97,6 +97,7 @@ def _check_release(context: StartContext) -> dict[str, Any]:
     },
     output={"branch": "text", "commit": "text", "checkout": "optional text"},
     check_start=_check_release,
+    for_record=lambda answer, _: answer | {"checkout": omitted(answer["checkout"])},
 )
 def release_branch(context: ActionContext) -> dict[str, Any]:
     """Publishes the run's own changes as one commit on a new local branch, through the team's hooks
