@@ -243,6 +243,22 @@ def test_a_culprit_that_only_a_later_scan_offers(project):
     ]
 
 
+def test_a_culprit_that_gets_another_culprits_place_is_found_before_the_next_pass(project):
+    source = "import os\nfrom typing import List\n\nA = 1\nB = 1\nC = 1\n\n\n"
+    source += function("f", "return x", "x: List[int]")
+    tests = asserting("lib", a="lib.A == 1 and lib.B < 3", b="lib.B != 2")
+    project.commit({"lib.py": source, "test_lib.py": tests})
+    audit = [
+        finding("A2", "lib.py", "A = 1", "A = 2"),
+        finding("B2", "lib.py", "B = 1", "B = 2"),
+        finding("B3", "lib.py", "B = 1", "B = 3"),
+    ]
+    scan = "ruff check --isolated --no-cache --select F401,UP006 --output-format json lib.py"
+    report = project.implement(audit, scan=scan, verify=PYTEST)
+    assert "A = 1\nB = 1\n" in landed(project, report)["lib.py"]
+    assert sorted(each.id for each in report.having("failed")) == ["A2", "B2", "B3"]
+
+
 def test_a_flaky_test_is_reported_and_blames_nothing(project, tmp_path):
     runs = f"open({str(tmp_path / 'runs')!r}, 'a')"
     third_time = f"a.f() and (runs := {runs}).write('.') and runs.tell() > 2"

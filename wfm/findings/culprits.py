@@ -76,8 +76,14 @@ class CulpritSearch:
                 self.verdict.add(each.verdict)
 
     def _search(self, *, is_complete: bool) -> None:
-        for failing in self.known:
-            self._probe(failing)
+        # Removing a culprit can make room for a fix that breaks a test which had passed again.
+        while True:
+            rounds, had = len(self._rounds), set(self.kept if self.known else ())
+            for failing in self.known:
+                self._probe(failing)
+            explained = len(self._rounds) - rounds
+            if explained == 0 or (explained == 1 and had.issuperset(self.kept)):
+                break
         attempt, tried_alone = 0, set[str]()
         while is_complete and (kept := self.kept):
             candidate = self.arrangement.candidate(kept)._replace(attempt=attempt)
