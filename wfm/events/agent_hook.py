@@ -67,10 +67,12 @@ def _answer(agent: Agent, event: HookEvent, payload: Json) -> Answer:
         return Answer()
     signal.setitimer(signal.ITIMER_REAL, _END_SECONDS if event.kind == "end" else _ANSWER_SECONDS)
     from wfm.events import agent_handlers  # Too slow to import before every tool call.
+    from wfm.memory import hook_mode
 
     usage = agent.read_context_usage(payload) if agent.read_context_usage else None
     event = event._replace(session=f"{agent.name} {event.session}")
-    return agent_handlers.answer(event, root, usage)
+    with hook_mode.activate():
+        return agent_handlers.answer(event, root, usage)
 
 
 def _valid_utf8(answer: Answer) -> Answer:

@@ -96,6 +96,17 @@ def unmerged_commits(repo: Repo, prefix: str) -> list[str]:
     return git(repo.root, "rev-list", "--topo-order", f"--branches={prefix}", *merged).split()
 
 
+def is_changed_on_a_branch(repo: Repo, path: str) -> bool:
+    """Whether an unmerged local branch has changed the version of `path` that HEAD has."""
+    if not (repo.head and (last := last_commits(repo.root, repo.head, path, 1))):
+        return False
+    unmerged = (f"--contains={last[0]}", f"--no-merged={repo.head}", "refs/heads")
+    tips = git(repo.root, "for-each-ref", "--format=%(objectname)", *unmerged).split()
+    files = b"".join(os.fsencode(f"{commit}:{path}\n") for commit in (repo.head, *tips))
+    check = ("cat-file", "--batch-check=%(objectname)")
+    return bool(tips) and len(set(git(repo.root, *check, stdin=files).splitlines())) > 1
+
+
 def trees_since(root: Path, base: str, tip: str) -> list[str]:
     """The trees that a branch has had since `base`."""
     walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%T", f"{base}..{tip}")

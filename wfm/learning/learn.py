@@ -16,6 +16,7 @@ from wfm.learning.proposals import listing
 from wfm.learning.proposals.create import create_proposals
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.store import read_store
+from wfm.memory.summaries import may_rewrite
 from wfm.paths import MANAGER_STATE_PATH
 
 
@@ -80,7 +81,11 @@ def learn_from_run(checkout: Repo, id: str) -> list[str]:
     is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
     # Update existing summaries, except after a run that must not change the checkout.
     is_own = bool(runs) and not runs[0].agent and not history.unread
-    summarise = is_own and (checkout.root / MANAGER_STATE_PATH).is_file()
+    summarise = (
+        is_own
+        and (checkout.root / MANAGER_STATE_PATH).is_file()
+        and may_rewrite(checkout, MANAGER_STATE_PATH, is_asked_for=False)
+    )
     if not (is_notable or summarise):
         return []
 

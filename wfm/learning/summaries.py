@@ -18,6 +18,7 @@ from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, PatternReport, find_patterns
 from wfm.local_state import LocalState
+from wfm.memory.summaries import may_rewrite
 from wfm.paths import MANAGER_PATH
 from wfm.runs import index
 from wfm.text import with_lf
@@ -57,8 +58,8 @@ def rewrite(checkout: Repo, found: PatternReport | None = None) -> list[str]:
 
 
 def refresh(checkout: Repo, found: PatternReport) -> list[str]:
-    """Write the summaries, but only on the default branch."""
-    if checkout.on_default_branch:
+    """Write the summaries, unless they could conflict."""
+    if may_rewrite(checkout, paths.MANAGER_STATE_PATH, is_asked_for=True):
         return rewrite(checkout, found)
     discard_carried_over(checkout)
     return []

@@ -6,7 +6,7 @@ from pathlib import Path
 from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.memory import checksums, markers, scaffold, summaries, verify
+from wfm.memory import checksums, hook_mode, markers, scaffold, summaries, verify
 from wfm.memory.bank import Bank
 from wfm.memory.checksums import checksum
 from wfm.memory.documents import bullets, create_document, today
@@ -15,7 +15,10 @@ from wfm.text import join_first
 
 
 def reconcile(bank: Bank) -> tuple[list[str], list[MemoryProblem]]:
-    """Repair the bank. Returns a description of each repair, and the problems that remain."""
+    """Repair the bank. Returns a description of each repair, and the problems that remain.
+
+    A hook accepts edits, but leaves damage for a command that someone types.
+    """
     if scaffold.belongs_to_default_branch(bank):
         return [
             f"This branch is older than the bank: merge {bank.checkout.default_branch} for it."
@@ -28,19 +31,23 @@ def reconcile(bank: Bank) -> tuple[list[str], list[MemoryProblem]]:
     bank.written.update(edited)
     edited = [path for path in edited if path not in bank.ignored]  # The log is committed.
     repairs = [f"Accepted changes made outside wfm: {join_first(edited, 20)}."] if edited else []
+    damage = [problem for problem in found if problem.kind != "changed"]
+    must_wait = bool(damage) and hook_mode.is_active()
     remaining = []
-    for problem in found:
-        if problem.kind == "changed":
-            continue
-        if repair := _repair(bank, problem):
+    for problem in damage:
+        if not must_wait and (repair := _repair(bank, problem)):
             repairs.append(repair)
         else:
             remaining.append(problem)
-    if created := scaffold.scaffold(bank):
+    if not must_wait and (created := scaffold.scaffold(bank)):
         repairs.append(f"Created what was missing: {join_first(created, 8)}.")
     if repairs:
         name = f"sessions/repair_{today()}_{{id}}.md"
         create_document(bank, "repair", name, f"Repairs, {today()}", bullets(repairs))
+    if any(problem.kind == "conflict" and problem not in remaining for problem in damage):
+        summaries.refresh(bank, written=bank.written, anywhere=True)  # Its block is empty.
+    if must_wait:
+        repairs.append("Run `wfm session start`, which repairs what it can.")
     return repairs, remaining
 
 

@@ -2,14 +2,15 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wfm.errors import WfmError
+from wfm.errors import GitError, WfmError
 from wfm.files import clear_partial_files
 from wfm.git.operations import in_progress
 from wfm.git.save import SAVING_VARIABLE, clean_up_killed_save, commit_only
 from wfm.locks import lock_directory
-from wfm.memory import ignored, summaries, verify
+from wfm.memory import checksums, ignored, summaries, verify
 from wfm.memory.bank import Bank
 from wfm.memory.markers import ATTRIBUTES_BLOCK
 from wfm.memory.restore import back_up
@@ -39,7 +40,11 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     with lock_directory(git_dir):
         clean_up_killed_save(bank.checkout)
         _require_no_operation(bank)
-        with index.lock_idle_paths(bank.root, _to_save(bank)) as files:
+        unsaved = _to_save(bank)
+        with (
+            _fresh_summaries(bank, unsaved) as rewritten,
+            index.lock_idle_paths(bank.root, [*dict.fromkeys([*rewritten, *unsaved])]) as files,
+        ):
             commit = commit_only(bank.checkout, files, message) if files else None
     return Saved(bank.home, commit, files, ignored.warnings(bank))
 
@@ -71,6 +76,29 @@ def _to_save(bank: Bank) -> list[str]:
             if problem.path in files and not is_meant:
                 raise WfmError(problem.describe(), "`wfm session start` repairs what it can")
     return files
+
+
+@contextlib.contextmanager
+def _fresh_summaries(bank: Bank, unsaved: list[str]) -> Iterator[list[str]]:
+    """Rewrite the summaries for a commit of the bank, and undo that if the commit fails."""
+    if not (bank.checkout.on_default_branch and any(map(bank.owns, unsaved))):
+        yield []
+        return
+    bank = Bank.open(bank.root)  # Another command may have written since the lock was held.
+    with summaries.locked(bank):
+        old = {p: bank.read(p) for p in summaries.summary_files(bank) if p in bank.files}
+        if checksums.indexed(bank):
+            summaries.refresh(bank, is_asked_for=True)
+        new = {p: bank.read(p) for p in old if bank.read(p) != old[p] and p not in bank.ignored}
+    try:
+        yield sorted(new)
+    except GitError:
+        with summaries.locked(bank := Bank.open(bank.root)):
+            for path in new:
+                if path in bank.files and bank.read(path) == new[path]:
+                    bank.write(path, old[path])
+            summaries.postpone(bank)
+        raise
 
 
 def _only_wfm_changed_attributes(bank: Bank) -> bool:

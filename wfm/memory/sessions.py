@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wfm.errors import InputError
 from wfm.git import history
-from wfm.memory import ignored, restore, summaries, task_log, verify
+from wfm.memory import restore, summaries, task_log, verify
 from wfm.memory.bank import Bank
 from wfm.memory.briefing import briefing_cache, compose, watched_paths
 from wfm.memory.documents import (
@@ -116,12 +116,11 @@ def set_focus(
 
 def _build_briefing(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
     repairs, remaining = restore.reconcile(bank)
-    if last and last.is_open and bank.files and (record := _record_session(bank, last).path):
-        repairs.append(f"The last session was not ended; its work is now in {record}.")
     if bank.written:
         summaries.refresh(bank, written=bank.written)
-    else:
-        ignored.keep_copies(bank)
+    if last and last.is_open and bank.files and (record := _record_session(bank, last).path):
+        repairs.append(f"The last session was not ended; its work is now in {record}.")
+    summaries.postpone(bank)  # Only a repair may change a tracked file.
     Checkpoint.advance(bank, last, is_open=True)
     stale, task = find_stale(bank), task_log.open_task(bank)
     context, omitted = compose(bank, budget, task, repairs, remaining, stale)

@@ -1,7 +1,7 @@
 """Edits of the bank, and the summaries that follow them: the index and wfm's blocks.
 
-The summaries are derived from the other files and are never read as the truth. Only the default
-branch rewrites them automatically, which is why branches do not conflict.
+The summaries are derived from the other files and are never read as the truth, so they can wait.
+Two versions of one would conflict, and so `may_rewrite` lets only one line of history change them.
 """
 
 import contextlib
@@ -12,8 +12,10 @@ from wfm.files import clear_partial_files
 from wfm.git import history
 from wfm.git.merge import merge_text
 from wfm.git.operations import in_progress
+from wfm.git.remote import remote_names
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory
-from wfm.memory import checksums, ignored, markers, verify
+from wfm.memory import checksums, hook_mode, ignored, markers, verify
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, read_documents
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
@@ -49,13 +51,28 @@ def locked(bank: Bank) -> Iterator[None]:
             refresh(bank, written=bank.written)
 
 
+def may_rewrite(checkout: Repo, path: str, *, is_asked_for: bool) -> bool:
+    """Whether the summaries of which `path` is one can be rewritten now without a conflict later.
+
+    Uncommitted ones stop `git pull`, and `git commit -a` can carry them to a branch. The default
+    branch then waits for that branch. Another clone would not see it, so with a remote they are
+    rewritten only when that `is_asked_for`, and never as the side effect of a command.
+    """
+    return (
+        checkout.on_default_branch
+        and not hook_mode.is_active()
+        and (is_asked_for or not remote_names(checkout.root))
+        and not history.is_changed_on_a_branch(checkout, path)
+    )
+
+
 def revert_carried_over(bank: Bank) -> None:
     """Undo uncommitted summaries that were carried over from another branch.
 
     They would conflict.
     """
     branch = bank.checkout.branch
-    if branch is None or bank.checkout.on_default_branch:
+    if branch is None or bank.checkout.on_default_branch or hook_mode.is_active():
         return
     last = bank.state.load(_REWRITTEN_ON)
     if last.get("branch", branch) == branch:
@@ -75,13 +92,26 @@ def revert_carried_over(bank: Bank) -> None:
     bank.state.save(_REWRITTEN_ON, {})
 
 
-def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
-    """Accept the files in `written`, and rewrite the summaries if this branch may.
+def postpone(bank: Bank) -> None:
+    """Accept the files written so far, and leave the summaries as they are."""
+    checksums.accept(bank, filter(bank.owns, bank.written))
+    ignored.keep_copies(bank)
+    bank.written.clear()
+
+
+def refresh(
+    bank: Bank, *, written: Collection[str] = (), is_asked_for: bool = False, anywhere: bool = False
+) -> None:
+    """Accept the files in `written`, and rewrite the summaries if `may_rewrite` allows it.
 
     Any other uncommitted change is still reported. `anywhere` rewrites them on any branch.
     """
     checksums.accept(bank, [path for path in written if bank.owns(path)])
-    if anywhere or (bank.checkout.on_default_branch and not _must_wait(bank)):
+    # A bank needs an index from the start, and no save rewrites one that git ignores.
+    is_asked_for = is_asked_for or not checksums.indexed(bank) or bank.index in bank.ignored
+    if anywhere or (
+        may_rewrite(bank.checkout, bank.index, is_asked_for=is_asked_for) and not _must_wait(bank)
+    ):
         kinds = {problem.path: problem.kind for problem in verify.find_problems(bank)}
         # Accepting a missing file removes it from the index.
         unverified = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
@@ -161,11 +191,15 @@ def _recover(bank: Bank, pending: dict[str, list[str]]) -> None:
     for log in read_documents(bank, "task"):
         # wfm closes its own logs at once, and writes a session's log before the session's record.
         is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
-        if log.path in made and log.fact("by") and is_half_made:
+        if log.path in made and log.fact("by") and is_half_made and _is_untracked(bank, log.path):
             (bank.root / log.path).unlink()
             bank.files.remove(log.path)
             made.remove(log.path)
     bank.interrupted_writes = frozenset(made)
+
+
+def _is_untracked(bank: Bank, path: str) -> bool:
+    return bank.status.get(path) == "??" or path in bank.ignored
 
 
 def _must_wait(bank: Bank) -> bool:

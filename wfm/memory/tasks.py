@@ -7,7 +7,7 @@ from typing import Any
 
 from wfm.errors import WfmError
 from wfm.git.repo import Repo
-from wfm.memory import checksums, failures, ignored, summaries, task_log
+from wfm.memory import failures, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
 from wfm.memory.recall import Memory, find_related
@@ -72,9 +72,7 @@ def begin_task(
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
         if not Checkpoint.load(bank, SESSION):
             Checkpoint.advance(bank, None, is_open=False)
-        # The summaries can wait: the next step is often to make a branch.
-        checksums.accept(bank, bank.written)
-        bank.written.clear()
+        summaries.postpone(bank)  # The next step is often to make a branch.
     also_open = [log.path for log in others if log.path != task.path]
     memories = [memory for memory in memories if memory.path != task.path]
     return StartedTask(task.path, task.id, task.title, task.next_step, memories, also_open)
@@ -155,9 +153,7 @@ def close_task(
             Checkpoint.mark_logged(bank, work)
         Checkpoint().save(bank, log.id)
         if log.fact("run"):  # The summaries would be four more files in the run's change.
-            checksums.accept(bank, bank.written)
-            ignored.keep_copies(bank)
-            bank.written.clear()
+            summaries.postpone(bank)
     status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
 
