@@ -59,7 +59,7 @@ def digest(root: Path, part: str) -> str:
 
 def _parts(command: str) -> Iterator[str]:
     yield from _config_files(command)
-    task_files = dict(languages.collect(lambda language: language.task_files.items()))
+    task_files = languages.collect(lambda language: language.task_files.items())
     interpreter = languages.any_of(language.interpreter for language in languages.LANGUAGES)
     installed = languages.collect(lambda language: language.program_folders)
     typed = words(command)
@@ -71,8 +71,8 @@ def _parts(command: str) -> Iterator[str]:
                 yield word.removeprefix("./")
         elif not following:
             continue
-        elif program in task_files:
-            yield f"{task_files[program]}#{following[0]}"
+        elif files := [file for runner, file in task_files if runner == program]:
+            yield from (f"{file}#{following[0]}" for file in files)
         elif program in _SHELLS or (
             re.fullmatch(interpreter, program) and _CHECK_SCRIPT.search(following[0])
         ):

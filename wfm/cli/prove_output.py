@@ -10,6 +10,8 @@ _COLOURS = {"good": "green", "bad": "red", "weak": "yellow"}
 
 def print_proof(proof: Proof, *, err: bool = False) -> None:
     warn(*proof.warnings)
+    if proof.test_source:
+        say(safe(f"Test command: {proof.commands[0]} (from {proof.test_source})"), err=True)
     if proof.error and not proof.culprits:
         print_problem(proof.error)
     for line in summary.lines(proof, _style):

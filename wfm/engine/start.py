@@ -154,7 +154,7 @@ def _commands(
 ) -> dict[str, str]:
     commands: dict[str, str] = catalog.config.commands.model_dump(exclude_none=True)
     if "test" not in commands:
-        found = detect_test_command(checkout.root, set(checkout.files()))
+        found = detect_test_command(checkout, set(checkout.files())).command
         commands |= {"test": found} if found else {}
     for loaded in family.values():
         for location, name in validate.needed_commands(loaded.workflow):

@@ -23,6 +23,8 @@ _DONE = ("fixed", "resolved", "done")
 class PlannedCommand(BaseModel):
     purpose: str
     command: str
+    source: str | None = None
+    """Where the project states it, for a test command that was detected there."""
 
 
 class Plan(BaseModel):

@@ -41,6 +41,8 @@ class VerifyOptions:
     cluster: str | None = None
     overlay: Overlay = field(default_factory=dict)
     """The user's own change, if the commands are to be detected and set up with it."""
+    stated_in: str | None = None
+    """Where the project states the test command, if it was detected there."""
     earlier: Overlay = field(default_factory=dict)
     """Uncommitted files that count as part of the base."""
     may_skip_linters: bool = False
@@ -83,12 +85,15 @@ class VerifyOptions:
         )
         if self.skip:
             return completed
-        test = commands.test or detect_test_command(
-            repo.root, paths_with(repo, base, {**self.earlier, **completed.overlay})
-        )
+        test, source = commands.test, None
+        if not (self.verify or test):
+            files = paths_with(repo, base, {**self.earlier, **completed.overlay})
+            found = detect_test_command(repo, files, base)
+            test, source = found.command, found.source if found.is_stated else None
         return replace(
             completed,
             verify=self.verify or as_tuple(test),
+            stated_in=source,
             no_worse=self.no_worse or as_tuple(commands.lint),
         )
 

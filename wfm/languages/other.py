@@ -5,6 +5,8 @@ from types import MappingProxyType
 
 from wfm.languages.base import NEVER, Language, Manifest, ProjectFiles, Runner
 
+JUSTFILES = ("justfile", "Justfile", ".justfile")
+
 _MAVEN_SETTINGS = (
     r"(?s)<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
     r"|<(?:skip\w*Tests|skipITs|maven\.test\.[\w.]+|testSourceDirectory)>[^<]*"
@@ -78,6 +80,15 @@ class _Make(Language):
         return b"".join(re.findall(rule, content)).strip()
 
 
+class _Just(Language):
+    def __init__(self, file: str) -> None:
+        self.task_files = MappingProxyType({"just": file})
+
+    def read_task(self, content: bytes, name: str) -> bytes:
+        recipe = rb"(?m)^@?%s(?: (?:(?!:=).)*)?:(?!=).*\n?(?:(?:[ \t].*)?\n|[ \t].*)*"
+        return b"".join(re.findall(recipe % re.escape(name.encode()), content)).strip()
+
+
 LANGUAGES = (
     _Other(
         "Java",
@@ -140,5 +151,6 @@ LANGUAGES = (
         quotes_values=False,
     ),
     _Make(),
+    *map(_Just, JUSTFILES),
     _Linters(),
 )

@@ -22,6 +22,8 @@ class Initialised:
     adopted: list[str]
     commands: dict[str, str]
     warnings: list[str]
+    test_source: str | None = None
+    """Where the test command is from, if it was detected: a file, or words for a guess."""
 
 
 def init(
@@ -38,13 +40,16 @@ def init(
             raise InputError(f"{ATTRIBUTES} is a symlink, which git ignores", "make it a real file")
         has_settings = os.path.lexists(bank.root / CONFIG_PATH)
         commands = Config.load(bank.root).commands.model_dump(exclude_none=True)
+        detected = None
         if not has_settings:
-            commands = Project(bank).commands | given
+            project = Project(bank)
+            commands, detected = project.commands | given, None if test else project.test
         warnings = [
             f"{CONFIG_PATH} exists and is unchanged; set commands.{name} there"
             for name in given
             if commands.get(name) != given[name]
         ]
+        warnings += [detected.passed_over] if detected and detected.passed_over else []
         found, is_first = list(bank.files), not is_set_up(bank)
         if any(problem.kind == "missing" for problem in verify.find_problems(bank)):
             # A lost file is to be restored, not replaced by a blank one.
@@ -63,7 +68,8 @@ def init(
             bank.write(CONFIG_PATH, _settings(commands, bank.checkout.default_branch))
             new.append(CONFIG_PATH)
         warnings += ignored.warnings(bank)
-    return Initialised(bank.home, new, adopted, commands, warnings)
+    source = detected.source if detected and detected.command else None
+    return Initialised(bank.home, new, adopted, commands, warnings, source)
 
 
 def _settings(commands: dict[str, str], default_branch: str | None) -> bytes:

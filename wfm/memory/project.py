@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from wfm import languages, markdown, readers, symlinks
-from wfm.checks.detect import detect_lint_command, detect_test_command
+from wfm.checks.detect import Detection, detect_lint_command, detect_test_command
 from wfm.checks.programs import missing_program
 from wfm.checks.untracked import likely_work
 from wfm.languages.base import Language
@@ -83,9 +83,12 @@ class Project:
         return bullets(folders)
 
     @cached_property
+    def test(self) -> Detection:
+        return detect_test_command(self.bank.checkout, set(self.files))
+
+    @cached_property
     def commands(self) -> dict[str, str]:
-        detectors = {"test": detect_test_command, "lint": detect_lint_command}
-        found = {name: detect(self.bank.root, self.files) for name, detect in detectors.items()}
+        found = {"test": self.test.command, "lint": detect_lint_command(self.bank.root, self.files)}
         # A linter that only CI or a commit hook installs would stop every run.
         if missing_program(self.bank.checkout, found["lint"] or ""):
             del found["lint"]

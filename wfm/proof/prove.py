@@ -89,7 +89,7 @@ def prove(
     if not how.verify:
         hint = f"pass --verify CMD, or set commands.test in {CONFIG_PATH}"
         raise InputError("no tests were found in this project", hint)
-    proof = Proof(base=start, tree=work.tree, commands=list(how.verify))
+    proof = Proof(base=start, tree=work.tree, commands=list(how.verify), test_source=how.stated_in)
     proof.warnings += nested_warnings(work)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
@@ -170,6 +170,7 @@ def make_or_reuse(
             open_workspace(repo, proof.base, how.workspace_setup, how.verify)
         )
         given = [proof.base, proof.commands, how.timeout, budget, how.jobs, how.cluster]
+        given += filter(None, [proof.test_source])
         start = [workspace.check_out({})] if how.earlier else []
         settings = cache.digest([*given, *start, workspace.fingerprint])
         stored = store.load(repo, proof.tree, settings) if how.cache and not how.cluster else None

@@ -80,6 +80,8 @@ class Proof(BaseModel):
     tree: str
     """The id of the tree that was tested, with the uncommitted work."""
     commands: list[str]
+    test_source: str | None = None
+    """Where the project states the command, if it was detected there."""
     green: bool = False
     """Whether the tests pass, apart from those that fail on the base too."""
     tests_passed: int = 0

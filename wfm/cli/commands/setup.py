@@ -167,7 +167,9 @@ def _init_lines(result: "Initialised") -> Iterator[str]:
     if result.adopted:
         yield f"Adopted {count(len(result.adopted), 'file')} in place."
     yield from (f"Created {path}" for path in result.created)
-    yield from (f"{name.title()} command: {command}" for name, command in result.commands.items())
+    for name, command in result.commands.items():
+        source = f" (from {result.test_source})" if name == "test" and result.test_source else ""
+        yield f"{name.title()} command: {command}{source}"
     if "test" not in result.commands:
         yield f"No test command was found: set commands.test in {CONFIG_PATH}"
     yield from (f"warning: {warning}" for warning in result.warnings)

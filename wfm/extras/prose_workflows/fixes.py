@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from wfm.checks.detect import detect_test_command
+from wfm.checks.detect import guess_test_command
 from wfm.extras.prose_workflows.read import Prose
 from wfm.extras.prose_workflows.rules import find_test_command, session_folder, wrong_folders
 from wfm.markdown import LABEL
@@ -94,7 +94,7 @@ def _test_command(prose: Prose, catalog: Catalog) -> str | None:
     return (
         catalog.config.commands.test
         or find_test_command(line.text for line in prose.lines)
-        or detect_test_command(catalog.root, files)
+        or guess_test_command(catalog.root, files)
         or find_test_command(data.decode(errors="replace") for data in neighbours)
     )
 
