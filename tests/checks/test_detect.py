@@ -63,6 +63,7 @@ def package(**scripts):
         ("`pytest` doesn't work. Use `uv run pytest`.", {}, "uv run pytest"),
         ("Don't run:\n\n```\npytest\n```\nRun `uv run pytest`", {}, "uv run pytest"),
         ("```\n# Wrong\npytest\n# Right\nuv run pytest\n```", {}, "uv run pytest"),
+        ("We use `pytest`, by `uv run pytest`.", {}, "uv run pytest"),
         ("Tests (no network): `pytest`", {}, "pytest"),
         (
             "`npm run test:unit` or `npm test`",
@@ -110,6 +111,7 @@ def test_what_is_not_a_plain_command_that_runs_here_is_passed_over(project, prog
         {"justfile": "test:\n  cargo watch -x test\n"},
         {"tox.ini": "[flake8]\nmax-line-length = 9\n"},
         {"tox.ini": "[testenv]\nrunner = uv-venv-lock-runner\ncommands = pytest\n"},
+        {"tox.ini": "[testenv]\ncommands =\n  unit: pytest\ndeps = pytest\n"},
         {"noxfile.py": "def lint(session): ...\n"},
         {WORKFLOW: "jobs: {a: {steps: [{run: 'tox -e ${{ matrix.env }}'}]}}"},
         {WORKFLOW: "jobs: {a: {steps: [{run: pytest, working-directory: web}]}}"},

@@ -150,7 +150,9 @@ def _tox_runs_tests(project: ReadableFiles) -> bool:
     settings = "".join(
         body for path in TOX_FILES for body in re.findall(section, project.text(path))
     )
-    return bool(re.search(r"(?ms)^commands\b.*test", settings)) and "\nrunner" not in settings
+    settings = re.sub(r"(?m)^[ \t]+[\w,!{}.-]+: .*", "", settings)  # For other environments only.
+    commands = re.search(r"(?m)^commands *=(?:.*\n(?![a-z]))*.*", settings)
+    return bool(commands and "test" in commands[0]) and "\nrunner" not in settings
 
 
 def _task(program: str, name: str, project: ReadableFiles) -> str:

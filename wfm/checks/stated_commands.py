@@ -36,9 +36,14 @@ def stated_commands(project: ReadableFiles) -> Iterator[Stated]:
     instructed = [each for path in _instruction_files(project) for each in _in_prose(project, path)]
     refused = {stated.text for stated, is_advised in instructed if not is_advised}
     advised = (stated for stated, is_advised in instructed if is_advised)
-    yield from sorted(advised, key=lambda stated: "unit" in stated.text.replace("unittest", ""))
+    yield from sorted(advised, key=_is_doubtful)
     for others in (_conventional, _in_ci):
         yield from (stated for stated in others(project) if stated.text not in refused)
+
+
+def _is_doubtful(stated: Stated) -> bool:
+    """A task for unit tests is a part of the tests, and a lone word may only name the framework."""
+    return stated.text.isalpha() or stated.text.endswith("unit")
 
 
 def _instruction_files(project: ReadableFiles) -> list[str]:
