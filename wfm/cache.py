@@ -14,14 +14,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from wfm import user_dirs
 from wfm.files import write_disposable
-from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
-from wfm.runs import index
 from wfm.version import VERSION
+
+if TYPE_CHECKING:  # An agent's hook imports this module after a tool call.
+    from wfm.git.repo import Repo
 
 Signature = tuple[int, int, int, int]
 """A file's mtime, ctime, size and inode. They show a change without reading it, as in git."""
@@ -100,6 +101,12 @@ def tree_signatures(folder: str | os.PathLike[str], depth: int = 100) -> Signatu
     return found
 
 
+def are_settled(found: Signatures, taken_ns: int) -> bool:
+    """Whether every change after the time `taken_ns` would show in these signatures."""
+    ctimes = (each[1] for _, each in found if each)
+    return all(t + (_TICK_NS if t % 10**9 else _COARSE_TICK_NS) < taken_ns for t in ctimes)
+
+
 class OutputCache:
     """A command's last output, which is reused until something that it depends on changes.
 
@@ -108,7 +115,7 @@ class OutputCache:
     the output, so that a change made meanwhile is noticed.
     """
 
-    def __init__(self, repo: Repo, name: str) -> None:
+    def __init__(self, repo: "Repo", name: str) -> None:
         self._root, self._created = repo.root, time.time_ns()
         self._file = user_dirs.cache_directory(repo.git_dir) / f"last-{name}.json"
         self._key: list[str] = []
@@ -133,10 +140,11 @@ class OutputCache:
 
     def save(self, output: Any, watched: Iterable[str | Path]) -> None:
         """`watched` are further files and whole folders that the output turned out to depend on."""
+        from wfm.runs import index
+
         paths = sorted({*map(str, watched), *index.unfinished_folders(self._root)})
         current = _deep_signatures(paths)
-        ctimes = (found[1] for _, found in self._signatures + current if found)
-        if all(t + (_TICK_NS if t % 10**9 else _COARSE_TICK_NS) < self._created for t in ctimes):
+        if are_settled(self._signatures + current, self._created):
             entry = {"watched": paths, "signatures": digest(current), "output": output}
             save(self._file, self._key, entry)
 

@@ -36,6 +36,34 @@ def test_a_run_opens_a_task_notes_its_failure_and_closes_the_task(banked):
     assert "Rounded in cents" in "".join(again.do("a", {"src/a.txt": "BAD"}).notices)
 
 
+def test_a_note_on_a_requests_file_reaches_every_run_whatever_logs_there_are(banked):
+    wfm.remember("Never use float in `src/a.txt`; use Decimal.", cwd=banked.root)
+    for name in ("fee", "tip", "tax", "refund", "deposit"):
+        driver = RunDriver(banked, request=f"Add {name}() to a.txt")
+        assert driver.now.prompt.count("Never use float") == 1
+        assert "Never use float" not in driver.do("a", {"src/a.txt": name}).prompt
+        driver.do("b", answer=f"Added {name}() to src/a.txt")
+        banked.commit()
+
+
+def test_a_plan_brings_the_lessons_on_its_files_once_and_again_to_a_new_context(banked):
+    wfm.remember("Never use float in `src/a.txt`; use Decimal.", cwd=banked.root)
+    flow = "phases: [{id: plan, output: {files: [text]}}, {id: build}, {id: review}]"
+    driver = RunDriver(define(banked, flow), request="Charge for delivery")
+    assert "Never use float" not in driver.now.prompt
+    assert "Never use float" in driver.do("plan", answer={"files": ["src/a.txt"]}).prompt
+    assert "Never use float" not in driver.do("build", answer="Built").prompt
+    assert "Never use float" in driver.next_step().prompt
+
+
+def test_a_superseded_note_is_in_no_prompt(banked):
+    old = wfm.remember("Refunds take a week", cwd=banked.root)
+    wfm.remember("Refunds take a day", supersedes=old.id, cwd=banked.root)
+    prompt = RunDriver(banked, request="Speed up refunds").now.prompt
+    assert "take a day" in prompt
+    assert "take a week" not in prompt
+
+
 def test_a_small_run_adds_three_files_and_no_secret(banked):
     banked.git("switch", "-qc", "work")
     driver = RunDriver(banked, request=f"Use {TOKEN}")

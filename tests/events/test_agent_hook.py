@@ -9,6 +9,7 @@ import pytest
 from wfm.agents import AGENTS
 from wfm.events import agent_handlers, agent_hook
 
+from helpers.projects import tick
 from helpers.runs import RunDriver, configure, define
 
 
@@ -46,13 +47,17 @@ def test_a_huge_event_with_a_bom_is_answered(project):
 
 
 def answer_and_imports(project, data):
+    return run_hook(configure(project), data)
+
+
+def run_hook(project, data):
     script = (
         "import sys; before = set(sys.modules); from wfm.__main__ import main\n"
         "try: main()\n"
         "finally: print(*sys.modules.keys() - before, file=sys.stderr)"
     )
     argv = (sys.executable, "-c", script, "hook", "claude")
-    done = configure(project).run(*argv, input=data)
+    done = project.run(*argv, input=data)
     return done.stdout, set(done.stderr.decode().split())
 
 
@@ -77,6 +82,22 @@ def test_after_a_tool_it_imports_neither_the_bank_nor_the_engine(project):
     _, imported = answer_and_imports(project, event(project, "PostToolUse", "ls"))
     assert "wfm.events.agent_handlers" in imported
     assert not {"click", "pydantic", "subprocess", "wfm.engine", "wfm.memory", "yaml"} & imported
+
+
+def test_after_reading_a_file_without_lessons_it_only_checks_the_index(project):
+    configure(project).commit({"a.py": "", "b.py": "", ".cline/notes/b.md": "Never edit `b.py`.\n"})
+    tick()
+
+    def read(path):
+        call = {"tool_name": "Read", "tool_input": {"file_path": path}}
+        data = json.dumps(json.loads(event(project, "PostToolUse")) | call).encode()
+        return run_hook(project, data)
+
+    assert b"Never edit" in read("b.py")[0]
+    answer, imported = read("a.py")
+    assert not answer
+    assert "wfm.memory.lesson_index" in imported
+    assert not {"subprocess", "wfm.git", "wfm.memory.bank", "yaml"} & imported
 
 
 def test_a_stop_imports_nothing_of_proofs_unless_the_settings_ask(project):

@@ -56,6 +56,7 @@ def _read_event(payload: Json) -> HookEvent | None:
     cwd = os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
     call = payload.get("preToolUse") or payload.get("postToolUse") or {}
     prompt = get_text(payload.get("userPromptSubmit") or {}, "prompt")
+    parent = payload.get("parent_agent_id") or ""
     is_old = get_text(payload, "clineVersion").partition(".")[0] in ("", "3")
     return HookEvent(
         kind,
@@ -68,7 +69,7 @@ def _read_event(payload: Json) -> HookEvent | None:
         # A command that exits with an error is still a successful call of the tool.
         failed=True if call.get("success") is False else None,
         accepts_context=name in _ACCEPT_CONTEXT or (is_old and name in _ACCEPT_CONTEXT_BEFORE_4),
-        is_subagent=bool(payload.get("parent_agent_id")),
+        subagent=str(parent and (payload.get("agent_id") or parent)),
     )
 
 

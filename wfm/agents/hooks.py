@@ -47,9 +47,16 @@ class HookEvent(NamedTuple):
     """A stop that must not be blocked: it follows a blocked stop, or the user asked for it."""
     accepts_context: bool = True
     """Whether the agent passes the answer's context on to the model."""
-    is_subagent: bool = False
+    subagent: str = ""
+    """The id of the subagent that it comes from, which has a context of its own."""
     is_sent_twice: bool = False
     """The agent is known to send it twice, and to pass both answers on."""
+    agent: str = ""
+    """The name of the agent that sent it."""
+
+    @property
+    def is_subagent(self) -> bool:
+        return bool(self.subagent)
 
 
 class Answer(NamedTuple):
@@ -88,7 +95,7 @@ def read_event(payload: Json, subscriptions: Iterable[Subscription]) -> HookEven
         text=get_text(payload, "prompt"),
         tool=read_tool_call(get_text(payload, "tool_name"), payload.get("tool_input"), cwd),
         is_forced=bool(payload.get("stop_hook_active")),
-        is_subagent=bool(payload.get("agent_id")),
+        subagent=str(payload.get("agent_id") or ""),
     )
 
 

@@ -14,8 +14,10 @@ of the form that wfm suggests when it refuses a phase."""
 
 _SHELL_TOOLS = {"bash", "powershell", "monitor", "shell"}
 _SHELL_TOOLS |= {"run_shell_command", "execute_command", "run_commands"}
+_READ_TOOLS = ("read", "read_file", "read_files", "read_many_files")
 _EDIT_TOOL = r"write|edit|replace|insert|delete|move|create_file|new_rule"
 _PATH_KEYS = ("file_path", "path", "notebook_path", "absolutePath", "source", "destination")
+_PATH_LIST_KEYS = ("file_paths", "files", "paths", "include")
 _PATCH_HEADER = (
     r"(?m)^(?:\*\*\* (Add File|Update File|Delete File|Move to):|\+\+\+ b/|--- a/) ?([^\t\n]+)"
 )
@@ -43,6 +45,8 @@ class ToolCall(NamedTuple):
     changes: tuple[Change, ...] = ()
     prompt: str = ""
     """What it sends to another agent, or to this one later."""
+    reads: tuple[str, ...] = ()
+    """The absolute paths that a tool for reading files is given."""
 
 
 def read_tool_call(name: str, arguments: Any, cwd: str) -> ToolCall:
@@ -55,6 +59,9 @@ def read_tool_call(name: str, arguments: Any, cwd: str) -> ToolCall:
         folder = get_text(fields, "working_directory", "dir_path", "workdir", "cwd")
         commands = decode_nested(fields.get("commands"))
         return ToolCall(os.path.join(cwd, folder), tuple(_scripts(commands or fields)))
+    if name in _READ_TOOLS:
+        paths = (os.path.expanduser(path) for path in _read_paths(arguments))
+        return ToolCall(cwd, reads=tuple(os.path.join(cwd, path) for path in paths))
     if name in ("apply_patch", "applypatch"):
         patch = get_text(fields, "command", "input", "patch")
         return ToolCall(cwd, changes=tuple(patch_changes(patch, cwd)))
@@ -95,6 +102,15 @@ def _scripts(commands: Any) -> Iterator[str]:
     elif isinstance(commands, dict):
         command, more = commands.get("command") or commands.get("cmd"), commands.get("args")
         yield from _scripts(shlex.join(map(str, [command, *more])) if more else command)
+
+
+def _read_paths(given: Any) -> Iterator[str]:
+    if isinstance(given, str):
+        yield given
+    elif isinstance(given, list):
+        yield from (path for each in given for path in _read_paths(each))
+    elif isinstance(given, dict):
+        yield from _read_paths([decode_nested(given.get(k)) for k in _PATH_KEYS + _PATH_LIST_KEYS])
 
 
 def _as_command(tool: str, fields: Json) -> str:

@@ -29,12 +29,16 @@ _HEADLESS_RULES = (
 
 
 def phase_prompt(
-    state: RunState, phase: Phase, submit: str | None, now: Snapshot | None = None
+    state: RunState,
+    phase: Phase,
+    submit: str | None,
+    now: Snapshot | None = None,
+    lessons: str = "",
 ) -> str:
     """The prompt of a phase. `submit` is the command to end with, or `None` in a headless run.
 
     With `now`, the working tree, it also says how far the work is, for an agent that has lost its
-    context.
+    context. `lessons` is a list of what the memory bank says about the files of the work.
     """
     progress, scope = state.phases[phase.id], Scope(state, phase)
     if phase.performer != "agent":
@@ -48,7 +52,7 @@ def phase_prompt(
         if request in guide
         else f"Request: {one_line(request, _REQUEST_WIDTH) if submit else request}",
         guide,
-        *_context(state, phase, scope),
+        *_context(state, phase, scope, lessons),
         _section("Where you are", _recap(state, phase, now)) if now else None,
         _section(
             "wfm will check", "\n".join(f"- {line}" for line in describe_gates(state, phase, scope))
@@ -118,7 +122,7 @@ def _heading(state: RunState, phase: Phase, scope: Scope) -> str:
     return ", ".join([f"# {state.workflow.name}: {phase.id}", *filter(None, facts)])
 
 
-def _context(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
+def _context(state: RunState, phase: Phase, scope: Scope, lessons: str) -> Iterator[str]:
     if phase.sees is None:
         seen = {name: scope.variables[name] for name in _inherited(state, phase.id)}
     else:
@@ -126,7 +130,8 @@ def _context(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     if state.headless or not state.has_seen_handoff:
         yield from _handoff_sections(state, scope)
     yield _section("Earlier results", as_table(seen))
-    yield _section("From memory", as_table({"memories": state.memories}))
+    others = as_table({"memories": [m for m in state.memories if m["path"] not in lessons]})
+    yield _section("From memory", "\n".join(filter(None, (lessons, others))))
     shown = [f"- {exchange['question']} {exchange['answer']}" for exchange in state.answers]
     yield _section("From the user", "\n".join([*shown, *(f"- {note}" for note in state.notes)]))
     if (feedback := state.feedback) and not (feedback.is_delivered or feedback.text in state.notes):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm.config import uses_wfm
 from wfm.engine import outcome, prompts
+from wfm.engine.prompt_lessons import lessons_for
 from wfm.engine.reports import metrics
 from wfm.engine.state.model import EventData, Refusal, RunState, Status
 from wfm.engine.subworkflows import run_tree
@@ -314,7 +315,8 @@ def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prom
         position.prompt = prompts.fix_prompt(state, phase, position.refusals, submit)
     else:
         now = run.take_snapshot() if _is_asked_again(run) and not run.lacks_base() else None
-        position.prompt = prompts.phase_prompt(state, phase, submit, now)
+        lessons = lessons_for(run, phase, has_context=not now)
+        position.prompt = prompts.phase_prompt(state, phase, submit, now, lessons)
     if position.work_tree:
         position.prompt += f"\n\nThis run has a work tree of its own. Work in {position.work_tree}"
 

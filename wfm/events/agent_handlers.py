@@ -13,7 +13,7 @@ from wfm.agents.hooks import Answer, ContextUsage, HookEvent
 from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
 from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
-from wfm.events import failed_checks, proof_reminder
+from wfm.events import failed_checks, file_lessons, proof_reminder
 from wfm.events.agent_session import BriefingReason, SessionState, open_session
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
@@ -97,12 +97,13 @@ def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answ
 def _handle(event: HookEvent, session: SessionState, root: Path) -> Answer:
     if event.kind == "after":
         _record_run_work(event, session, root)
-        return Answer(_failure_advice(event, session, root))
+        advice = _failure_advice(event, session, root)
+        return Answer(_paragraphs(advice, file_lessons.new_lessons(event, session, root)))
     # Gemini and Cursor send the reason for a blocked stop back as a prompt.
     is_echo = event.kind == "prompt" and event.text.lstrip().startswith(_BLOCK_PREFIX)
     if event.kind == "prompt" and not (event.is_subagent or is_echo):
-        session.was_blocked = False
-        return _answer_prompt(event.text, session, root)
+        session.was_blocked = session.is_indexing = False
+        return _answer_prompt(event, session, root)
     return Answer()
 
 
@@ -110,7 +111,7 @@ def _deliver(event: HookEvent, session: SessionState, root: Path, own: Answer) -
     """Add pending context and a due briefing, or keep the context for a later event."""
     if event.is_subagent:
         return own
-    context = "\n\n".join(filter(None, (own.context, session.pending_context)))
+    context = _paragraphs(own.context, session.pending_context)
     if not event.accepts_context:
         session.pending_context = context.encode()[:_MAX_PENDING_BYTES].decode(errors="ignore")
         return Answer()
@@ -118,9 +119,13 @@ def _deliver(event: HookEvent, session: SessionState, root: Path, own: Answer) -
     reason, session.briefing_due = session.briefing_due, None
     briefing = _briefing(reason, root, context) if reason else Answer()
     return Answer(
-        "\n\n".join(filter(None, (context, briefing.context))),
+        _paragraphs(context, briefing.context),
         " ".join(filter(None, (own.notice, briefing.notice))),
     )
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def _end_session(root: Path) -> Answer:
@@ -137,6 +142,8 @@ def _end_session(root: Path) -> Answer:
 def _track_context(event: HookEvent, session: SessionState, usage: ContextUsage | None) -> None:
     """Mark a briefing as due: at the start, after a compaction, and when the context fills up."""
     if event.is_subagent:
+        if event.kind in ("start", "compacted"):
+            session.lessons[event.subagent] = []
         return
     before, usage = session.tokens, usage or ContextUsage(0, None)
     session.tokens, session.window = usage.used or before, usage.window or session.window
@@ -145,6 +152,7 @@ def _track_context(event: HookEvent, session: SessionState, usage: ContextUsage 
     if event.kind in ("start", "compacted") or has_shrunk:
         session.briefing_due = "start" if event.kind == "start" else "compacted"
         session.has_reloaded, session.recalled = False, []
+        session.lessons[""] = []
         session.tokens_when_briefed = session.tokens
         return
     # Until the model answers again, the token count is the one from before a compaction.
@@ -319,17 +327,17 @@ def _belongs_to_other(run: "RunSummary", session: SessionState) -> bool:
     return any(run.run in other.runs for other in session.others())
 
 
-def _answer_prompt(prompt: str, session: SessionState, root: Path) -> Answer:
+def _answer_prompt(event: HookEvent, session: SessionState, root: Path) -> Answer:
     """Record an approval, or else recall the few memories that are relevant to the prompt."""
     # Only the first line: Gemini puts its command's template after it.
-    opening = prompt.strip().partition("\n")[0]
+    opening = event.text.strip().partition("\n")[0]
     if approval := _APPROVAL.fullmatch(opening):
         return _approve(approval[1], session, root)
     if re.match(APPROVAL_PROMPT, opening):
         raise _NotApprovedError(
             f"{_NOT_APPROVED}: `/workflow approve` takes no words but a run's id."
         )
-    return Answer() if re.match(r"[/$]workflow\b", opening) else _recall(prompt, session, root)
+    return Answer() if re.match(r"[/$]workflow\b", opening) else _recall(event, session, root)
 
 
 def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
@@ -346,16 +354,19 @@ def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
     return Answer(f"{notice} Run `wfm {command} --run {now.run}` to go on.", notice)
 
 
-def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
+def _recall(event: HookEvent, session: SessionState, root: Path) -> Answer:
+    from wfm.agents import AGENTS
     from wfm.memory.bank import Bank
+    from wfm.memory.lesson_index import lesson_key
+    from wfm.memory.loaded_docs import loaded_docs
     from wfm.memory.recall import file_names, find_related
     from wfm.words import STOP_WORDS, query_words
 
-    ignored = STOP_WORDS | set(_FILLER_WORDS.split())
-    if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in ignored]):
+    prompt, ignored = event.text[:_MAX_PROMPT], STOP_WORDS | set(_FILLER_WORDS.split())
+    if not (words := [word for word in query_words(prompt) if word not in ignored]):
         return Answer()
-    query = " ".join([*words, *file_names(prompt[:_MAX_PROMPT])])
-    hits = find_related(Bank.open(root), query, _MAX_HITS)
+    bank, query = Bank.open(root), " ".join([*words, *file_names(prompt)])
+    hits = find_related(bank, query, _MAX_HITS, loaded=loaded_docs(bank, AGENTS[event.agent]))
     found = (m for m in hits if not (m.superseded_by or _IN_EVERY_BRIEFING.search(m.path)))
     are_rare = len(hits) < _MAX_HITS
     relevant = [memory for memory in found if _is_relevant(memory, words, are_rare=are_rare)]
@@ -363,6 +374,7 @@ def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
     if not (fresh := [memory for memory in best if memory.path not in session.recalled]):
         return Answer()
     session.recalled += [memory.path for memory in fresh]
+    session.lessons.setdefault("", []).extend(lesson_key(memory.excerpt) for memory in fresh)
     rows = (f"- {m.path}{' (stale: check it)' if m.stale else ''}: {m.excerpt}" for m in fresh)
     return Answer("\n".join(["From wfm's memory bank:", *(one_line(row, 400) for row in rows)]))
 

@@ -70,7 +70,7 @@ def _answer(agent: Agent, event: HookEvent, payload: Json) -> Answer:
     from wfm.memory import hook_mode
 
     usage = agent.read_context_usage(payload) if agent.read_context_usage else None
-    event = event._replace(session=f"{agent.name} {event.session}")
+    event = event._replace(session=f"{agent.name} {event.session}", agent=agent.name)
     with hook_mode.activate():
         return agent_handlers.answer(event, root, usage)
 

@@ -35,6 +35,10 @@ class SessionState:
     window: int | None = None
     has_reloaded: bool = False
     recalled: list[str] = field(default_factory=list)
+    lessons: dict[str, list[str]] = field(default_factory=dict)
+    """The keys of the lessons in each context: by subagent, and under "" for the agent's own."""
+    is_indexing: bool = False
+    """A build of the lessons' index did not finish. The next prompt allows another try."""
     errors: list[str] = field(default_factory=list)
     failed_checks: list[str] = field(default_factory=list)
     """The shell scripts whose last run was recorded as a failed check."""
@@ -103,4 +107,6 @@ def _remove_old(parent: Path) -> None:
 
 
 def _digest(event: HookEvent) -> str:
-    return f"{event.kind}-{short_hash(ascii((event.id, event.text, event.tool.scripts)), 16)}"
+    tool = event.tool
+    facts = event.id, event.text, tool.scripts, tool.reads, [change.path for change in tool.changes]
+    return f"{event.kind}-{short_hash(ascii(facts), 16)}"

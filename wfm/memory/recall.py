@@ -7,7 +7,7 @@ have left. Lessons rank above logs, which repeat the words of every request and 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -57,12 +57,16 @@ def find_related(
     limit: int,
     *,
     embeddings: bool = False,
-    is_loaded: Callable[[str], bool] = is_instruction_file,
+    loaded: Container[str] | None = None,
 ) -> list[Memory]:
-    """What to tell an agent unasked: no withdrawn record, and no file that its host `is_loaded`."""
+    """What to tell an agent unasked: no withdrawn record, and no file that its host has `loaded`.
+
+    By default, that is every instruction file.
+    """
+    loaded = set(filter(is_instruction_file, bank.project_docs)) if loaded is None else loaded
     matches = match(bank, query, embeddings=embeddings)
     for path in list(matches.scores):
-        if (not bank.owns(path) and is_loaded(path)) or _is_withdrawn_record(bank, path):
+        if path in loaded or _is_withdrawn_record(bank, path):
             del matches.scores[path]
     return _best(bank, matches, max(limit, 0))
 

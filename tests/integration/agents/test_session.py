@@ -49,6 +49,13 @@ def session(programs, agent, project, prompt, *codex_flags):
     return done
 
 
+def without_server(project):
+    """The MCP server is the slowest part to start."""
+    for name in (".mcp.json", ".codex/config.toml", ".gemini/settings.json"):
+        if (file := project.root / name).exists():
+            file.write_text(file.read_text().replace("exec wfm mcp", "true"))
+
+
 def test_a_session_from_a_persons_approval_to_its_record(agent, programs, model, project):
     root = project.root
     project.commit({**OWN_SETTINGS, "api.py": "kept\n", "src/a.py": "BAD\n", ".clinerules": RULES})
@@ -133,12 +140,43 @@ def test_a_prompt_brings_its_memories(agent, programs, model, project):
     wfm.init(cwd=project.root)
     wfm.connect(agent, cwd=project.root)
     wfm.remember("Invoices are rounded half up.", cwd=project.root)
-    # The server is the slowest part to start, and is not needed.
-    for name in (".mcp.json", ".codex/config.toml", ".gemini/settings.json"):
-        if (file := project.root / name).exists():
-            file.write_text(file.read_text().replace("exec wfm mcp", "true"))
+    without_server(project)
     session(programs, agent, project, "How are invoices rounded?")
     assert "From wfm's memory bank" in model.requests[0].text
+
+
+def test_reading_or_editing_a_file_brings_its_lessons_once(agent, programs, model, project):
+    project.commit({"money.py": "def total():\n    return 1\n", "db/old.sql": "", "other.py": "\n"})
+    wfm.init(cwd=project.root)
+    wfm.connect(agent, cwd=project.root)
+    without_server(project)
+    project.commit()
+    lessons = {"money.py": "Never use float", "db/": "Always add a way back"}
+
+    def read(path):
+        given = {"file_path": str(project.root / path)}
+        reads = {"claude": Call("Read", given), "gemini": Call("read_file", given)}
+        return reads.get(agent) or Shell(f"sed -n 1,20p {path}")
+
+    def learn(_):
+        """After the briefing, so that only the hook on a file can bring them."""
+        for path, text in lessons.items():
+            wfm.remember(f"{text} in `{path}`.", cwd=project.root)
+        return read("other.py")
+
+    model.script = [
+        learn,
+        read("money.py"),
+        Write("db/new.sql", "--\n"),
+        read("./money.py"),
+        "Done.",
+    ]
+
+    session(programs, agent, project, "Go on")
+
+    counts = [[request.text.count(text) for text in lessons.values()] for request in model.requests]
+    assert counts == [[0, 0], [0, 0], [1, 0], [1, 1], [1, 1]]
+    assert "def total" in model.requests[2].results[-1]
 
 
 def test_the_command_expands_and_a_teammate_without_wfm_can_work(

@@ -14,6 +14,7 @@ from wfm.agents.headless import Access, Reply, Request
 from wfm.config import Limits
 from wfm.engine import prompts
 from wfm.engine.gates import protected_paths
+from wfm.engine.prompt_lessons import lessons_for
 from wfm.engine.state.model import HeadlessConfig
 from wfm.engine.state.variables import Scope
 from wfm.engine.subworkflows.run_tree import pending_turns
@@ -106,7 +107,8 @@ def _step(run: WorkflowRun, phase: Phase, headless: HeadlessConfig) -> AgentStep
     if is_fixing:
         prompt = prompts.fix_prompt(state, phase, state.refusals_of(phase.id), None)
     else:
-        prompt = prompts.phase_prompt(state, phase, None)
+        lessons = lessons_for(run, phase, agent if agent in agents.AGENTS else None)
+        prompt = prompts.phase_prompt(state, phase, None, lessons=lessons)
     web = phase.web and headless.web and not is_fixing
     return AgentStep(
         run=run.id,
