@@ -81,6 +81,10 @@ def subject(*fixes, **options):
             [lint("tmp.x1.rules.sql-injection", "Tainted query", confidence="MEDIUM", new="1234")],
             "fix: tainted query (sql-injection)",
         ),
+        (
+            [lint("C408", "Unnecessary `tuple()` call (rewrite as a literal)")],
+            "refactor: remove unnecessary `tuple()` call (C408)",
+        ),
         ([lint("yoda", "It should not be so", new="1234")], "refactor: apply the yoda rule"),
         (
             [hunk("codespell", "teh end", "the end", path="a.md")],

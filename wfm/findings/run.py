@@ -96,7 +96,8 @@ class ImplementRun:
 
     @cached_property
     def fixer_runs(self) -> Fixers:
-        return Fixers(self.fixers, self.progress, self.warn)
+        formatters = (each.template for each in self.formatters)
+        return Fixers(self.fixers, formatters, self.progress, self.warn)
 
     @cached_property
     def record_redactor(self) -> RecordRedactor:

@@ -62,6 +62,10 @@ class Tool:
     """What must be installed, if that is not the first word of `program`."""
 
     @property
+    def only_formats(self) -> bool:
+        return bool(self.formats) and (self.format_files or self.program).startswith(self.program)
+
+    @property
     def scan(self) -> str | None:
         """Its `--scan` command."""
         return ConfiguredTool(self, self.program).scan

@@ -52,6 +52,13 @@ def test_the_projects_linter_and_formatter_are_used(project):
     assert report.warnings == ["biome is set up in biome.json, but is not installed"]
 
 
+def test_what_a_fix_leaves_unformatted_is_no_finding_of_the_formatter(project):
+    project.commit({"pyproject.toml": RUFF, "a.py": "import os\n\nx = 1\n"})
+    report = project.apply()
+    assert [f.category for f in report.findings] == ["F401"]
+    assert project.show(report.branch, "a.py") == b"x = 1\n"
+
+
 def test_nothing_that_a_file_names_runs_until_the_plan_is_accepted(project, tmp_path):
     project.commit({"a.py": "", **hooks(mark=f"touch {tmp_path}/ran")})
     for options in (["--verify", "true"], ["--dry-run"]):

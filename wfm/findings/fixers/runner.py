@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -47,8 +47,17 @@ class Fixers:
     """A run's fixers, and the edits that they make to each version of the files."""
 
     def __init__(
-        self, commands: Sequence[str], progress: Callable[[str], None], warn: Callable[[str], None]
+        self,
+        commands: Sequence[str],
+        formatters: Iterable[str],
+        progress: Callable[[str], None],
+        warn: Callable[[str], None],
     ) -> None:
+        """`formatters` are the commands that format each commit."""
+        used = [tool for tool in map(tools.run_by, formatters) if tool and tool.only_formats]
+        self._formatters = {command for command in commands if tools.run_by(command) in used}
+        self._unformatted: dict[str, set[str]] = {}
+        """The files that each of those changed before any fix. Commits keep the rest formatted."""
         self._names = _distinct_names(commands)
         self._progress, self._warn = progress, warn
         self._cache: dict[object, list[TrackedFinding]] = {}
@@ -59,11 +68,16 @@ class Fixers:
 
         Raises `InputError` if it fails. A version is given to each fixer once.
         """
+        if self._unformatted.get(command) == set():
+            return []
         if (key := (command, contents.version)) not in self._cache:
             name = self._names[command]
             self._progress(f"running {name}")
             done, files = self._run(workspace, command, contents)
             self._require_success(workspace, command, done, has_changed=bool(files))
+            if command in self._formatters:
+                own = self._unformatted.setdefault(command, {file.path for file in files})
+                files = [file for file in files if file.path in own]
             by_name = [(name, files)]
             if name_of(command) == tools.PRE_COMMIT:
                 by_name = self._by_hook(workspace, command, contents, done, files)

@@ -178,7 +178,7 @@ class Composer:
     def _of_rule(self, findings: Sequence[Finding]) -> Iterator[str]:
         first = findings[0]
         titles = [title for title, _ in Counter(f.title for f in findings).most_common()]
-        titles.sort(key=lambda title: MASK in title)
+        titles = [title for title in titles if MASK not in title] or titles
         rule = short_rule(first) + (f" ({first.rule_name})" if first.rule_name else "")
         said = f"Reported by {first.source_workflow or 'the report'} as {rule}:"
         yield f"{self._wrap(said)}\n{self._list(titles, _MAX_EXAMPLES)}"

@@ -53,7 +53,8 @@ def summaries(
             is_terse = text.count(" ") < 2 and text.split()[-1] not in first.rule_name
             if is_terse and first.rule_name not in ("", rule):
                 yield f"{text} ({rule} {first.rule_name})"
-            yield from [text] if is_named else (f"{text} ({name})" for name in _labels(rule))
+            bare = re.sub(r" \([a-z][a-z ]+\)$", "", text)  # The rule takes an aside's place.
+            yield from [text] if is_named else (f"{bare} ({name})" for name in _labels(rule))
         yield from texts
         yield from (f"apply the {name} rule" for name in _labels(rule))
 
