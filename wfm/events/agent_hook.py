@@ -66,8 +66,8 @@ def _answer(agent: Agent, event: HookEvent, payload: Json) -> Answer:
     if os.environ.get("WFM_RUN") or not (root := find_wfm_root(event.cwd)):
         return Answer()
     signal.setitimer(signal.ITIMER_REAL, _END_SECONDS if event.kind == "end" else _ANSWER_SECONDS)
+    from wfm import hook_mode
     from wfm.events import agent_handlers  # Too slow to import before every tool call.
-    from wfm.memory import hook_mode
 
     usage = agent.read_context_usage(payload) if agent.read_context_usage else None
     event = event._replace(session=f"{agent.name} {event.session}", agent=agent.name)

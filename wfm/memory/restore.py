@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from wfm import user_dirs
+from wfm import hook_mode, user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.memory import checksums, hook_mode, markers, scaffold, summaries, verify
+from wfm.memory import checksums, markers, scaffold, summaries, verify
 from wfm.memory.bank import Bank
 from wfm.memory.checksums import checksum
 from wfm.memory.documents import bullets, create_document, today

@@ -8,6 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
+from wfm import hook_mode
 from wfm.files import clear_partial_files
 from wfm.git import history
 from wfm.git.merge import merge_text
@@ -15,7 +16,7 @@ from wfm.git.operations import in_progress
 from wfm.git.remote import remote_names
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
-from wfm.memory import checksums, hook_mode, ignored, markers, verify
+from wfm.memory import checksums, ignored, markers, verify
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, read_documents
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
