@@ -35,6 +35,7 @@ _DOES_MORE_THAN_TEST = re.compile(
     r"(?<![\w-])(?:(?:--)?watch(?:All|exec)?|nodemon|ptw)\b(?![= ]false)|no test specified"
     r"|\b(?:pip3?|npm|pnpm|yarn|brew|apt(?:-get)?|cargo|go) (?:install|ci)\b|\bsudo\b"
 )
+_NAMES_TESTS = re.compile(r"(?<![a-z])(?:py|unit|vi|nex|c)?tests?(?![a-z])")
 _TOOL_IN_A_TASK = re.compile(r"(?m)^\s+[@-]*(uvx?|poetry|pdm|hatch|docker|cargo|go|pnpm|yarn|bun) ")
 
 
@@ -131,7 +132,7 @@ def _tools_for(form: _Form, match: re.Match[str], project: ReadableFiles) -> lis
         body = project.text(script) if "test" in script else ""
     if task := found.get("task"):
         body = _task(words[0], task, project)
-        if not body or (task == "check" and "test" not in body):
+        if not body or (task == "check" and not _NAMES_TESTS.search(body)):
             return None
     if _DOES_MORE_THAN_TEST.search(re.sub(r"(?m)^\s*#.*", "", body)):
         return None
