@@ -97,7 +97,7 @@ def test_after_reading_a_file_without_lessons_it_only_checks_the_index(project):
     answer, imported = read("a.py")
     assert not answer
     assert "wfm.memory.lesson_index" in imported
-    assert not {"subprocess", "wfm.git", "wfm.memory.bank", "yaml"} & imported
+    assert not {"dataclasses", "subprocess", "wfm.git", "wfm.memory.bank", "yaml"} & imported
 
 
 def test_a_stop_imports_nothing_of_proofs_unless_the_settings_ask(project):

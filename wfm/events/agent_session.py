@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -20,41 +19,43 @@ _DUPLICATE_SECONDS = 5
 _MAX_AGE_SECONDS = 14 * 24 * 3600
 
 
-@dataclass
 class SessionState:
-    folder: Path
-    began: float = field(default_factory=time.time)
-    recent: dict[str, float] = field(default_factory=dict)
-    """The latest events of one kind, each with the time when it was answered."""
-    pending_context: str = ""
-    """Context that the agent would have dropped. It waits for an event that accepts context."""
-    briefing_due: BriefingReason | None = None
-    """Why a briefing is due, if one is."""
-    tokens: int = 0
-    tokens_when_briefed: int = 0
-    window: int | None = None
-    has_reloaded: bool = False
-    recalled: list[str] = field(default_factory=list)
-    lessons: dict[str, list[str]] = field(default_factory=dict)
-    """The keys of the lessons in each context: by subagent, and under "" for the agent's own."""
-    is_indexing: bool = False
-    """A build of the lessons' index did not finish. The next prompt allows another try."""
-    errors: list[str] = field(default_factory=list)
-    failed_checks: list[str] = field(default_factory=list)
-    """The shell scripts whose last run was recorded as a failed check."""
-    runs: dict[str, bool] = field(default_factory=dict)
-    """The runs that it has worked on. True if it did so after its last blocked stop."""
-    blocked_phases: list[str] = field(default_factory=list)
-    """Each `RUN PHASE` at which its stop has been blocked."""
-    was_blocked: bool = False
-    """Whether a stop has been blocked since the user's last prompt."""
-    known_tree: str = ""
-    """With `prove_before_stop`: the tree when the turn began, or at the last stop."""
-    is_in_turn: bool = False
+    """Not a dataclass: that import would add a tenth to the time of the hook after each tool."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.began = time.time()
+        self.recent: dict[str, float] = {}
+        """The latest events of one kind, each with the time when it was answered."""
+        self.pending_context = ""
+        """Context that the agent would have dropped. It waits for an event that accepts context."""
+        self.briefing_due: BriefingReason | None = None
+        """Why a briefing is due, if one is."""
+        self.tokens = 0
+        self.tokens_when_briefed = 0
+        self.window: int | None = None
+        self.has_reloaded = False
+        self.recalled: list[str] = []
+        self.lessons: dict[str, list[str]] = {}
+        """The keys of the lessons given in each context, by subagent. The main one is ""."""
+        self.is_indexing = False
+        """A build of the lessons' index did not finish. The next prompt allows another try."""
+        self.errors: list[str] = []
+        self.failed_checks: list[str] = []
+        """The shell scripts whose last run was recorded as a failed check."""
+        self.runs: dict[str, bool] = {}
+        """The runs that it has worked on. True if it did so after its last blocked stop."""
+        self.blocked_phases: list[str] = []
+        """Each `RUN PHASE` at which its stop has been blocked."""
+        self.was_blocked = False
+        """Whether a stop has been blocked since the user's last prompt."""
+        self.known_tree = ""
+        """With `prove_before_stop`: the tree when the turn began, or at the last stop."""
+        self.is_in_turn = False
 
     def save(self) -> bool:
         """Returns whether the state could be written."""
-        state = {key: value for key, value in asdict(self).items() if key != "folder"}
+        state = {key: value for key, value in vars(self).items() if key != "folder"}
         save_state(self.folder / _STATE_FILE, state)
         return load_state(self.folder / _STATE_FILE) == state
 
@@ -88,10 +89,10 @@ def open_session(root: Path, id: str) -> Iterator[SessionState]:
 
 
 def _load(folder: Path) -> SessionState:
-    try:
-        return SessionState(folder, **load_state(folder / _STATE_FILE))
-    except TypeError:  # Another version of wfm wrote it.
-        return SessionState(folder)
+    session, saved = SessionState(folder), load_state(folder / _STATE_FILE)
+    if saved.keys() <= vars(session).keys() - {"folder"}:  # Or another version of wfm wrote it.
+        vars(session).update(saved)
+    return session
 
 
 def _folders(parent: Path) -> list[Path]:
