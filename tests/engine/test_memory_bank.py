@@ -5,6 +5,7 @@ import pytest
 import wfm
 from wfm.locks import lock_directory
 
+from helpers.headless_runs import agent, prompts_sent
 from helpers.runs import RunDriver, define
 
 FLOW = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
@@ -54,6 +55,18 @@ def test_a_plan_brings_the_lessons_on_its_files_once_and_again_to_a_new_context(
     assert "Never use float" in driver.do("plan", answer={"files": ["src/a.txt"]}).prompt
     assert "Never use float" not in driver.do("build", answer="Built").prompt
     assert "Never use float" in driver.next_step().prompt
+
+
+def test_each_prompt_of_a_headless_run_has_the_lessons_and_marks_a_stale_one(banked):
+    banked.commit({"src/b.txt": "rates\n"})
+    wfm.remember("`src/a.txt` must take its rates from `src/b.txt`.", cwd=banked.root)
+    banked.commit()
+    banked.git("rm", "-q", "src/b.txt")
+    banked.commit()
+    spec = agent(banked, a="echo fee > src/c.txt; echo Done", b="echo Done")
+    wfm.run("Add fees to src/a.txt", workflow="flow", agent=spec, cwd=banked.root)
+    for phase in "ab":
+        assert "; stale, as src/b.txt is gone)" in prompts_sent(banked, phase)
 
 
 def test_a_superseded_note_is_in_no_prompt(banked):
