@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from wfm.memory.restore import restore_memory as restore_memory
     from wfm.memory.save import save as save
     from wfm.memory.seal import seal_memory as seal_memory
+    from wfm.memory.sessions import next_steps as next_steps
     from wfm.memory.sessions import session_end as session_end
     from wfm.memory.sessions import session_start as session_start
     from wfm.memory.sessions import set_focus as set_focus

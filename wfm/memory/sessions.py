@@ -1,4 +1,4 @@
-"""`wfm session start`, `wfm session end` and `wfm focus`."""
+"""`wfm session start`, `wfm session end`, `wfm focus` and `wfm steps`."""
 
 import os
 from dataclasses import asdict, dataclass, replace
@@ -20,6 +20,7 @@ from wfm.memory.documents import (
     require_text,
     today,
 )
+from wfm.memory.open_steps import KEPT_OPEN, NextStep, closing_keys, find_steps, open_steps
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.staleness.stale import Stale, find_stale
 from wfm.memory.verify import MemoryProblem
@@ -57,6 +58,13 @@ class Recorded:
     """The session's record, or `None` if there was nothing to record."""
     task_log: str | None = None
     """A log that wfm wrote itself, for work done with no task open."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    open: list[NextStep]
+    closed: list[NextStep]
+    """Those that this call closed."""
 
 
 def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] = ".") -> Briefing:
@@ -112,6 +120,18 @@ def set_focus(
         body = render_sections(focus=clean_line(focus), next_steps=bullets(as_tuple(next_steps)))
         # It has no head, so that no commit counts as logged by it.
         return Recorded(_record(bank, "focus", body, head=None).path)
+
+
+def next_steps(*, close: Strings = (), cwd: str | os.PathLike[str] = ".") -> Steps:
+    """List the open next steps, after closing those in `close`, given by id or by their words."""
+    if not as_tuple(close):
+        return Steps(open_steps(WorkingMemory.load(Bank.open(cwd)).records), [])
+    with summaries.editing(cwd) as bank:
+        records = WorkingMemory.load(bank).records
+        closed = find_steps(records, as_tuple(close))
+        body = render_sections(closed_steps=bullets(step.text for step in closed))
+        _record(bank, "steps", body, head=None, closes=closing_keys(records, closed))
+    return Steps([step for step in open_steps(records) if step not in closed], closed)
 
 
 def _build_briefing(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
@@ -210,5 +230,5 @@ def _record(bank: Bank, what: str, body: str, **facts: str | None) -> MemoryDocu
         title,
         body,
         context=context,
-        **facts,
+        **(KEPT_OPEN if "## Next Steps" in body else {}) | facts,
     )

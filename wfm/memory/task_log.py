@@ -21,6 +21,7 @@ from wfm.memory.documents import (
     now,
     read_documents,
 )
+from wfm.memory.open_steps import KEPT_OPEN
 from wfm.memory.score import UNSCORED
 from wfm.memory.work import Checkpoint, Work
 from wfm.memory.working_memory import context_checksum
@@ -136,6 +137,7 @@ def close(
     fields: Mapping[str, str],
     next_steps: Sequence[str] = (),
     completed: datetime | None = None,
+    facts: Mapping[str, str] | None = None,
 ) -> None:
     """Fill in the log and close it. The author's text stays, except for facts that git has."""
     text = _editable(bank, task)
@@ -164,6 +166,7 @@ def close(
         head=bank.checkout.head,
         context=context,
         commits=work.keys,
+        **(facts or {}),
     )
 
 
@@ -218,6 +221,7 @@ def _editable(bank: Bank, task: Task) -> str:
 
 def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
     facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
+    facts |= KEPT_OPEN if MemoryDocument(task.path, {}, text).to_do("Next Steps") else {}
     header = markers.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
     text = Redactor.for_checkout(bank.root).mask(text)
     data = f"{text}\n{header}\n".encode(errors="surrogateescape")

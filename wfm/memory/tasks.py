@@ -1,7 +1,7 @@
 """`wfm task start`, `resume` and `done`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,12 @@ from wfm.git.repo import Repo
 from wfm.memory import failures, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
+from wfm.memory.open_steps import closing_keys, find_steps
 from wfm.memory.recall import Memory, find_related
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.score import MAXIMUM, UNSCORED, Score
 from wfm.memory.work import SESSION, Checkpoint, default_branch_refs, work_since
+from wfm.memory.working_memory import WorkingMemory
 from wfm.text import Strings, as_tuple
 
 _RELATED = 3
@@ -92,6 +94,7 @@ def task_done(
     summary: str = "",
     *,
     next_steps: Strings = (),
+    closes: Strings = (),
     rewards: Strings = (),
     penalties: Strings = (),
     challenges: str = "",
@@ -103,6 +106,7 @@ def task_done(
 ) -> FinishedTask:
     """Close the open task's log. Its files and commits come from git.
 
+    `closes` names the open next steps that it has done, as does a title that is a step's text.
     Raises `WfmError` for a passing score if a check has failed on the files as they are.
     """
     score = Score.from_names(as_tuple(rewards), as_tuple(penalties))
@@ -116,7 +120,9 @@ def task_done(
         "Strengths": strengths,
         "Areas for Improvement": improvements,
     }
-    closed = close_task(task, fields, failed=score.failed, next_steps=next_steps, cwd=cwd)
+    closed = close_task(
+        task, fields, failed=score.failed, next_steps=next_steps, closes=closes, cwd=cwd
+    )
     return replace(closed, score=score.points)
 
 
@@ -126,6 +132,7 @@ def close_task(
     *,
     failed: bool,
     next_steps: Strings = (),
+    closes: Strings = (),
     cwd: str | os.PathLike[str],
 ) -> FinishedTask:
     with summaries.editing(cwd) as bank:
@@ -148,7 +155,16 @@ def close_task(
             )
             task_log.amend(bank, log, failed=failed, fields=fields, next_steps=steps)
         else:
-            task_log.close(bank, log, work, failed=failed, fields=fields, next_steps=steps)
+            facts = _closing_facts(bank, as_tuple(closes))
+            task_log.close(
+                bank,
+                log,
+                work,
+                failed=failed,
+                fields=fields,
+                next_steps=steps,
+                facts={} if failed else facts,
+            )
         if not closed or (start and start.is_open):
             Checkpoint.mark_logged(bank, work)
         Checkpoint().save(bank, log.id)
@@ -156,6 +172,13 @@ def close_task(
             summaries.postpone(bank)
     status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
+
+
+def _closing_facts(bank: Bank, names: Sequence[str]) -> dict[str, str]:
+    if not names:
+        return {}
+    records = WorkingMemory.load(bank).records
+    return {"closes": closing_keys(records, find_steps(records, names))}
 
 
 def _require_no_failure(score: Score, cwd: str | os.PathLike[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from wfm.memory import checksums, markers
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, bullets, read_documents
+from wfm.memory.open_steps import open_steps
 
 RECENT_TASKS = 5
 
@@ -43,12 +44,7 @@ class WorkingMemory:
 
     @property
     def next_steps(self) -> list[str]:
-        """The latest next steps. Finishing a task clears them, unless wfm wrote the task's log."""
-        for record in self.records:
-            steps = record.to_do("Next Steps")
-            if steps or (record.fact("kind") == "task" and not record.fact("by")):
-                return steps
-        return []
+        return [step.text for step in open_steps(self.records)]
 
     @property
     def failed_task(self) -> MemoryDocument | None:

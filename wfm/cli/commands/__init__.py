@@ -18,6 +18,7 @@ COMMAND_GROUPS = {
         "session": ("memory:session", "Start a session with a briefing, or end it"),
         "task": ("memory:task", "Open and close a task log"),
         "focus": ("memory:focus", "Record what this branch is about"),
+        "steps": ("memory:steps", "List the open next steps, or close some"),
         "remember": ("memory:remember", "Store a note or a decision"),
         "recall": ("memory:recall", "Search the memory bank"),
         "error": ("memory:error", "Record an error, and show similar ones"),

@@ -71,6 +71,19 @@ def focus(text: str, next_steps: tuple[str, ...], as_json: bool) -> None:
     print_result(recorded, as_json, [f"Recorded {recorded.path}"])
 
 
+@click.command("steps", epilog=examples("wfm steps", 'wfm steps --close "rotate the keys"'))
+@repeated("--close", "close", metavar="STEP", help="Its id, or words that only it contains.")
+@json_option
+def steps(close: tuple[str, ...], as_json: bool) -> None:
+    """List the open next steps, or close some.
+
+    A step that was given with --next stays open, across merges, until it is closed.
+    """
+    found = wfm.next_steps(close=close)
+    listed = [f"{step.id}  {step.text}" for step in found.open] or ["No next step is open."]
+    print_result(found, as_json, [*(f"Closed: {step.text}" for step in found.closed), *listed])
+
+
 @click.group("task", cls=Group, epilog=examples('wfm task start "Expire tokens"'))
 def task() -> None:
     """Keep a log of one piece of work."""
@@ -106,6 +119,7 @@ def task_resume(id: str | None, as_json: bool) -> None:
 )
 @click.argument("summary", default="")
 @_next_option
+@repeated("--closes", "closes", metavar="STEP", help="An open next step that this task has done.")
 @repeated("--reward", "rewards", metavar="NAME", help="A reward that the work has earned.")
 @repeated("--penalty", "penalties", metavar="NAME", help="A penalty that it has incurred.")
 @text_option("--challenges", help="What made the work difficult.")
