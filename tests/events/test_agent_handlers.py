@@ -26,11 +26,23 @@ def transcript(project, entry):
 
 
 def test_a_large_bank_stays_under_the_cut_with_the_state_first(bank, client):
-    bank.write({f".cline/notes/n{n}.md": f"# Note {n}\n\n{'記憶 ' * 300}\n" for n in range(14)})
+    bank.write({f".cline/notes/n{n}.md": f"# Note {n}\n\n{f'記憶{n} ' * 300}\n" for n in range(14)})
+    sections = ("現在", "次の作業", "禁止", "決定")
+    items = {name: [f"- {name}{n} {'記憶' * 50}\n" for n in range(40)] for name in sections}
+    context = "".join(f"## {name}\n{''.join(rows)}" for name, rows in items.items())
+    bank.write({".cline/core/activeContext.md": context})
     RunDriver(define(bank, "phases: [{id: work}]"))
     context = client.context("SessionStart", "codex", source="startup")
     assert 5000 < len(context.encode()) < 10_000
-    assert context.index("Open runs") < context.index("zebra") < context.index("記憶")
+    assert context.index("Open runs") < context.index("記憶")
+    assert context.index("Open runs") < context.index("zebra") < context.index("- 決定0")
+
+
+@pytest.mark.parametrize("source", ["startup", "compact"])
+def test_what_the_host_has_loaded_is_not_repeated(bank, client, source):
+    bank.commit({"AGENTS.md": "Never feed the yak.\n"})
+    assert "the yak" not in client.context("SessionStart", "codex", source=source)
+    assert "the yak" in client.context("SessionStart", "claude", source=source)
 
 
 def test_a_start_that_arrives_twice_counts_once(bank, client):

@@ -21,7 +21,8 @@ from wfm.extras.specs import document
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.findings import sources
 from wfm.findings.edits import positions, quotes
-from wfm.memory import briefing, markers
+from wfm.memory import markers
+from wfm.memory.briefing.passages import split_file
 from wfm.memory.search import NoteText
 from wfm.memory.staleness import citations
 from wfm.memory.task_log import Task
@@ -189,7 +190,7 @@ def note(data):
     task = Task("a.md", markers.read_header(text, "a.md"), text)
     lines = (line for _, line in citations.prose_lines(text))
     cited = [citation.text for line in lines for citation in citations.citations_in(line)]
-    briefed = [piece.text.split() for piece in briefing.split_file(own, "a.md", "", 1, 4000)]
+    briefed = [(p.headings, p.text.split()) for p in split_file(own, "a.md", 200)]
     return (
         task.facts,
         task.field("Goal"),

@@ -70,7 +70,7 @@ def test_an_open_task_stays_open_and_is_offered_again(banked):
     task = wfm.task_start("Cart", plan="Add totals")
     work(banked, "cart")
     assert wfm.session_end().task_log is None
-    assert f"Next step: Add totals\n\nResume it from {task.path}" in wfm.session_start().context
+    assert f"Next step: Add totals\nResume it from {task.path}" in wfm.session_start().context
 
 
 def test_the_briefing_tells_what_happened_since_and_what_is_unsaved(banked):

@@ -404,6 +404,10 @@ def agents_in_block(text: str | None) -> list[str]:
     return found[1].split(", ") if found else []
 
 
+def without_instructions_block(text: str) -> str:
+    return _BLOCK.sub("", text)
+
+
 def _is_wfm_hook(handler: object) -> bool:
     """A command that does anything besides calling wfm is the user's."""
     command = handler.get("command") if isinstance(handler, dict) else None

@@ -20,11 +20,10 @@ from wfm.learning.proposals import listing
 from wfm.learning.proposals.listing import Proposal
 from wfm.memory import task_log, verify
 from wfm.memory.bank import Bank
-from wfm.memory.briefing import TASKS_BEFORE_BEHIND
 from wfm.memory.documents import MemoryDocument, read_documents
 from wfm.memory.staleness.stale import Stale, find_stale
 from wfm.memory.verify import MemoryProblem
-from wfm.memory.working_memory import WorkingMemory
+from wfm.memory.working_memory import TASKS_BEFORE_BEHIND, WorkingMemory
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import index
 from wfm.text import count

@@ -78,7 +78,7 @@ def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answ
             # It could also be a new context under the old id, which needs the rules.
             is_wanted = event.kind in ("start", "compacted") and not event.is_sent_twice
             is_wanted = is_wanted and event.accepts_context
-            return _briefing("repeated", root, "") if is_wanted else Answer()
+            return _briefing("repeated", event.agent, root, "") if is_wanted else Answer()
         if event.kind == "end":
             reply = _end_session(root)
         else:
@@ -117,7 +117,7 @@ def _deliver(event: HookEvent, session: SessionState, root: Path, own: Answer) -
         return Answer()
     session.pending_context = ""
     reason, session.briefing_due = session.briefing_due, None
-    briefing = _briefing(reason, root, context) if reason else Answer()
+    briefing = _briefing(reason, event.agent, root, context) if reason else Answer()
     return Answer(
         _paragraphs(context, briefing.context),
         " ".join(filter(None, (own.notice, briefing.notice))),
@@ -161,10 +161,10 @@ def _track_context(event: HookEvent, session: SessionState, usage: ContextUsage 
         session.briefing_due, session.has_reloaded = session.briefing_due or "full", True
 
 
-def _briefing(reason: BriefingReason, root: Path, other_context: str) -> Answer:
+def _briefing(reason: BriefingReason, agent: str, root: Path, other_context: str) -> Answer:
     """The briefing, in the room that `other_context` leaves."""
     from wfm.memory.bank import Bank
-    from wfm.memory.briefing import compose
+    from wfm.memory.briefing.compose import compose
     from wfm.memory.scaffold import is_set_up
     from wfm.memory.sessions import DEFAULT_BUDGET, session_start
     from wfm.memory.staleness.stale import find_stale
@@ -173,9 +173,9 @@ def _briefing(reason: BriefingReason, root: Path, other_context: str) -> Answer:
     budget = min(DEFAULT_BUDGET, _MAX_CONTEXT_BYTES - len(other_context.encode(errors="replace")))
     bank = Bank.open(root)
     if reason == "start" and is_set_up(bank):
-        return Answer(session_start(budget=budget, cwd=root).context)
+        return Answer(session_start(budget=budget, agent=agent, cwd=root).context)
     # `session_start` would make a bank, or close this session as one that was never ended.
-    text, _ = compose(bank, budget, open_task(bank), [], [], find_stale(bank))
+    text = compose(bank, budget, open_task(bank), [], [], find_stale(bank), agent).text
     if reason not in _RELOAD_NOTICES:
         return Answer(text)
     notice = f"wfm reloaded the rules and the briefing, as {_RELOAD_NOTICES[reason]}."

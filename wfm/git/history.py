@@ -85,6 +85,11 @@ def commits_between(
     return git(root, "rev-list", "--topo-order", span, "--", *paths).split()
 
 
+def count_since(root: Path, commit: str, limit: int) -> int:
+    """How many commits HEAD has that `commit` lacks, up to `limit`."""
+    return int(git(root, "rev-list", "--count", f"--max-count={limit}", f"{commit}..HEAD", "--"))
+
+
 def last_commits(root: Path, tip: str, path: str, limit: int) -> list[str]:
     """The newest commits that changed `path`."""
     return git(root, "rev-list", f"--max-count={limit}", tip, "--", path).split()

@@ -26,6 +26,7 @@ _REQUIREMENT = re.compile(
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 _SHOUTED = re.compile(r"\b(?:NEVER|ALWAYS|MUST|NOT|DON'T|CRITICAL|IMPORTANT|MANDATORY)\b|[⛔🚫🚨⚠]")
+_SIGNS = re.compile(r"[⛔🚫]")
 _NOT_PROSE = re.compile(r"`[^`\n]*`|https?://\S+")
 
 
@@ -36,5 +37,6 @@ def is_rule(text: str) -> bool:
 def strictness(text: str) -> int:
     """0 for no rule, 1 for a requirement and 2 for a prohibition; one more if it is in capitals."""
     prose = _NOT_PROSE.sub("CODE", text)
-    level = 2 if _PROHIBITION.search(prose) else int(bool(_REQUIREMENT.search(prose)))
+    forbids = _PROHIBITION.search(prose) or _SIGNS.search(prose)
+    level = 2 if forbids else int(bool(_REQUIREMENT.search(prose)))
     return level + bool(level and _SHOUTED.search(prose))

@@ -67,23 +67,29 @@ def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]
     return sorted(set(bank.files) - before)
 
 
+def starter_lines(bank: Bank) -> list[str]:
+    """The lines with which wfm begins the rules and the first plan."""
+    return f"{_template('rules.md', {})}{_starter_plan(bank)}".splitlines()
+
+
 def _begin_history(bank: Bank, project: Project, adopted: int) -> None:
     for folder in FOLDERS:
         (bank.root / bank.home / folder).mkdir(exist_ok=True)
-    files = {
-        "brief": bank.core_file("projectbrief.md"),
-        "patterns": bank.core_file("systemPatterns.md"),
-    }
     create_document(
         bank,
         "plan",
         "plans/project-{id}-plan.md",
         f"Plan: {project.name}",
-        _template("plan.md", files),
+        "" if adopted else _starter_plan(bank),
     )
     how = f"Adopted the files in {bank.core}/." if adopted else "Filled it from the repository."
     task = task_log.begin(bank, "Set up the memory bank", by="init")
     task_log.close(bank, task, Work([], []), fields={"Implementation": how})
+
+
+def _starter_plan(bank: Bank) -> str:
+    files = {"brief": "projectbrief.md", "patterns": "systemPatterns.md"}
+    return _template("plan.md", {key: bank.core_file(name) for key, name in files.items()})
 
 
 def _template(name: str, facts: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from wfm.errors import InputError
 from wfm.git import history
 from wfm.memory import restore, summaries, task_log, verify
 from wfm.memory.bank import Bank
-from wfm.memory.briefing import briefing_cache, compose, watched_paths
+from wfm.memory.briefing.cache import briefing_cache, watched_paths
 from wfm.memory.documents import (
     MemoryDocument,
     bullets,
@@ -33,7 +33,7 @@ from wfm.memory.work import (
     work_since,
 )
 from wfm.memory.working_memory import WorkingMemory, context_checksum
-from wfm.text import Strings, as_tuple, count
+from wfm.text import Strings, as_tuple, count, did_you_mean
 
 DEFAULT_BUDGET = 9000
 MIN_BUDGET = 200
@@ -67,22 +67,29 @@ class Steps:
     """Those that this call closed."""
 
 
-def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] = ".") -> Briefing:
-    """Repair the bank if needed, and summarise it in at most `budget` bytes."""
+def session_start(
+    *, budget: int = DEFAULT_BUDGET, agent: str | None = None, cwd: str | os.PathLike[str] = "."
+) -> Briefing:
+    """Repair the bank if needed, and summarise it in at most `budget` bytes.
+
+    `agent` names the reader, such as `claude`. What its host loads by itself is not repeated.
+    """
+    if agent:
+        _require_known(agent)
     if budget < MIN_BUDGET:
         raise InputError(
             f"a budget of {budget} bytes is too small for a briefing", f"give at least {MIN_BUDGET}"
         )
     with summaries.editing(cwd) as bank:
-        output_cache, last = briefing_cache(bank, budget), Checkpoint.load(bank, SESSION)
+        output_cache, last = briefing_cache(bank, budget, agent), Checkpoint.load(bank, SESSION)
         if last and last.head == bank.checkout.head and (saved := output_cache.load()):
             replace(last, at=now(), is_open=True).save(bank, SESSION)
             stale = [Stale(**each) for each in saved.pop("stale")]
             problems = [MemoryProblem(**each) for each in saved.pop("problems")]
             return Briefing(stale=stale, problems=problems, **saved)
-        briefing = _build_briefing(bank, last, budget)
+        briefing, consulted = _build_briefing(bank, last, budget, agent)
         if not briefing.repairs:
-            output_cache.save(asdict(briefing), watched_paths(bank))
+            output_cache.save(asdict(briefing), watched_paths(bank, consulted))
     return briefing
 
 
@@ -134,7 +141,18 @@ def next_steps(*, close: Strings = (), cwd: str | os.PathLike[str] = ".") -> Ste
     return Steps([step for step in open_steps(records) if step not in closed], closed)
 
 
-def _build_briefing(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
+def _require_known(agent: str) -> None:
+    from wfm.agents import AGENTS
+
+    if agent not in AGENTS:
+        raise InputError(f'unknown agent "{agent}"', did_you_mean(agent, AGENTS))
+
+
+def _build_briefing(
+    bank: Bank, last: Checkpoint | None, budget: int, agent: str | None
+) -> tuple[Briefing, set[str]]:
+    from wfm.memory.briefing.compose import compose  # A cached briefing does without it.
+
     repairs, remaining = restore.reconcile(bank)
     if bank.written:
         summaries.refresh(bank, written=bank.written)
@@ -143,8 +161,10 @@ def _build_briefing(bank: Bank, last: Checkpoint | None, budget: int) -> Briefin
     summaries.postpone(bank)  # Only a repair may change a tracked file.
     Checkpoint.advance(bank, last, is_open=True)
     stale, task = find_stale(bank), task_log.open_task(bank)
-    context, omitted = compose(bank, budget, task, repairs, remaining, stale)
-    return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
+    context, omitted, consulted = compose(bank, budget, task, repairs, remaining, stale, agent)
+    return Briefing(
+        context, stale, repairs, remaining, omitted, task.path if task else None
+    ), consulted
 
 
 def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:

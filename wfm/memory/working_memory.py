@@ -8,6 +8,7 @@ from wfm.memory.documents import MemoryDocument, bullets, read_documents
 from wfm.memory.open_steps import open_steps
 
 RECENT_TASKS = 5
+TASKS_BEFORE_BEHIND = 2
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,16 @@ class WorkingMemory:
 
     @property
     def focus(self) -> str:
+        return record.section("Focus") if (record := self.focus_record) else ""
+
+    @property
+    def focus_record(self) -> MemoryDocument | None:
         """The latest focus. An edit of `activeContext.md` replaces it, except on its own branch."""
         latest = next((record for record in self.records if record.section("Focus")), None)
         if latest is None:
-            return ""
+            return None
         is_own = latest.fact("branch") == self.branch != self.default_branch
-        return latest.section("Focus") if is_own or latest.fact("context") == self.context else ""
+        return latest if is_own or latest.fact("context") == self.context else None
 
     @property
     def next_steps(self) -> list[str]:
@@ -57,14 +62,14 @@ class WorkingMemory:
             moved_on.add(task.fact("branch"))
         return None
 
-    def render(self) -> str:
+    @property
+    def last_session(self) -> str:
         last = next((record for record in self.records if record.section("Summary")), None)
-        parts = {
-            "Focus: ": self.focus,
-            "Next steps:\n": bullets(self.next_steps),
-            f"Last session, {last.fact('at')[:10] if last else ''}: ": last
-            and last.section("Summary"),
-        }
+        return f"Last session, {last.fact('at')[:10]}: {last.section('Summary')}" if last else ""
+
+    def render(self) -> str:
+        steps = bullets(self.next_steps)
+        parts = {"Focus: ": self.focus, "Next steps:\n": steps, "": self.last_session}
         return "\n\n".join(label + text for label, text in parts.items() if text)
 
     def task_list(self, limit: int) -> str:

@@ -5,7 +5,7 @@ from learning.sample_runs import play, prepare
 
 import wfm
 from wfm import user_dirs
-from wfm.memory import sessions
+from wfm.memory.briefing import compose as composing
 from wfm.paths import SESSIONS_PATH
 
 from helpers.projects import tick
@@ -23,8 +23,8 @@ def settled():
 @pytest.fixture
 def composed(banked, monkeypatch):
     """Counts the briefings that were made afresh."""
-    made, compose = [], sessions.compose
-    monkeypatch.setattr(sessions, "compose", lambda *a: made.append(a) or compose(*a))
+    made, compose = [], composing.compose
+    monkeypatch.setattr(composing, "compose", lambda *a: made.append(a) or compose(*a))
     banked.write({".git/info/exclude": ".clinerules\n", ".clinerules": "Rule one.\n"})
     banked.commit({NOTE: "# Port\n\nIt is 8080, says `login()` in `src/auth.py`.\n"})
     return made
@@ -55,6 +55,7 @@ CHANGES = {
     "a note is deleted": lambda p: (p.root / NOTE).unlink(),
     "a note is untracked": lambda p: p.git("rm", "-q", "--cached", NOTE),
     "ignored rules are edited": lambda p: p.write({".clinerules": "Rule two.\n"}),
+    "an instruction file is made": lambda p: p.write({"AGENTS.md": "Never push.\n"}),
     "a branch is made": lambda p: p.git("switch", "-qc", "side"),
     "a commit is made": lambda p: p.commit({"src/new.py": ""}),
     "a record is added": lambda p: p.write({f"{SESSIONS_PATH}/flow/run/notes.md": ""}),
@@ -74,6 +75,17 @@ def test_a_file_that_is_edited_again_is_looked_at_again(banked, composed):
     assert not settled().stale
     banked.write({"src/auth.py": "def logon():\n    return True\n# Aside.\n"})
     assert wfm.session_start().stale
+
+
+def test_each_agent_has_its_own_and_an_ignored_import_is_followed(banked, composed):
+    banked.commit({"AGENTS.md": "Never push.\n", ".gitignore": "CLAUDE.local.md\n"})
+    settled()
+    assert "Never push" not in wfm.session_start(agent="codex").context
+    assert "Never push" in wfm.session_start(agent="claude").context
+    assert "Never push" in wfm.session_start().context
+    assert len(composed) == 3
+    banked.write({"CLAUDE.local.md": "@AGENTS.md\n"})
+    assert "Never push" not in wfm.session_start(agent="claude").context
 
 
 def test_runs_are_followed_until_they_are_over_and_committed(banked, composed):

@@ -1,12 +1,10 @@
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import wfm
-from wfm.memory import briefing
-from wfm.memory.briefing import Piece, fit
+
+from helpers.projects import change
 
 FILLER = "Filler about the shop, with no news in it at all. " * 12
 CORRECTION = "Correction: the port is 9090."
@@ -17,8 +15,8 @@ def long_file(name, shape):
         "sections": "".join(
             f"## Topic {n}\n\nSTART{name}{n} {FILLER} END{name}{n}\n\n" for n in range(30)
         ),
-        "lines": f"- {FILLER}\n" * 30,
-        "one line": FILLER * 30,
+        "lines": "".join(f"- {name}{n} {FILLER}\n" for n in range(30)),
+        "one line": "".join(f"{name}{n} {FILLER}" for n in range(30)),
     }[shape]
     return f"# {name}\n\nThe port is 8080.\n\n{body}"
 
@@ -37,10 +35,11 @@ def test_a_bank_ten_times_the_budget_fits_with_its_last_lines_correction(banked,
     files[f".cline/{last}.md"] += CORRECTION
     banked.commit(files)
     briefing = wfm.session_start()
-    assert 7000 < len(briefing.context.encode()) <= 9000 < sum(map(len, files.values())) / 10
+    assert len(briefing.context.encode()) < 6000 < sum(map(len, files.values())) / 10
     assert CORRECTION in briefing.context
     assert all(path in briefing.context.partition("## Left out")[2] for path in files)
-    assert re.findall(r"START(\w+)", briefing.context) == re.findall(r"END(\w+)", briefing.context)
+    quoted = [line for line in briefing.context.split("\n") if "Filler" in line]
+    assert all(re.search(r"(?:all\.|END\w+|9090\.)$", line) for line in quoted)
 
 
 @pytest.mark.parametrize("budget", [200, 500, 2000])
@@ -76,25 +75,13 @@ def test_the_briefing_and_recall_say_what_became_of_a_cited_file(banked):
     assert wfm.recall("logins")[0].stale == briefing.stale
 
 
-texts = st.text("ab é😀\n#.\x1b", max_size=300)
-pieces = st.builds(
-    Piece, st.sampled_from("AB"), texts, st.integers(0, 9), st.sampled_from(["", "f.md", "é" * 40])
-)
-
-
-@given(st.lists(pieces, max_size=20), st.lists(texts, max_size=30), st.integers(200, 3000))
-def test_no_briefing_exceeds_its_budget(some, unread, budget):
-    ordered = sorted(some, key=lambda piece: (piece.part, piece.source))
-    context, _ = fit("# Title", ordered, unread, budget)
-    assert len(context.encode()) <= budget
-    assert "\x1b" not in context
-
-
-@given(
-    st.lists(st.sampled_from(["alpha ", "beta. ", "\n", "\n\n", "\n## Head\n"]), max_size=200).map(
-        "".join
-    )
-)
-def test_cutting_a_file_loses_no_word_of_its_text(text):
-    cut = " ".join(piece.text for piece in briefing.split_file(text, "f.md", "Part", 0, 200))
-    assert re.findall("alpha|beta", cut) == re.findall("alpha|beta", text)
+def test_an_unmerged_fix_branch_and_an_open_finding_are_named_until_they_are_dealt_with(
+    banked, briefed
+):
+    banked.with_values().implement([change(0), change(1, to="BAD")], branch="fixes")
+    left = briefed()["Left by runs"]
+    assert ("- fixes: " in left, "src/m0.py:2: Change v1" in left) == (True, True)
+    banked.git("merge", "-q", "fixes")
+    assert "- fixes: " not in briefed()["Left by runs"]
+    banked.write({"src/m0.py": "by_hand = True\n"})
+    assert "Left by runs" not in briefed()

@@ -37,10 +37,11 @@ def session() -> None:
 @click.option(
     "--budget", type=int, default=9000, metavar="BYTES", help="The maximum size. Default: 9000."
 )
+@click.option("--agent", metavar="NAME", help="Leave out what this agent loads by itself.")
 @json_option
-def session_start(budget: int, as_json: bool) -> None:
+def session_start(budget: int, agent: str | None, as_json: bool) -> None:
     """Repair the memory bank if necessary, and print the briefing."""
-    briefing = wfm.session_start(budget=budget)
+    briefing = wfm.session_start(budget=budget, agent=agent)
     print_result(briefing, as_json, [briefing.context.removesuffix("\n")])
 
 

@@ -21,7 +21,7 @@ from wfm.git.branch_tree import BranchError, BranchTree
 from wfm.git.repo import Repo
 from wfm.locks import is_locked, lock_directory
 from wfm.memory.bank import Bank
-from wfm.memory.briefing import background
+from wfm.memory.briefing.compose import background
 from wfm.runs import index
 from wfm.runs.locations import RunLocation
 from wfm.text import one_line
@@ -100,7 +100,7 @@ class _Runner:
         self._warnings: list[str] = []
         self._setup_refusal: Refusal | None = None
         """Set while the set-up fails, so that no answer is checked without it."""
-        self._background = background(Bank.open(location.root), _BACKGROUND_BYTES)
+        self._background: str | None = None
 
     def drive(self) -> Position:
         self._restore_work_tree()
@@ -193,6 +193,12 @@ class _Runner:
         commands = tuple(
             text for name, text in root.state.config.commands.items() if name != "setup"
         )
+        if self._background is None:
+            is_shared = any(
+                role.agent not in (None, headless.agent) for role in headless.roles.values()
+            )
+            reader = None if is_shared else headless.agent
+            self._background = background(Bank.open(self.location.root), _BACKGROUND_BYTES, reader)
         return BatchSettings(
             run=root.id,
             root=root.root,
