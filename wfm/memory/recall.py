@@ -118,9 +118,10 @@ def _ranked(bank: Bank, matches: Matches, limit: int) -> list[str]:
         order[first_log:] = sorted(
             order[first_log:], key=lambda n: n in logs or not names_a_file(matches.text(n))
         )
-    # Someone who asks about earlier work must still find its log.
-    is_crowded_out = limit > 1 and not set(best := matches.best(1)) <= set(order[:limit])
-    return order[: limit - 1] + best if is_crowded_out else order[:limit]
+    # Someone who asks about earlier work must still find its log, so half the places go by score.
+    listed = set(matches.best((limit + 1) // 2 if limit > 1 else 0))
+    listed.update([name for name in order if name not in listed][: limit - len(listed)])
+    return [name for name in order if name in listed]
 
 
 def _superseded_records(bank: Bank, matches: Matches) -> dict[str, str]:
