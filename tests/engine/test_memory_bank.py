@@ -47,6 +47,13 @@ def test_a_note_on_a_requests_file_reaches_every_run_whatever_logs_there_are(ban
         banked.commit()
 
 
+def test_logs_of_the_same_request_do_not_crowd_out_a_note_that_names_no_file(banked):
+    request = "Fix how invoices are rounded"
+    banked.commit({f".cline/task-logs/{n}.md": f"# {request}\n" for n in range(8)})
+    assert "half to even" in RunDriver(banked, request=request).now.prompt
+    assert any("half to even" in m.excerpt for m in wfm.recall(request, cwd=banked.root))
+
+
 def test_a_plan_brings_the_lessons_on_its_files_once_and_again_to_a_new_context(banked):
     wfm.remember("Never use float in `src/a.txt`; use Decimal.", cwd=banked.root)
     flow = "phases: [{id: plan, output: {files: [text]}}, {id: build}, {id: review}]"

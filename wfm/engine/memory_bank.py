@@ -1,6 +1,5 @@
 """Records a run in the memory bank, if the project has one: one task log, with its failures."""
 
-import re
 from collections.abc import Iterable
 
 from wfm.engine.state.model import Refusal
@@ -8,17 +7,18 @@ from wfm.engine.workflow_run import WorkflowRun
 from wfm.memory import errors, summaries, task_log, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.project_docs import is_decision_record
+from wfm.memory.recall import find_related
 from wfm.memory.scaffold import is_set_up
 from wfm.text import one_line
 from wfm.workflows.requests import title_of
 
 _EXCERPT = 200
-_MAX_FAILURES = 3
+_MAX_FAILURES, _MAX_RELATED = 3, 3
 
 
 def open_task(run: WorkflowRun) -> None:
     state = run.state
-    if state.config.parent or not is_set_up(Bank.in_checkout(run.checkout)):
+    if state.config.parent or not is_set_up(bank := Bank.in_checkout(run.checkout)):
         return
     request = one_line(state.config.request, 2000)
     started = tasks.begin_task(
@@ -29,13 +29,11 @@ def open_task(run: WorkflowRun) -> None:
         cwd=run.root,
         run=run.id,
     )
-    # The rules, the plan and the core files are in the briefing.
-    written = (
-        memory
-        for memory in started.related
-        if re.search(r"/(notes|errors)/", memory.path) or is_decision_record(memory.path)
-    )
-    related = ((memory.path, memory.excerpt) for memory in written if not memory.superseded_by)
+    # The rules, the plan and the core files are in the briefing, and logs repeat every request.
+    written = {*bank.folder("notes"), *bank.folder("errors")}
+    others = {p for p in (*bank.files, *bank.project_docs) if not is_decision_record(p)} - written
+    found = find_related(bank, request, _MAX_RELATED, without=others)
+    related = ((memory.path, memory.excerpt) for memory in found if not memory.superseded_by)
     run.record("remembered", task=started.id, memories=_rows(related))
 
 

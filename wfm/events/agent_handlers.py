@@ -366,7 +366,7 @@ def _recall(event: HookEvent, session: SessionState, root: Path) -> Answer:
     if not (words := [word for word in query_words(prompt) if word not in ignored]):
         return Answer()
     bank, query = Bank.open(root), " ".join([*words, *file_names(prompt)])
-    hits = find_related(bank, query, _MAX_HITS, loaded=loaded_docs(bank, AGENTS[event.agent]))
+    hits = find_related(bank, query, _MAX_HITS, without=loaded_docs(bank, AGENTS[event.agent]))
     found = (m for m in hits if not (m.superseded_by or _IN_EVERY_BRIEFING.search(m.path)))
     are_rare = len(hits) < _MAX_HITS
     relevant = [memory for memory in found if _is_relevant(memory, words, are_rare=are_rare)]

@@ -57,16 +57,16 @@ def find_related(
     limit: int,
     *,
     embeddings: bool = False,
-    loaded: Container[str] | None = None,
+    without: Container[str] | None = None,
 ) -> list[Memory]:
-    """What to tell an agent unasked: no withdrawn record, and no file that its host has `loaded`.
+    """What to tell an agent unasked, which is no withdrawn record.
 
-    By default, that is every instruction file.
+    By default it is `without` the instruction files, which the agent's host has probably loaded.
     """
-    loaded = set(filter(is_instruction_file, bank.project_docs)) if loaded is None else loaded
+    without = set(filter(is_instruction_file, bank.project_docs)) if without is None else without
     matches = match(bank, query, embeddings=embeddings)
     for path in list(matches.scores):
-        if path in loaded or _is_withdrawn_record(bank, path):
+        if path in without or _is_withdrawn_record(bank, path):
             del matches.scores[path]
     return _best(bank, matches, max(limit, 0))
 
@@ -119,8 +119,10 @@ def _ranked(bank: Bank, matches: Matches, limit: int) -> list[str]:
             order[first_log:], key=lambda n: n in logs or not names_a_file(matches.text(n))
         )
     # Someone who asks about earlier work must still find its log, so half the places go by score.
+    # A log gets any other place only if nothing else matches.
     listed = set(matches.best((limit + 1) // 2 if limit > 1 else 0))
-    listed.update([name for name in order if name not in listed][: limit - len(listed)])
+    rest = sorted((name for name in order if name not in listed), key=logs.__contains__)
+    listed.update(rest[: limit - len(listed)])
     return [name for name in order if name in listed]
 
 
