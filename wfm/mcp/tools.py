@@ -97,8 +97,8 @@ class Tools:
     async def recall(
         self, call: Context, query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5
     ) -> CallToolResult:
-        """Search the memory bank for notes, decisions, earlier tasks, and errors with their fixes.
-        Returns paths with excerpts, best first, and says which are stale."""
+        """Search notes, decisions, instruction files, earlier tasks, errors with their fixes,
+        unmerged fixes and open findings. Returns paths with excerpts, and marks stale ones."""
         return await run_in_thread(
             call,
             lambda _: {"results": list(map(asdict, wfm.recall(query, limit=limit, cwd=self.cwd)))},
