@@ -1,4 +1,4 @@
-"""The three streaming APIs of the scripted model, and each agent's names for its tools."""
+"""The streaming APIs of the scripted model, and each agent's names for its tools."""
 
 import json
 import re
@@ -204,6 +204,41 @@ class OpenAI:
         return {"error": {"type": "error", "message": message or _phrase(status)}}
 
 
+class ChatCompletions(OpenAI):
+    """OpenAI's older API, with Cline's tools."""
+
+    def read(self, path, body):
+        def said_by(role):
+            return [_text(one.get("content")) for one in body["messages"] if one["role"] == role]
+
+        tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+        prompt, results, step = _text(said_by("user")), said_by("tool"), len(said_by("assistant"))
+        return Conversation("cline", body["model"], body, tools, prompt, results, step)
+
+    def delta(self, chat, move):
+        match move:
+            case Shell(command):
+                return self.delta(chat, Call("run_commands", {"commands": [command]}))
+            case Write(path, content):
+                return self.delta(chat, Call("editor", {"path": path, "new_text": content}))
+            case Mcp(tool, arguments, server):
+                return self.delta(chat, Call(f"{server}__{tool}", arguments))
+            case Call(name, arguments):
+                function = {"name": name, "arguments": json.dumps(arguments)}
+                call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+                return {"tool_calls": [call]}
+        if "submit_and_exit" in chat.tools:  # Where Cline offers it, nothing else ends a turn.
+            return self.delta(chat, Call("submit_and_exit", {"summary": move, "verified": True}))
+        return {"content": move}
+
+    def events(self, chat, move, tokens):
+        delta = self.delta(chat, move)
+        reason = "stop" if "content" in delta else "tool_calls"
+        choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": reason}
+        usage = {"prompt_tokens": tokens.input, "completion_tokens": tokens.output}
+        return [{"id": _id("chat"), "model": chat.model, "choices": [choice], "usage": usage}]
+
+
 class Google:
     # What the router wants to hear, when no model is named.
     aside = json.dumps({"complexity_reasoning": "", "complexity_score": 1})
@@ -256,5 +291,6 @@ def _phrase(status):
 def at(path):
     """The API that a request's path belongs to."""
     endings = {"/messages": Anthropic, "/responses": OpenAI, "enerateContent": Google}
+    endings["/chat/completions"] = ChatCompletions
     path = path.partition("?")[0]
     return next((api() for ending, api in endings.items() if path.endswith(ending)), None)
