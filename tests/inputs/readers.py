@@ -24,7 +24,7 @@ from wfm.findings.edits import positions, quotes
 from wfm.memory import markers
 from wfm.memory.briefing.passages import split_file
 from wfm.memory.search import NoteText
-from wfm.memory.staleness import citations
+from wfm.memory.staleness.mentions import find_mentions
 from wfm.memory.task_log import Task
 from wfm.paths import CONFIG_PATH
 from wfm.runs.log import read_events
@@ -188,8 +188,7 @@ def note(data):
         raise InputError(damage)
     text, own = readers.decode(data), readers.decode(markers.without_block(data))
     task = Task("a.md", markers.read_header(text, "a.md"), text)
-    lines = (line for _, line in citations.prose_lines(text))
-    cited = [citation.text for line in lines for citation in citations.citations_in(line)]
+    cited = [mention.text for mention in find_mentions("a.md", text)]
     briefed = [(p.headings, p.text.split()) for p in split_file(own, "a.md", 200)]
     return (
         task.facts,

@@ -69,7 +69,7 @@ def test_no_fix_is_offered_for_history_which_is_never_rewritten(banked, monkeypa
     banked.commit()
     assert diagnose().can_fix
     diagnose(fix=True)
-    assert ([note.kind for note in diagnose().stale], diagnose().can_fix) == (["moved"], False)
+    assert (diagnose().stale, diagnose().can_fix) == ([], False)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ Questions about files take at most a few processes, however many paths or commit
 setting of the user's may alter the output that is read.
 """
 
-import fnmatch
 import hashlib
 import os
 import re
@@ -21,8 +20,6 @@ _REFLOG_COMMIT = re.compile(
     r"|commit|cherry-pick|revert|am\b)",
     re.MULTILINE,
 )
-_PATCH_HEADER = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ .*\n", re.MULTILINE)
-_REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)
 _WORDS_PER_PATTERN = 1000
 
 
@@ -242,28 +239,17 @@ def renames_and_deletions(root: Path, since: str | None, until: str) -> list[Fil
     return list(_changes(_diff(root, commits, "-z", "-M", "--diff-filter=RD")))
 
 
-def removed_lines(
-    root: Path, since: str | None, until: str, globs: Sequence[str]
-) -> dict[str, set[str]]:
-    """For each file, the lines that some commit took out of it."""
-    commits, changed = commits_between(root, since, until), ("--no-renames", "--diff-filter=MD")
-    # git tries each glob on each entry of each tree, which for all of them is most of its time.
-    names = set(split_paths(_diff(root, commits, "-z", "--name-only", "--no-commit-id", *changed)))
-    if not (used := [glob for glob in globs if fnmatch.filter(names, glob)]):
-        return {}
-    patches = _diff(root, commits, "-p", "-U0", *changed, "--", *used, globs=True)
-    _, *parts = _PATCH_HEADER.split(patches)
-    removed: dict[str, set[str]] = {}
-    for path, patch in zip(parts[::2], parts[1::2], strict=True):
-        removed.setdefault(path, set()).update(_REMOVED_LINE.findall(patch))
-    return removed
+def deletions(root: Path, since: str | None, until: str) -> list[FileChange]:
+    """Every loss of a path, by a rename too, newest first. No file's content is read."""
+    commits = commits_between(root, since, until)
+    return list(_changes(_diff(root, commits, "-z", "--no-renames", "--diff-filter=D")))
 
 
-def lines_with(
-    root: Path, commit: str, words: Collection[str], globs: Sequence[str]
-) -> dict[str, set[str]]:
-    """For each file, the lines that hold one of these identifiers."""
-    if not words:
+def files_with_words(
+    root: Path, commits: Collection[str], words: Collection[str], *, without: Iterable[str]
+) -> dict[tuple[str, str], set[str]]:
+    """For each commit and identifier, the text files that have it, except the globs `without`."""
+    if not (words and commits):
         return {}
     listed = sorted(words)
     patterns = "".join(
@@ -271,14 +257,14 @@ def lines_with(
         for start in range(0, len(listed), _WORDS_PER_PATTERN)
     )
     done = try_git(
-        root, "--no-literal-pathspecs", "grep", "-IEwz", "--no-color", "--no-line-number",
-        "--no-column", "--no-recurse-submodules", "-f", "-", commit, "--", *globs,
+        root, "--no-literal-pathspecs", "grep", "-IEwzo", "--no-color", "--no-line-number",
+        "--no-column", "--no-recurse-submodules", "-f", "-", *commits,
+        "--", *(f":(exclude){glob}" for glob in without),
         stdin=patterns.encode(), env={"LC_ALL": "C"},
     )  # fmt: skip
-    found: dict[str, set[str]] = {}
-    for row in os.fsdecode(done.stdout).split("\n")[:-1]:
-        place, _, line = row.partition("\0")
-        found.setdefault(place.removeprefix(f"{commit}:"), set()).add(line)
+    found: dict[tuple[str, str], set[str]] = {}
+    for commit, path, word in set(re.findall(r"(\w+):([^\0]*)\0(.*)\n", os.fsdecode(done.stdout))):
+        found.setdefault((commit, word), set()).add(path)
     return found
 
 
@@ -312,12 +298,11 @@ def _paths_in_log(root: Path, span: str, *options: str) -> set[str]:
     return set(split_paths(git(root, *listing, *options, "--end-of-options", span, "--")))
 
 
-def _diff(root: Path, commits: Sequence[str], *options: str, globs: bool = False) -> str:
+def _diff(root: Path, commits: Sequence[str], *options: str) -> str:
     if not commits:
         return ""
-    settings = ("-c", "core.quotePath=false", "--no-literal-pathspecs") if globs else ()
     names = "".join(f"{commit}\n" for commit in commits).encode()
-    return git(root, *settings, "diff-tree", "--stdin", "-r", *options, stdin=names)
+    return git(root, "diff-tree", "--stdin", "-r", *options, stdin=names)
 
 
 def _changes(raw: str) -> Iterator[FileChange]:

@@ -96,8 +96,16 @@ def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
 class Renames:
     """The renames after `since`, or in all of history. git is asked once, at the first need."""
 
-    def __init__(self, repo: Repo, since: str | None = None) -> None:
-        self._repo, self._since = repo, since
+    def __init__(
+        self,
+        repo: Repo,
+        since: str | None = None,
+        *,
+        removals: list[history.FileChange] | None = None,
+        files: Collection[str] | None = None,
+    ) -> None:
+        """`removals` are for a caller that has read them. `files` stand in for the work tree."""
+        self._repo, self._since, self._removals, self._files = repo, since, removals, files
 
     def destination(self, path: str) -> Move | None:
         """Where a file went. If several had this name, it is the one at `since`, or the last."""
@@ -111,7 +119,7 @@ class Renames:
             if new_path := step.change.new_path:  # Otherwise deleted, but perhaps restored later.
                 path, move = new_path, Move(new_path, step.change.commit)
             steps = self._by_old_name.get(path, [])
-        if os.path.lexists(self._repo.root / path):
+        if os.path.lexists(self._repo.root / path) if self._files is None else path in self._files:
             return move
         new_path = self._uncommitted.get(path) if path in self._deleted else None
         return Move(new_path, None) if new_path else None
@@ -144,7 +152,8 @@ class Renames:
     def _by_old_name(self) -> dict[str, list[_Step]]:
         """The renames and deletions of each path, the oldest first."""
         root, head = self._repo.root, self._repo.head
-        removals = history.renames_and_deletions(root, self._since, head) if head else []
+        if (removals := self._removals) is None:
+            removals = history.renames_and_deletions(root, self._since, head) if head else []
         steps: dict[str, list[_Step]] = {}
         times: dict[str, int] = {}
         for change in reversed(removals):
@@ -164,7 +173,7 @@ class Renames:
 
     @cached_property
     def _status(self) -> dict[str, str]:
-        return self._repo.status()
+        return self._repo.status() if self._files is None else {}
 
     @cached_property
     def _deleted(self) -> set[str]:

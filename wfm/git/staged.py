@@ -11,14 +11,14 @@ from wfm.git.repo import Repo
 _REGULAR_FILE = "100"
 
 
-def staged_files(repo: Repo) -> dict[str, str]:
-    """Each regular file's blob. An unmerged file has none yet."""
+def staged_files(repo: Repo, modes: str = _REGULAR_FILE) -> dict[str, str]:
+    """The blob of each file whose mode begins with `modes`. An unmerged file has none yet."""
     listing = git(repo.root, "ls-files", "--stage", "-z", env=_pending_index())
     rows = (row.split("\t", 1) for row in split_paths(listing))
     return {
         path: entry.split()[1]
         for entry, path in rows
-        if entry.startswith(_REGULAR_FILE) and entry.endswith(" 0")
+        if entry.startswith(modes) and entry.endswith(" 0")
     }
 
 

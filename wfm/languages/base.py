@@ -377,6 +377,9 @@ class Language:
         """The definition of a task in one of `task_files`. Empty if there is none."""
         return b""
 
+    def has_task(self, content: bytes, name: str) -> bool:
+        return bool(self.read_task(content, name))
+
     def scratch_environment(self, tree: ScratchTree) -> Environment | None:
         """What keeps its tools in a scratch tree away from the user's files."""
         return None

@@ -79,6 +79,12 @@ class _Make(Language):
         rule = rb"(?m)^%s *:(?!=).*\n?(?:\t.*\n?)*" % re.escape(name.encode())
         return b"".join(re.findall(rule, content)).strip()
 
+    def has_task(self, content: bytes, name: str) -> bool:
+        """A rule may have several targets, and a target may be a pattern."""
+        lines = re.findall(rb"(?m)^(?![\t#])([^:=\n]++):(?!:?=)", content)
+        patterns = (re.escape(t).replace(b"%", b".+") for line in lines for t in line.split())
+        return any(re.fullmatch(pattern, name.encode(errors="replace")) for pattern in patterns)
+
 
 class _Just(Language):
     def __init__(self, file: str) -> None:

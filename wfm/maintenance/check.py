@@ -93,9 +93,17 @@ def check(bank: Bank, *, staged: bool = False, base: str | None = None) -> list[
 
 
 def inspect(
-    bank: Bank, *, staged: bool = False, base: str | None = None, names: Sequence[str] = ()
+    bank: Bank,
+    *,
+    staged: bool = False,
+    base: str | None = None,
+    names: Sequence[str] = (),
+    stale: bool = False,
 ) -> Inspection:
-    """With `staged` or `base`, only added contract violations count. `names` selects workflows."""
+    """With `staged` or `base`, only added contract violations and stale notes count.
+
+    `names` selects workflows.
+    """
     content = CheckedFiles.from_index(bank) if staged else CheckedFiles.from_work_tree(bank)
     rules = (
         _damaged_notes,
@@ -106,6 +114,7 @@ def inspect(
         _malformed_files,
     )
     others = sorted({violation for rule in rules for violation in rule(content)})
+    others += _stale_notes(bank, staged, base) if stale else ()
     if staged and base is None and not names and not any(map(affects_grading, content.changed)):
         return Inspection(others)
     return _with_grades(bank.checkout, others, staged, base, names)
@@ -152,6 +161,19 @@ def _with_grades(
         if names
         else Inspection(others, found)
     )
+
+
+def _stale_notes(bank: Bank, staged: bool, base: str | None) -> Iterator[Violation]:
+    from wfm.maintenance import check_contract
+    from wfm.memory.staleness import stale
+
+    bases = check_contract.base_commits(bank.checkout, staged=staged, base=base)
+    found = (
+        stale.find_stale(bank) if bases is None else stale.added_since(bank, bases, staged=staged)
+    )
+    for each in found:
+        message = f'line {each.line}: {each.describe_with_commit()}: "{each.sentence}"'
+        yield Violation(each.path, mask_secrets(message.encode(errors="replace")).decode())
 
 
 def _damaged_notes(content: CheckedFiles) -> Iterator[Violation]:

@@ -1,5 +1,6 @@
 """`wfm doctor`: the state of git, the bank, the hooks, the agents and the forge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wfm.errors import WfmError
@@ -43,6 +44,8 @@ class Diagnosis:
     forge: ForgeStatus | None = None
     """Only with `--forge`, since it needs the network."""
     can_fix: bool = False
+    project_docs: Sequence[str] = ()
+    """The instruction files and decision records outside the bank, which are checked too."""
 
     @property
     def healthy(self) -> bool:
@@ -64,7 +67,8 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
         problems=verify.find_problems(bank) if bank.files else [],
         warnings=ignored.warnings(bank),
         stale=stale,
-        can_fix=can_fix(bank, stale),
+        can_fix=can_fix(bank),
+        project_docs=bank.project_docs,
         fixed=fixed,
         hooks=[
             install_hooks.hook_status(bank.checkout, directory, event)
@@ -91,6 +95,8 @@ def _forge_status(repo: Repo) -> ForgeStatus:
 
 def _fix_moved_paths(bank: Bank) -> list[Stale]:
     with summaries.locked(bank):
-        if fixed := fix_moved(bank):
-            summaries.refresh(bank, written={stale.path for stale in fixed})
+        fixed = fix_moved(bank)
+        bank.written.intersection_update(bank.files)  # The project's own docs have no checksums.
+        if bank.written:
+            summaries.refresh(bank, written=set(bank.written))
     return fixed

@@ -41,6 +41,10 @@ def is_decision_record(path: str) -> bool:
     return bool(_DECISIONS.fullmatch(path))
 
 
+def is_project_doc(path: str) -> bool:
+    return (is_instruction_file(path) or is_decision_record(path)) and not _FOREIGN.search(path)
+
+
 def is_archive(path: str) -> bool:
     """Whether the file's place or name says that it tells what was, and not what is."""
     return bool(_ARCHIVE.search(path))
@@ -51,11 +55,8 @@ def find_project_docs(checkout: Repo) -> list[str]:
 
     A symlink is left out, since `CLAUDE.md` is often one to `AGENTS.md`.
     """
-    named = (p for p in checkout.files() if is_instruction_file(p) or is_decision_record(p))
     return sorted(
         path
-        for path in named
-        if not _FOREIGN.search(path)
-        and symlinks.is_link_free(checkout.root, path)
-        and (checkout.root / path).is_file()
+        for path in filter(is_project_doc, checkout.files())
+        if symlinks.is_link_free(checkout.root, path) and (checkout.root / path).is_file()
     )

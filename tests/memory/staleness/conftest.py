@@ -44,6 +44,9 @@ class Noted:
     def stale(self):
         return [stale.describe() for stale in find_stale(self.bank)]
 
+    def flags(self):
+        return find_stale(self.bank)
+
     def rename(self, old, new):
         (self.project.root / new).parent.mkdir(parents=True, exist_ok=True)
         (self.project.root / old).rename(self.project.root / new)

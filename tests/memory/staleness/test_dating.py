@@ -6,9 +6,9 @@ from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import find_stale
 
-from helpers.projects import Project, tick
+from helpers.projects import Project
 
-MOVED, CHANGED = "src/auth.py moved to src/login.py", "src/auth.py has changed"
+MOVED = "src/auth.py moved to src/login.py"
 
 
 def test_a_note_committed_with_its_code_is_fresh(noted):
@@ -18,35 +18,37 @@ def test_a_note_committed_with_its_code_is_fresh(noted):
     assert noted.stale() == []
 
 
-def test_editing_the_note_clears_a_reported_change(noted):
-    noted.says("See src/auth.py.\n")
-    noted.rewrite()
-    noted.project.write({noted.note: "See src/auth.py.\n\nIt uses OAuth now.\n"})
-    assert noted.stale() == []
-    noted.project.commit()
-    assert noted.stale() == []
-    noted.edit("sha256", "sha512")
-    assert noted.stale() == [CHANGED]
-
-
-def test_only_a_line_that_names_a_deleted_file_clears_its_report(noted):
-    noted.says("See src/auth.py.\n")
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The login code is in src/auth.py.\nMore.", ["src/auth.py is gone"]),
+        ("All the login code is in src/auth.py.", ["src/auth.py is gone"]),
+        ("Die Datei src/auth.py haben wir entfernt.", []),
+    ],
+)
+def test_only_rewriting_the_line_clears_its_report(noted, text, expected):
+    noted.says("The login code is in src/auth.py.\n")
     noted.delete()
-    for text, expected in [("More.", ["src/auth.py is gone"]), ("src/auth.py was removed.", [])]:
-        noted.project.write({noted.note: f"See src/auth.py.\n{text}\n"})
-        assert noted.stale() == expected
-        noted.project.commit()
-        assert noted.stale() == expected
+    noted.project.write({noted.note: f"{text}\n"})
+    assert noted.stale() == expected
+    noted.project.commit()
+    assert noted.stale() == expected
+
+
+def test_an_instruction_file_may_not_cite_what_was_gone_already(noted):
+    commit = noted.delete()
+    noted.project.commit({"AGENTS.md": "Login is in `src/auth.py`.\n"})
+    assert [(s.path, s.kind, s.commit) for s in noted.flags()] == [("AGENTS.md", "gone", commit)]
 
 
 def test_a_new_block_new_line_ends_or_a_new_name_refresh_nothing(noted):
     noted.says("See src/auth.py.\n")
-    noted.rewrite()
+    noted.move()
     noted.project.write({noted.note: markers.with_block(b"See src/auth.py.\r\n", "Focus")})
-    assert noted.stale() == [CHANGED]
+    assert noted.stale() == [MOVED]
     noted.project.commit()
     noted.move(noted.note, ".cline/notes/renamed.md")
-    assert noted.stale() == [CHANGED]
+    assert noted.stale() == [MOVED]
 
 
 def test_an_unsaved_note_is_dated_by_its_header(noted):
@@ -54,15 +56,6 @@ def test_an_unsaved_note_is_dated_by_its_header(noted):
     header = markers.header_line("note", head=noted.first)
     noted.project.write({noted.note: f"{header}\nSee src/auth.py.\n"})
     assert noted.stale() == [MOVED]
-
-
-def test_an_unsaved_note_knows_the_work_that_came_before_it(noted):
-    noted.project.write({"src/auth.py": "first = 1\n"})
-    noted.project.write({noted.note: "See src/auth.py.\n"})
-    assert noted.stale() == []
-    tick()
-    noted.project.write({"src/auth.py": "second = 2\n"})
-    assert noted.stale() == [CHANGED]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +103,8 @@ def test_a_shallow_clone_knows_what_it_has_fetched(noted, tmp_path):
     noted.move()
     noted.project.git("clone", "-q", "--depth=1", noted.project.root.as_uri(), tmp_path / "clone")
     noted.project = Project(tmp_path / "clone")
+    noted.project.commit({"src/kept.py": "kept = 1\n"})
     noted.delete("src/other.py")
-    assert noted.stale() == ["src/other.py is gone"]
+    assert noted.stale() == ["src/auth.py does not exist", "src/other.py is gone"]
     noted.project.git("fetch", "-q", "--unshallow")
     assert noted.stale() == [MOVED, "src/other.py is gone"]

@@ -1,46 +1,113 @@
 import pytest
 
 from wfm.memory import markers
-from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.memory.staleness.stale import Stale, find_stale, fix_moved
 
 MOVED = "src/auth.py moved to src/login.py"
 
 
-def test_a_renamed_file_has_moved(noted):
-    noted.says("Login is in src/auth.py.\n")
-    noted.move()
-    assert find_stale(noted.bank) == [Stale(noted.note, "src/auth.py", "moved", "src/login.py")]
+def test_a_renamed_file_has_moved_and_the_flag_has_its_sentence_and_commit(noted):
+    noted.says("# Auth\n\nIt is small. Login is in\n`src/auth.py`. So is logout.\n")
+    commit = noted.move()
+    noted.project.commit({"later.txt": "x\n"})
+    sentence = "Login is in `src/auth.py`."
+    assert noted.flags() == [
+        Stale(noted.note, "src/auth.py", "moved", "src/login.py", 4, sentence, commit)
+    ]
     assert find_stale(noted.bank, [".cline/notes/another.md"]) == []
 
 
 def test_a_deleted_file_is_gone(noted):
     noted.says("Login is in src/auth.py.\n")
-    noted.delete()
-    assert find_stale(noted.bank) == [Stale(noted.note, "src/auth.py", "gone")]
+    commit = noted.delete()
+    assert [(s.kind, s.now, s.commit) for s in noted.flags()] == [("gone", None, commit)]
 
 
-def test_a_rewritten_file_has_changed(noted):
-    noted.says("Login is in src/auth.py.\n")
+@pytest.mark.parametrize("cited", ["src/auth.py", "src/auth.py:7"])
+def test_a_file_that_merely_changed_is_not_stale(noted, cited):
+    noted.says(f"Login is in {cited}.\n")
     noted.rewrite()
-    assert find_stale(noted.bank) == [Stale(noted.note, "src/auth.py", "changed")]
+    assert noted.stale() == []
+
+
+def test_an_emptied_file_is_stale_unless_it_is_meant_to_be_empty(noted):
+    noted.project.commit({"src/__init__.py": "a = 1\n", "src/blank.py": ""})
+    noted.says("See src/auth.py, src/blank.py and `src/__init__.py`.\n")
+    noted.project.write({"src/auth.py": "", "src/__init__.py": ""})
+    assert [(s.describe(), s.commit) for s in noted.flags()] == [("src/auth.py is empty", None)]
+    commit = noted.project.commit()
+    assert [s.commit for s in noted.flags()] == [commit]
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
-    [("sha256", "sha512"), ("\n", "\r\n"), ("    ", "\t"), ("= 3\n", "= 3\n" + "more()\n" * 50)],
+    ("text", "missing"),
+    [
+        ("The entry point is `jobs/runner.py`.", ["jobs/runner.py"]),
+        ("The entry point is src/runner.py.", ["src/runner.py"]),
+        ("See [the design](../../docs/design.md).", ["../../docs/design.md"]),
+        ("Run `python scripts/seed.py`.", ["scripts/seed.py"]),
+        ("Results go to `out/results.json`, and the page is `/api/users`.", []),
+        ("Each `.py` file has a `_test.py`, as `src/<name>.py` and `src/my_thing.py` do.", []),
+        ("Create `src/cache.py`.", []),
+        ("- [ ] `src/cache.py`", []),
+        ("## Next steps\n- `src/cache.py`", []),
+        ("We will have:\n- `src/cache.py`", []),
+        ("Settings are in `src/local.py`.", []),
+        ("Run `pytest tests/test_one.py`.", []),
+        ("The entry point of Django is `manage.rb`.", []),
+    ],
 )
-def test_a_small_edit_spacing_or_an_addition_is_not_a_change(noted, old, new):
-    noted.says("Login is in src/auth.py.\n")
-    noted.edit(old, new)
+def test_a_path_that_never_existed(noted, text, missing):
+    noted.project.commit({noted.note: f"{text}\n", ".gitignore": "local.py\n"})
+    assert [(s.cites, s.kind, s.commit) for s in noted.flags()] == [
+        (path, "missing", None) for path in missing
+    ]
+
+
+def test_a_missing_file_may_appear_without_a_commit(noted):
+    noted.project.commit({noted.note: "The cache is `src/cache.py`.\n"})
+    assert noted.stale() == ["src/cache.py does not exist"]
+    noted.project.write({"src/cache.py": "a = 1\n"})
     assert noted.stale() == []
 
 
-def test_a_cited_line_may_shift_but_not_change(noted):
-    noted.says("The hash is at src/auth.py:7.\n")
-    noted.edit("import hashlib", "import os\nimport hashlib")
-    assert noted.stale() == []
-    noted.edit("sha256", "sha512")
-    assert noted.stale() == ["src/auth.py has changed"]
+DRAWINGS = [
+    "app/\n├── src/\n│   ├── auth.py   # Logins\n│   └── other.py\n└── setup.py",
+    ".\n|-- src\n|   |-- auth.py\n|   `-- other.py\n`-- setup.py",
+    "src/\n  auth.py\n  other.py\nsetup.py",
+]
+
+
+@pytest.mark.parametrize("drawing", DRAWINGS)
+def test_a_tree_drawing_is_checked_and_fixed(noted, drawing):
+    noted.project.commit({"setup.py": "a = 1\n", "lib/auth.py": "twin = 1\n"})
+    noted.says(f"```\n{drawing}\n```\n")
+    noted.move()
+    assert [(s.kind, s.now, "auth.py" in s.sentence) for s in noted.flags()] == [
+        ("moved", "src/login.py", True)
+    ]
+    fix_moved(noted.bank)
+    assert noted.read().decode() == f"```\n{drawing.replace('auth.py', 'login.py')}\n```\n"
+
+
+def test_a_lost_directory_stands_for_what_is_drawn_in_it(noted):
+    noted.says("```\nsrc/\n├── auth.py\n└── other.py\n```\n")
+    noted.delete("src")
+    assert noted.stale() == ["src/ is gone"]
+
+
+def test_a_drawing_of_something_else_has_no_missing_files(noted):
+    ours = "src/\n├── auth.py\n├── other.py\n└── cache.py"
+    theirs = "plugin/\n├── hooks.py\n└── setup.py"
+    noted.project.commit({noted.note: f"```\n{ours}\n```\n```\n{theirs}\n```\n"})
+    assert noted.stale() == ["src/cache.py does not exist"]
+
+
+def test_a_path_that_moved_deeper_has_moved_but_one_cited_by_its_end_holds(noted):
+    noted.project.commit({"web/ui/page.py": "page = 1\n"})
+    noted.says("See `src/auth.py` and `ui/page.py`.\n")
+    noted.move(new="server/src/auth.py")
+    assert noted.stale() == ["src/auth.py moved to server/src/auth.py"]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +125,8 @@ def test_a_cited_line_may_shift_but_not_change(noted):
         "\n[it]: ../../src/auth.py",
         "auth.py",
         "`auth.py`",
+        "`pytest -q src/auth.py::test_it`",
+        "\n```sh\n$ cd src && python auth.py  # Starts it\n```\n",
     ],
 )
 def test_each_way_to_cite_a_file_is_reported_once(noted, citation):
@@ -72,9 +141,9 @@ def test_each_way_to_cite_a_file_is_reported_once(noted, citation):
         "This and/or that, e.g. Node.js 20.1.0 or v1.2.",
         "The build/test cycle.",
         "https://example.invalid/src/auth.py and [it](https://example.invalid/auth.py)",
-        "Run `python src/auth.py`, then `build`.",
-        "```sh\ncat src/auth.py\n```",
-        "`lib/never.py`, `/etc/auth.py`, `print()` and `json.loads`",
+        "Run `touch src/auth.py`, `ls > src/auth.py`, then `build`.",
+        "```python\nopen('src/auth.py')\n```",
+        "`/etc/auth.py`, `print()` and `json.loads`",
         "See .cline/notes/old.md and [old](old.md).",
         markers.header_line("note", title="src/auth.py"),
         markers.with_block(b"", "src/auth.py").decode(),
@@ -136,8 +205,6 @@ def test_uncommitted_work_counts_and_can_be_undone(noted):
     assert noted.stale() == [MOVED]
     noted.rename("src/login.py", "src/auth.py")
     assert noted.stale() == []
-    noted.project.write({"src/auth.py": "nothing = 0\n"})
-    assert noted.stale() == ["src/auth.py has changed"]
 
 
 def test_a_file_that_became_ignored_is_not_gone(noted):
@@ -145,12 +212,3 @@ def test_a_file_that_became_ignored_is_not_gone(noted):
     noted.project.git("rm", "-q", "--cached", "src/auth.py")
     noted.project.commit({".gitignore": "auth.py\n"})
     assert noted.stale() == []
-
-
-def test_a_task_log_is_never_changed_and_the_index_never_stale(noted):
-    log = "- **Files Modified**:\n  - src/other.py\n- **Next**: finish src/auth.py\n"
-    noted.project.commit({".cline/task-logs/t.md": log, ".cline/memory-index.md": "src/auth.py\n"})
-    noted.rewrite()
-    assert noted.stale() == []
-    noted.delete("src")
-    assert find_stale(noted.bank) == [Stale(".cline/task-logs/t.md", "src/auth.py", "gone")]

@@ -40,9 +40,9 @@ def test_a_commit_is_told_only_of_what_it_made_stale(noted):
 
 def test_cited_paths_cover_symbols_directories_and_renamed_files(noted):
     noted.project.commit({"docs/a.md": "A\n"})
-    noted.says("`login()`, docs/, src/other.py and never/was.py\n")
+    noted.says("`login()`, docs/, src/other.py and never/was.txt\n")
     noted.move("src/other.py", "src/new.py")
-    assert cited_paths(noted.bank) == ["docs/", "src/auth.py", "src/new.py", "src/other.py"]
+    assert cited_paths(noted.bank) == ["docs/", "src/auth.py", "src/new.py"]
 
 
 def test_a_fix_keeps_every_other_byte(noted):
@@ -66,28 +66,22 @@ def test_a_fix_spells_directories_and_spaces(noted):
 
 
 def test_a_fix_hides_nothing_else_on_its_line(noted):
-    noted.project.commit({"a.txt": "a\n"})
-    noted.says("See src/auth.py, a.txt and src/other.py.\n")
-    noted.project.write({"a.txt": "b\n"})
+    noted.says("See src/auth.py and src/other.py.\n")
     noted.delete("src/other.py")
     noted.move()
     fix_moved(noted.bank)
-    assert noted.stale() == ["a.txt has changed", "src/other.py is gone"]
+    assert noted.stale() == ["src/other.py is gone"]
     noted.project.commit()
     noted.move("src/login.py", "src/gate.py")
-    assert noted.stale() == [
-        "a.txt has changed",
-        "src/login.py moved to src/gate.py",
-        "src/other.py is gone",
-    ]
+    assert noted.stale() == ["src/login.py moved to src/gate.py", "src/other.py is gone"]
 
 
 @pytest.mark.parametrize("kind", ["error", "session", "repair", "task"])
-def test_history_is_reported_but_not_fixed(noted, kind):
+def test_history_is_neither_reported_nor_fixed_but_cites_the_renamed_file(noted, kind):
     noted.says(f"{markers.header_line(kind)}\nSee src/auth.py.\n")
     noted.move()
-    assert fix_moved(noted.bank) == []
-    assert noted.stale() == [MOVED]
+    assert fix_moved(noted.bank) == noted.stale() == []
+    assert citations(noted.bank) == [(noted.note, 2, "src/login.py")]
 
 
 def test_nothing_is_written_when_there_is_no_room_for_a_cache(noted):
@@ -113,7 +107,9 @@ def test_damaged_caches_and_rewritten_history_are_survived(noted):
     assert noted.stale() == ["src/auth.py moved to src/gate.py"]
 
 
-def test_processes_do_not_grow_with_citations_and_a_warm_run_has_none(noted, count_processes):
+def test_processes_do_not_grow_with_citations_and_a_warm_run_only_lists_files(
+    noted, count_processes
+):
     counts = []
     for numbers in (range(2), range(2, 12)):
         for n in numbers:
@@ -124,14 +120,15 @@ def test_processes_do_not_grow_with_citations_and_a_warm_run_has_none(noted, cou
         counts.append(count_processes(noted.bank))
     assert len(noted.stale()) == 24
     assert counts[0] == counts[1]
-    assert count_processes(noted.bank) == 0
+    assert count_processes(noted.bank) == 2  # The project's docs, and the status.
 
 
 def test_a_run_imports_nothing_slow(noted):
     noted.project.commit({noted.note: "See src/auth.py.\n"})
     script = (
         "import sys; from wfm.memory.staleness.stale import Bank, cited_paths;"
-        "print(cited_paths(Bank.open()), {'pydantic', 'pygit2', 'yaml'} & set(sys.modules))"
+        "print(cited_paths(Bank.open()), {'pydantic', 'pygit2', 'tree_sitter', 'yaml'}"
+        " & set(sys.modules))"
     )
     assert noted.project.run(sys.executable, "-c", script).stdout == b"['src/auth.py'] set()\n"
 

@@ -26,11 +26,17 @@ _COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
 
 
 @click.command(
-    "check", epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude")
+    "check",
+    epilog=examples("wfm check --stale --base origin/main", "wfm check --fix --agent claude"),
 )
 @click.argument("names", metavar="[WORKFLOW]...", nargs=-1)
 @flag("--staged", help="Check the staged files, as the pre-commit hook does.")
-@click.option("--base", metavar="REV", help="Fail only for contract violations added since REV.")
+@click.option(
+    "--base",
+    metavar="REV",
+    help="Count only the contract violations and stale notes added since REV.",
+)
+@flag("--stale", help="Also fail for stale notes, in AGENTS.md and decision records too.")
 @flag("--fix", help="Mask the secrets in the work tree, and fix workflows on a branch.")
 @click.option("--agent", metavar="AGENT", help="The agent for violations with no automatic fix.")
 @click.option(
@@ -44,6 +50,7 @@ def check(
     names: tuple[str, ...],
     staged: bool,
     base: str | None,
+    stale: bool,
     fix: bool,
     agent: str | None,
     output_format: str | None,
@@ -60,14 +67,19 @@ def check(
     output_format = output_format or ("json" if as_json else "text")
     if agent and not fix:
         raise InputError("--agent needs --fix", "add --fix")
+    if stale and names:
+        raise InputError("--stale checks notes, not workflows", "leave out WORKFLOW or --stale")
     if fix and output_format == "sarif":
         raise InputError("SARIF cannot report on --fix", "use --format json, or leave --fix out")
-    inspection, fixed = inspect(Bank.open(), staged=staged, base=base, names=names), None
+    inspection, fixed = (
+        inspect(Bank.open(), staged=staged, base=base, names=names, stale=stale),
+        None,
+    )
     masked = mask_work_tree(Bank.open()) if fix and not names else []
     if fix and inspection.grading and inspection.grading.counted:
         fixed = _fix_workflows(inspection, agent)
     if masked or (fixed and fixed.edited):
-        inspection = inspect(Bank.open(), staged=staged, base=base, names=names)
+        inspection = inspect(Bank.open(), staged=staged, base=base, names=names, stale=stale)
     inspection = inspection.with_grades(fixed.after) if fixed and not staged else inspection
     # Ignored files are never part of a commit, so the pre-commit hook does not warn about them.
     warnings = [] if staged or names else ignored.warnings(Bank.open())

@@ -8,6 +8,7 @@ import click
 from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.output import print_json, safe, say, styled
+from wfm.text import join_first
 
 if TYPE_CHECKING:
     from wfm.maintenance.doctor import Diagnosis
@@ -27,6 +28,7 @@ def doctor(fix: bool, forge: bool, as_json: bool) -> int:
     else:
         _print_git(diagnosis)
         _print_bank(diagnosis)
+        _print_notes(diagnosis)
         _print_hooks(diagnosis)
         _print_agents(diagnosis)
         _print_forge(diagnosis)
@@ -51,14 +53,18 @@ def _print_bank(diagnosis: "Diagnosis") -> None:
         say(f"  {styled('warning', 'yellow')}  {safe(warning)}")
     for problem in diagnosis.problems:
         say(f"  {styled('problem', 'red')}  {safe(problem.describe())}")
-    for label, colour, notes in (
-        ("fixed", "green", diagnosis.fixed),
-        ("stale", "yellow", diagnosis.stale),
-    ):
-        for note in notes:
-            say(f"  {styled(label, colour)}    {safe(f'{note.path}: {note.describe()}')}")
     if diagnosis.problems:
         say("  `wfm session start` accepts edits and restores lost files")
+
+
+def _print_notes(diagnosis: "Diagnosis") -> None:
+    if docs := diagnosis.project_docs:
+        say(f"{styled('Project docs:', bold=True)} {safe(join_first(docs, 3))}")
+    for note in diagnosis.fixed:
+        say(f"  {styled('fixed', 'green')}    {safe(f'{note.path}: {note.describe()}')}")
+    for note in diagnosis.stale:
+        place = f"{note.path}:{note.line}: {note.describe_with_commit()}"
+        say(f"  {styled('stale', 'yellow')}    {safe(place)}\n           > {safe(note.sentence)}")
     if not diagnosis.fixed and diagnosis.can_fix:
         say("  `wfm doctor --fix` rewrites moved paths")
 

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from wfm.extras.specs.document import SpecDocument
 from wfm.extras.specs.links import Reference
-from wfm.extras.specs.tree import DocumentTree, is_markdown, join_path
+from wfm.extras.specs.tree import DocumentTree, is_markdown
 from wfm.git.renames import last_edits
 from wfm.git.repo import Repo
+from wfm.links import join_path
 from wfm.paths import META_PATH
 
 STALE_DAYS = 90

@@ -7,17 +7,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from wfm import symlinks
 from wfm.extras.specs.document import Link
 from wfm.extras.specs.sites import Site, is_page_address
-from wfm.extras.specs.tree import DocumentTree, is_inside, join_path
+from wfm.extras.specs.tree import DocumentTree
 from wfm.git.renames import Move, Renames
 from wfm.git.untracked import ignored_among
+from wfm.links import escaped, has_placeholder, is_external, is_inside, join_path, spelled
 
-_EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|^@")
 _BUILT_IN_ANCHOR = re.compile(r"|top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|fn(?:ref)?[:-].*|/.*")
 
 _LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
@@ -58,7 +57,7 @@ def resolve_link(
     """Find a link's target. `None` if that cannot be decided from the repository."""
     address, _, fragment = link.target.partition("#")
     written, anchor = unquote(address.partition("?")[0]), unquote(fragment)
-    if _EXTERNAL.match(address) or _PLACEHOLDER.search(address) or "\0" in written:
+    if is_external(address) or has_placeholder(address) or "\0" in written:
         return None
     path = join_path(posixpath.dirname(source), written) if written else source
     related = sorted(tree.ending_in(written), key=len) if link.kind == "relation" else []
@@ -153,7 +152,7 @@ def _moved(tree: DocumentTree, renames: Renames, path: str) -> Move | None:
 
 def _has_anchor(tree: DocumentTree, site: Site, source: str, path: str, anchor: str) -> bool:
     anchor = anchor.partition(":~:")[0].partition("?")[0].removeprefix("user-content-")
-    if _BUILT_IN_ANCHOR.fullmatch(anchor.lower()) or _PLACEHOLDER.search(anchor):
+    if _BUILT_IN_ANCHOR.fullmatch(anchor.lower()) or has_placeholder(anchor):
         return True
     document = tree.document(path)
     return (
@@ -192,7 +191,7 @@ def _edit(line: str, line_start: int, reference: Reference) -> _Edit:
     before, after = line[:start], line[start + len(old) : end]
     if line[end : end + 1] in (")", ">", '"', "'"):
         after, end = after + line[end], end + 1
-    spelled = _escaped(new, like=old, may_hold_spaces=before.endswith("<")) + after
+    written = escaped(new, like=old, may_hold_spaces=before.endswith("<")) + after
     # A link whose text is its path would otherwise go on naming the old one.
     names = {
         posixpath.basename(reference.path): posixpath.basename(reference.move.new_path),
@@ -201,29 +200,16 @@ def _edit(line: str, line_start: int, reference: Reference) -> _Edit:
     }
     if (label := _LABEL.search(before)) and "." in label[1] and label[1] in names:
         opening = label[0].replace(label[1], names[label[1]], 1)
-        return _Edit(label.start(), end, opening + spelled)
+        return _Edit(label.start(), end, opening + written)
     opening = match[0] if (match := _OPENING.search(before)) else ""
-    return _Edit(start - len(opening), end, opening + spelled)
+    return _Edit(start - len(opening), end, opening + written)
 
 
 def _path(reference: Reference, target: str, old: str) -> str:
     """Spell `target` like the old path: from the root or not, with `./`, with a final slash."""
-    if old.startswith("/"):
-        path = f"/{target}"
-    elif reference.link.kind == "relation" and old == reference.path:
-        path = target
-    else:
-        path = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(reference.source)}")
-        if old.startswith("./") and not path.startswith("../"):
-            path = f"./{path}"
-    return f"{path}/" if old.endswith("/") else path
-
-
-def _escaped(path: str, *, like: str, may_hold_spaces: bool) -> str:
-    if like.isascii() and not unquote(like).isascii():
-        return quote(path, errors="surrogateescape")
-    special = r"[%#?&:<>\"'`|\\\x00-\x1f]" + ("" if may_hold_spaces else r"|[\s()]")
-    return re.sub(special, lambda match: quote(match[0]), path)
+    from_root = reference.link.kind == "relation" and old == reference.path
+    directory = "" if from_root else posixpath.dirname(reference.source)
+    return spelled(target, like=old, directory=directory)
 
 
 def _word(path: str) -> str:

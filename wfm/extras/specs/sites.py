@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from wfm.extras.specs.tree import DocumentTree, is_markdown, join_path
+from wfm.extras.specs.tree import DocumentTree, is_markdown
+from wfm.links import join_path
 
 _PAGE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".ipynb", ".qmd", ".adoc", ".html")
 _FILE = re.compile(

@@ -10,6 +10,7 @@ from wfm.errors import InputError
 from wfm.extras.specs.document import SpecDocument, parse
 from wfm.git.repo import Repo
 from wfm.globs import strict_matcher
+from wfm.links import PathIndex
 from wfm.paths import META_PATH, locate_bank
 
 MAX_FILE_BYTES = 2 * 2**20
@@ -88,8 +89,7 @@ class DocumentTree:
         return False
 
     def ending_in(self, tail: str) -> list[str]:
-        same_name = self._by_name.get(posixpath.basename(tail), [])
-        return [path for path in same_name if f"/{path}".endswith(f"/{tail}")]
+        return self._index.ending_in(tail)
 
     def document(self, path: str) -> SpecDocument | None:
         if path not in self._documents:
@@ -127,24 +127,12 @@ class DocumentTree:
         return {path.lower() for path in self.files}
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path in self.files:
-            found.setdefault(posixpath.basename(path), []).append(path)
-        return found
-
-
-def is_inside(path: str) -> bool:
-    return not f"{path}/".startswith("../")
+    def _index(self) -> PathIndex:
+        return PathIndex(self.files)
 
 
 def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN)
-
-
-def join_path(directory: str, path: str) -> str:
-    """Join to a path from the repository's root. A `path` with a leading slash starts there."""
-    return posixpath.normpath(posixpath.join(directory, path).lstrip("/"))
 
 
 def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:

@@ -8,7 +8,6 @@ from wfm import cache
 from wfm.cache import OutputCache
 from wfm.memory import ignored
 from wfm.memory.bank import Bank
-from wfm.memory.staleness.stale import consulted_paths
 from wfm.paths import CONFIG_PATH, SESSIONS_PATH, USER_RULES_PATH
 
 
@@ -54,4 +53,4 @@ def watched_paths(bank: Bank, consulted: Iterable[str]) -> Iterator[Path]:
     records = (
         p for p, state in bank.status.items() if p.startswith(SESSIONS_PATH) and state != "??"
     )
-    return (bank.root / path for path in (*consulted, *consulted_paths(bank), *records))
+    return (bank.root / path for path in (*consulted, *records))

@@ -1,126 +1,113 @@
-"""When each citation was written: the commit that last reworded a line that holds it.
+"""When each citation was written: the commit that gave the note a line much like its present one.
 
 This reads the notes' versions itself, as `git blame` would take a process for each note, and would
-credit a whole line to the commit that only corrected a path in it.
+credit a whole line to the commit that only corrected a word in it.
 """
 
+import posixpath
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from wfm.errors import InputError
+from wfm import cache, readers
 from wfm.git import objects
 from wfm.git.history import FileChange
-from wfm.memory import markers
 from wfm.memory.bank import Bank
-from wfm.memory.staleness.citations import (
-    Citation,
-    authored_lines,
-    citations_in,
-    prose_lines,
-    without_paths,
-)
-from wfm.memory.staleness.repo_state import HistoryCache, RepoState
+from wfm.memory.project_docs import is_decision_record
+from wfm.memory.staleness.caches import HistoryCache, Memo
+from wfm.memory.staleness.mentions import Mention
+from wfm.memory.staleness.passages import header_of
+from wfm.memory.staleness.repo_state import Contents
+
+_SAME_LINE = 0.5
+"""The share of their words that two versions of one line have in common."""
 
 
-@dataclass(frozen=True)
-class DatedCitation:
+class Claim(NamedTuple):
     note: str
-    citation: Citation
-    written: str | None
-    """The commit that wrote it. `None` for an uncommitted edit of a committed note."""
-    reviewed: str | None
-    """`written`, or the note's last edit if that is later."""
+    mention: Mention
 
 
-class _Version(NamedTuple):
-    commit: str | None
-    text: str
-    parents: list[str]
+class Dating:
+    def __init__(
+        self,
+        bank: Bank,
+        contents: Contents,
+        history: HistoryCache,
+        texts: Mapping[str, str],
+        memo: Memo,
+    ) -> None:
+        self._bank, self._contents, self._history, self._texts = bank, contents, history, texts
+        self._memo = memo
+        self._versions: dict[str, str] = {}
 
-
-def header_of(bank: Bank, note: str) -> dict[str, Any]:
-    try:
-        return markers.read_header(bank.text(note), note)
-    except InputError:
-        return {}
-
-
-def date_citations(
-    bank: Bank, notes: Collection[str], now: RepoState, history: HistoryCache
-) -> list[DatedCitation]:
-    cited = {
-        note: [c for _, line in prose_lines(bank.text(note)) for c in citations_in(line)]
-        for note in notes
-    }
-    saved = {note for note in notes if cited[note] and note in now.committed}
-    unsaved = {note for note in notes if cited[note]} - saved
-    edits = _edits_by_note(history.note_edits(), saved) if saved else {}
-    now.load(
-        {now.committed[note] for note in saved}
-        | {blob for found in edits.values() for e in found for blob in (e.new_blob, *e.old_blobs)}
-    )
-    heads = _recorded_heads(bank, unsaved)
-    dated = []
-    for note in unsaved:
-        commit = heads.get(note, now.commit)
-        dated += [DatedCitation(note, citation, commit, commit) for citation in cited[note]]
-    for note in saved:
-        versions = [_Version(None, bank.text(note), [now.text(now.committed[note])])]
-        versions += [
-            _Version(edit.commit, now.text(edit.new_blob), [*map(now.text, edit.old_blobs)])
-            for edit in edits.get(note, [])
-        ]
-        dates = dict(_dates(versions, {citation.text for citation in cited[note]}))
-        unknown = (now.commit, now.commit)
-        dated += [DatedCitation(note, c, *dates.get(c.text, unknown)) for c in cited[note]]
-    return dated
-
-
-def _edits_by_note(edits: list[FileChange], notes: set[str]) -> dict[str, list[FileChange]]:
-    present_name = {note: note for note in notes}
-    found: dict[str, list[FileChange]] = {}
-    for edit in edits:
-        if edit.new_path and (note := present_name.get(edit.new_path)):
-            found.setdefault(note, []).append(edit)
-            present_name[edit.path] = note
-    return found
-
-
-def _recorded_heads(bank: Bank, notes: set[str]) -> dict[str, str]:
-    """The commit in each note's header, unless a squash or a shallow clone has lost it."""
-    heads = {note: str(header_of(bank, note).get("head")) for note in notes}
-    ids = {(head, "") for head in heads.values() if re.fullmatch(r"[0-9a-f]{7,64}", head)}
-    present = objects.look_up(bank.root, ids)
-    return {note: head for note, head in heads.items() if (head, "") in present}
-
-
-def _dates(
-    versions: list[_Version], undated: set[str]
-) -> Iterator[tuple[str, tuple[str | None, str | None]]]:
-    """The `written` and `reviewed` commits of each citation. `versions` begin with the newest."""
-    surviving = {without_paths(line) for line in _lines(versions[0].text)}
-    last_edit = None
-    for version in versions:
-        if not undated:
-            return
-        after = _lines(version.text)
-        before = {line for text in version.parents for line in _lines(text)}
-        replaced: dict[str, set[str]] = {}
-        for line in before - after:
-            replaced.setdefault(without_paths(line), set()).update(
-                c.text for c in citations_in(line)
+    def written(self, claims: Collection[Claim]) -> dict[Claim, str | None]:
+        """`None` for an uncommitted line of a committed note."""
+        committed = self._contents.committed
+        saved = {claim: self._key(claim) for claim in claims if claim.note in committed}
+        if new := [claim for claim, key in saved.items() if key not in self._memo]:
+            edits = self._edits({claim.note for claim in new})
+            self._contents.load(
+                {committed[claim.note] for claim in new}
+                | {
+                    blob
+                    for some in edits.values()
+                    for e in some
+                    for blob in (e.new_blob, *e.old_blobs)
+                }
             )
-        added = {line: without_paths(line) for line in after - before}
-        if last_edit is None and set(added.values()) != replaced.keys():
-            last_edit = version
-        for line, words in added.items():
-            new = {c.text for c in citations_in(line)} - replaced.get(words, set())
-            for text in new & undated if words in surviving else ():
-                undated.remove(text)
-                yield text, (version.commit, (last_edit or version).commit)
+            for claim in new:
+                self._memo[saved[claim]] = self._date(claim, edits.get(claim.note, []))
+        heads = self._recorded_heads({claim.note for claim in claims} - committed.keys())
+        return {c: self._memo[saved[c]] if c in saved else heads[c.note] for c in claims}
+
+    def is_in(self, claim: Claim, text: str) -> bool:
+        """Whether another version of the note has this citation on a similar line."""
+        own, cited = _words(self._line(claim)), claim.mention.text
+        lines = (
+            (_words(line) for line in text.split("\n") if cited in line) if cited in text else ()
+        )
+        is_prose = claim.mention.form != "drawing"
+        return any(len(own & other) >= _SAME_LINE * len(own | other) * is_prose for other in lines)
+
+    def _key(self, claim: Claim) -> str:
+        blob = self._contents.committed[claim.note]
+        return cache.digest([claim.note, blob, claim.mention.text, self._line(claim)])[:20]
+
+    def _line(self, claim: Claim) -> str:
+        return self._texts[claim.note].split("\n", claim.mention.line)[claim.mention.line - 1]
+
+    def _date(self, claim: Claim, edits: list[FileChange]) -> str | None:
+        def has(blob: str) -> bool:
+            if blob not in self._versions:
+                self._versions[blob] = readers.decode(self._contents.data(blob))
+            return self.is_in(claim, self._versions[blob])
+
+        if not has(self._contents.committed[claim.note]):
+            return None
+        adding = (e.commit for e in edits if has(e.new_blob) and not any(map(has, e.old_blobs)))
+        return next(adding, self._contents.head)
+
+    def _edits(self, notes: set[str]) -> dict[str, list[FileChange]]:
+        docs = self._bank.project_docs
+        places = {posixpath.dirname(doc) if is_decision_record(doc) else doc for doc in docs}
+        present_name = {note: note for note in notes}
+        found: dict[str, list[FileChange]] = {}
+        for edit in self._history.edits({*self._bank.directories, *places}):
+            if edit.new_path and (note := present_name.get(edit.new_path)):
+                found.setdefault(note, []).append(edit)
+                present_name[edit.path] = note
+        return found
+
+    def _recorded_heads(self, notes: set[str]) -> dict[str, str]:
+        """The commit in each note's header, or HEAD if a squash or a shallow clone has lost it."""
+        heads = {note: str(header_of(note, self._texts[note]).get("head")) for note in notes}
+        ids = {(head, "") for head in heads.values() if objects.is_id(head)}
+        present = objects.look_up(self._bank.root, ids)
+        return {
+            n: head if (head, "") in present else self._contents.head for n, head in heads.items()
+        }
 
 
-def _lines(text: str) -> set[str]:
-    return {line.strip() for _, line in authored_lines(text)} - {""}
+def _words(line: str) -> set[str]:
+    return set(re.findall(r"[\w./-]*\w", line))
