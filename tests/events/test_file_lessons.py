@@ -145,10 +145,18 @@ def test_superseded_ones_are_left_out_and_stale_ones_are_marked(shop, read):
     wfm.remember("Rounding is the bank's job now.", supersedes=old.id, cwd=shop.root)
     note(shop, "`src/money.py` takes its rates from `src/other.py`.")
     shop.commit({"docs/adr/0001-x.md": "# Cache `src/money.py`\n\n## Status\n\nDeprecated\n"})
+    shop.commit({"docs/adr/0002-y.md": "# Split `src/money.py`\n\nStatus: proposed\n"})
     shop.git("rm", "-q", "src/other.py")
     shop.commit()
     (row,) = read().splitlines()[1:]
     assert row.endswith("(.cline/notes/note.md; stale, as src/other.py is gone)")
+
+
+def test_a_note_follows_its_file_to_a_new_name(shop, read):
+    note(shop, FLOAT).commit()
+    shop.git("mv", "src/money.py", "src/cash.py")
+    shop.commit()
+    assert "; stale, as src/money.py moved to src/cash.py)" in read("src/cash.py")
 
 
 def test_a_failure_comes_with_its_fix_and_logs_do_not_come(shop, read):
@@ -166,6 +174,7 @@ def test_a_long_file_gives_only_the_passage_on_that_file(shop, read):
         "# Patterns\n\n- `src/money.py`: sums\n\n```\ncat src/money.py # Never mind\n```\n"
         "- Amounts in `src/money.py` are whole cents,\n  as the bank wants them:\n"
         "  - also in tests\n"
+        "- Updated `src/money.py` with the new rates, and tidied its imports.\n"
         "- Labels are translated.\n\nThe code is in `src/`, next to the tests and the tools.\n"
     )
     shop.write({".cline/core/systemPatterns.md": text})

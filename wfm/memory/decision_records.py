@@ -14,6 +14,7 @@ _WITHDRAWN = re.compile(
     r"^[^\w\n]*(?:super[sc]eded|deprecated|rejected|withdrawn|obsolete|replaced)\b(?! in part).*",
     re.IGNORECASE | re.MULTILINE,
 )
+_PROPOSED = re.compile(r"\W*(?:proposed|draft)\b", re.IGNORECASE)
 _FILE = re.compile(r"[^\s()\[\]<>\"'`]+\.md")
 _NUMBER = re.compile(r"\bby\W+(?:[A-Za-z]+[- ]?)?(\d{1,9})\b")
 
@@ -21,6 +22,11 @@ _NUMBER = re.compile(r"\bby\W+(?:[A-Za-z]+[- ]?)?(\d{1,9})\b")
 def is_withdrawn(text: str) -> bool:
     """Whether the status says that the decision no longer holds, or was never taken."""
     return bool(_withdrawal(text))
+
+
+def is_in_force(text: str) -> bool:
+    """Whether the decision has been taken and still holds. One without a status does."""
+    return not (is_withdrawn(text) or _PROPOSED.match(_status(text)))
 
 
 def successor(path: str, text: str, records: Collection[str]) -> str | None:
@@ -34,6 +40,8 @@ def successor(path: str, text: str, records: Collection[str]) -> str | None:
 
 
 def _withdrawal(text: str) -> str:
-    status = _STATUS.search(text)
-    found = status and _WITHDRAWN.search(status[1] or status[2] or "")
-    return found[0] if found else ""
+    return found[0] if (found := _WITHDRAWN.search(_status(text))) else ""
+
+
+def _status(text: str) -> str:
+    return (found[1] or found[2] or "") if (found := _STATUS.search(text)) else ""

@@ -16,13 +16,14 @@ from wfm import cache, markdown
 from wfm.agents import AGENTS
 from wfm.memory import decision_records, markers
 from wfm.memory.bank import Bank
-from wfm.memory.documents import MemoryDocument, read_documents
+from wfm.memory.documents import MemoryDocument
 from wfm.memory.lesson_index import Lesson, LessonIndex
 from wfm.memory.loaded_docs import loaded_docs
-from wfm.memory.project_docs import is_decision_record, is_instruction_file
+from wfm.memory.project_docs import is_decision_record, is_project_doc
 from wfm.memory.recall import is_log
 from wfm.memory.remember import superseded
 from wfm.memory.rules import is_rule
+from wfm.memory.staleness.passages import Tense, header_of, passages
 from wfm.memory.staleness.stale import Citation, citations, find_stale
 from wfm.paths import core_name
 from wfm.text import one_line
@@ -33,6 +34,7 @@ WIDTH = 400
 _Kind = Literal["decision", "note", "failure", "description", "status"]
 _BY_IMPORTANCE: tuple[_Kind, ...] = ("decision", "note", "failure", "description", "status")
 _STATUS_FILES = ("activeContext.md", "progress.md")
+_LESSONS_FILE = re.compile(r"^(?:notes|errors)/|lesson|learning|gotcha|pitfall|troubleshoot")
 _MIN_LETTERS = 20
 """A passage with fewer outside its paths and code only points at the file."""
 
@@ -51,6 +53,18 @@ class _Passage(NamedTuple):
     text: str
     first_line: int
     last_line: int
+
+
+class _Candidate(NamedTuple):
+    document: MemoryDocument
+    kind: _Kind
+    passage: _Passage
+    path: str
+
+    def importance(self) -> tuple[bool, bool, int]:
+        """Lower for what cites the file and not its folder, and then for a rule."""
+        rank = _BY_IMPORTANCE.index(self.kind)
+        return self.path.endswith("/"), not is_rule(self.passage.text), rank
 
 
 def current_index(bank: Bank, git_dir: Path) -> LessonIndex:
@@ -117,36 +131,36 @@ def _folder_signatures(bank: Bank, folder: str) -> cache.Signatures:
 def _build(bank: Bank) -> LessonIndex:
     by_note: defaultdict[str, list[Citation]] = defaultdict(list)
     for citation in citations(bank):
-        by_note[citation.note].append(citation)
-    outdated = superseded(bank)
-    facts = {each.path: each.facts for each in read_documents(bank, "note", "decision", "error")}
-    found = []
+        if not is_project_doc(citation.path):  # Records link to each other all the time.
+            by_note[citation.note].append(citation)
+    outdated, found = superseded(bank), list[_Candidate]()
     for note, cited in by_note.items():
-        document = MemoryDocument(note, facts.get(note, {}), bank.text(note))
+        document = MemoryDocument(note, header_of(note, bank.text(note)), bank.text(note))
         if note not in outdated and (kind := _kind(bank, document)):
-            found += [(document, kind, *each) for each in _passages(document, kind, cited)]
-    found.sort(key=lambda each: (each[0].fact("at"), each[0].path), reverse=True)
-    found.sort(
-        key=lambda each: (
-            each[3].endswith("/"),
-            not is_rule(each[2].text),
-            _BY_IMPORTANCE.index(each[1]),
-        )
-    )
-    loaded = {name: loaded_docs(bank, agent) for name, agent in AGENTS.items()} if found else {}
-    hosts = defaultdict[str, set[str]](set)
-    for document, _, passage, _ in found:
-        hosts[passage.text] |= {name for name in loaded if document.path in loaded[name]}
+            found += (
+                _Candidate(document, kind, *each) for each in _passages(document, kind, cited)
+            )
+    found.sort(key=lambda each: (each.document.fact("at"), each.document.path), reverse=True)
+    found.sort(key=_Candidate.importance)
+    hosts = _hosts_by_text(bank, found)
     index, rows = LessonIndex([], {}), dict[tuple[str, _Passage, bool], int]()
     for document, _, passage, path in found:
         row = rows.setdefault((document.path, passage, path.endswith("/")), len(rows))
         if row == len(index.lessons):
             text, first, last = passage
-            index.lessons.append(
-                [*Lesson(text, document.path, first, last, row, sorted(hosts[text]))]
-            )
+            index.lessons.append([*Lesson(text, document.path, first, last, row, hosts[text])])
         index.cited.setdefault(path, []).append(row)
     return index
+
+
+def _hosts_by_text(bank: Bank, found: Sequence[_Candidate]) -> dict[str, list[str]]:
+    """The agents whose host loads each text. `CLAUDE.md` is often a copy of `AGENTS.md`."""
+    hosts: dict[str, list[str]] = {each.passage.text: [] for each in found}
+    for name, agent in AGENTS.items() if found else ():
+        loaded = loaded_docs(bank, agent)
+        for text in {each.passage.text for each in found if each.document.path in loaded}:
+            hosts[text].append(name)
+    return hosts
 
 
 def _kind(bank: Bank, document: MemoryDocument) -> _Kind | None:
@@ -156,12 +170,12 @@ def _kind(bank: Bank, document: MemoryDocument) -> _Kind | None:
     if is_log(bank, path) or inside.startswith("plans/") or inside == "rules.md":
         return None
     if stated == "decision" or is_decision_record(path):
-        return None if decision_records.is_withdrawn(document.text) else "decision"
+        return "decision" if decision_records.is_in_force(document.text) else None
     if stated == "error":
         return "failure" if document.section("Resolution") else None
     if name := core_name(path):
         return "status" if name in _STATUS_FILES else "description"
-    return "description" if is_instruction_file(path) and not stated else "note"
+    return "note" if stated or _LESSONS_FILE.search(inside) else "description"
 
 
 def _passages(
@@ -169,19 +183,25 @@ def _passages(
 ) -> Iterator[tuple[_Passage, str]]:
     """What the file says about each path that it cites."""
     lines = _blank_comments(document.text).split("\n")
-    summary, depths = _summary(document, kind, lines), markdown.fence_depths(lines)
+    summary = _summary(document, kind, lines)
+    is_whole = kind == "failure" or (summary and kind == "note")
+    prose = (
+        []
+        if is_whole
+        else [p for p in passages(document.path, document.text) if p.language is None]
+    )
+    in_prose = {line.number for each in prose for line in each.lines}
+    # "Updated the README" teaches nothing, but a note on what went wrong does.
+    current = {line.number for each in prose if each.tense < Tense.PAST for line in each.lines}
     for _, number, path in cited:
-        passages = [_Passage(summary, 1, len(lines))] if summary else []
-        is_whole = kind == "failure" or (
-            summary and (kind == "note" or lines[number - 1][:1] == "#")
-        )
-        if not (is_whole or depths[number - 1]):
-            own = _passage_at(lines, number, path)
+        found = [_Passage(summary, 1, len(lines))] if summary else []
+        if number in in_prose and not (summary and lines[number - 1].startswith("#")):
+            own, holds = _passage_at(lines, number, path), kind == "note" or number in current
             if is_rule(own.text):
-                passages += [own] * (own.text not in summary)
-            elif not summary and kind != "status" and _letters(own.text) >= _MIN_LETTERS:
-                passages.append(own)
-        for passage in passages:
+                found += [own] * (own.text not in summary and (holds or kind != "decision"))
+            elif holds and not summary and kind != "status" and _letters(own.text) >= _MIN_LETTERS:
+                found.append(own)
+        for passage in found:
             # Many texts mention a folder in passing, and it has many files.
             if not path.endswith("/") or kind == "decision" or is_rule(passage.text):
                 yield passage, path
