@@ -45,6 +45,8 @@ class Agent(NamedTuple):
     """Gitignore patterns for what it leaves in a work tree, which is never part of a fix."""
     instruction_files: tuple[str, ...] = ()
     """Gitignore patterns for the instruction files that it loads by itself, by default."""
+    instruction_bytes: int | None = None
+    """How much of such a file it loads, if not all."""
     expands_imports: bool = False
     """Whether it also loads the files that those name as `@path`."""
 

@@ -152,6 +152,7 @@ AGENT = Agent(
     read_context_usage=_read_context_usage,
     setup=_setup,
     instruction_files=("/AGENTS.md", "/AGENTS.override.md"),
+    instruction_bytes=32 * 1024,
     session=_Session,
     install="npm install -g @openai/codex",
     artifacts=("/.codex",),

@@ -2,31 +2,38 @@
 
 import re
 
-# In English only the position tells "Never log tokens" from "the hook never ran".
-_CLAUSE_START = r"(?:^|[.!:;,(\u2013\u2014]|\s-\s|\b(?:and|but|so|please|we|you)\s)[\W\d_]{0,12}"
+# The patterns are for lower-case text. In English, only the position tells "Never log tokens" from
+# "the hook never ran", so a word in the group `opening` must begin a clause.
 _PROHIBITION = re.compile(
-    rf"""{_CLAUSE_START}(?:never|do\ not|don['\u2019]t)\b(?![-\w]|\ \w+[^e\W]ed\b)
-    | \b(?:must|shall|should|may)\ never\b | \b(?:must|shall)\ not\b | \bmustn['\u2019]t\b
-    | \b(?:forbidden|prohibited|not\ allowed|under\ no\ circumstances)\b
-    | \b(?:niemals|verboten|darf\ nicht|dürfen\ nicht|auf\ keinen\ fall)\b
-    | \b(?:nunca|jamás|jamais|prohibido|proibido|interdit|vietato|no\ debe\w*|não\ deve\w*)\b
-    | \b(?:no\ (?:usar|uses|modificar|tocar)|não\ (?:usar|use|alterar)|ne\ pas\ \w+(?:er|ir|re))\b
-    | \b(?:никогда|нельзя|запрещ\w+|не\ (?:должн?\w*|использ\w+(?:ать|йте|й)))\b
-    | \b(?:nigdy|nie\ wolno|nikdy|asla|yasak\w*|jangan|dilarang|không\ được)\b
-    | 禁止|严禁|嚴禁|不得|不要[\u4e00-\u9fff]{{2}}(?![\u3041-\u309f])|切勿|不允许|绝不
-    | 厳禁|てはいけ|てはなら|ないこと|ないでくだ|금지|하지\ 마|하지\ 말""",
-    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
+    r"""\b(?: (?P<opening>never|do\ not|don['\u2019]t)
+    | (?:must|shall|should|may)\ never | (?:must|shall)\ not | mustn['\u2019]t
+    | forbidden | prohibited | not\ allowed | under\ no\ circumstances
+    | niemals | verboten | darf\ nicht | dürfen\ nicht | auf\ keinen\ fall
+    | nunca | jamás | jamais | prohibido | proibido | interdit | vietato | ne\ pas\ \w+(?:er|ir|re)
+    | no\ (?:debe\w*|usar|uses|modificar|tocar) | não\ (?:deve\w*|usar|use|alterar)
+    | никогда | нельзя | запрещ\w+ | не\ (?:долж[её]?н\w*|использ\w+(?:ать|йте|й))
+    | nigdy | nie\ wolno | nikdy | asla | yasak\w* | jangan | dilarang | không\ được )\b""",
+    re.VERBOSE,
 )
 _REQUIREMENT = re.compile(
-    rf"""{_CLAUSE_START}(?:always|avoid|only\ use|use\ only)\b(?![-\w]|\ \w+[^e\W]ed\b)
-    | \bmust\b(?![-\ ]haves?\b\W*$) | \bshould\ (?:always|not)\b | \bmandatory\b
-    | \b(?:muss|müssen|zwingend|obligatori[oa]|obrigatóri[oa]|obligatoire|siempre|toujours)\b
-    | \b(?:обязательно|всегда|должн[аоы]|должен|zawsze|zorunlu\w*|wajib|bắt\ buộc)\b
-    | 必须|必須|务必|必ず|반드시|항상""",
-    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
+    r"""\b(?: (?P<opening>always|avoid|only\ use|use\ only)
+    | must(?![-\ ]haves?\W{0,9}$) | should\ (?:always|not) | mandatory
+    | muss | müssen | zwingend | obligatori[oa] | obrigatóri[oa] | obligatoire | siempre | toujours
+    | обязательно | всегда | должн[аоы] | должен | zawsze | zorunlu\w* | wajib | bắt\ buộc )\b""",
+    re.VERBOSE | re.MULTILINE,
 )
+# Signs, and languages that put no space between words.
+_UNSPACED_PROHIBITION = re.compile(
+    r"[⛔🚫]|禁止|严禁|嚴禁|不得|不要[\u4e00-\u9fff]{2}(?![\u3041-\u309f])|切勿|不允许|绝不"
+    r"|厳禁|てはいけ|てはなら|ないこと|ないでくだ|금지|하지 마|하지 말"
+)
+_UNSPACED_REQUIREMENT = re.compile("必须|必須|务必|必ず|반드시|항상")
+_CLAUSE_START = re.compile(
+    r"(?:^|[.!:;,(\u2013\u2014]|\s-\s|\b(?:and|but|so|please|we|you)\s)[\W\d_]{0,12}\Z",
+    re.MULTILINE,
+)
+_DESCRIBES = re.compile(r"-| \w+[^e\W]ed\b")
 _SHOUTED = re.compile(r"\b(?:NEVER|ALWAYS|MUST|NOT|DON'T|CRITICAL|IMPORTANT|MANDATORY)\b|[⛔🚫🚨⚠]")
-_SIGNS = re.compile(r"[⛔🚫]")
 _NOT_PROSE = re.compile(r"`[^`\n]*`|https?://\S+")
 
 
@@ -37,6 +44,17 @@ def is_rule(text: str) -> bool:
 def strictness(text: str) -> int:
     """0 for no rule, 1 for a requirement and 2 for a prohibition; one more if it is in capitals."""
     prose = _NOT_PROSE.sub("CODE", text)
-    forbids = _PROHIBITION.search(prose) or _SIGNS.search(prose)
-    level = 2 if forbids else int(bool(_REQUIREMENT.search(prose)))
+    if _says(prose.lower(), _PROHIBITION, _UNSPACED_PROHIBITION):
+        level = 2
+    else:
+        level = int(_says(prose.lower(), _REQUIREMENT, _UNSPACED_REQUIREMENT))
     return level + bool(level and _SHOUTED.search(prose))
+
+
+def _says(text: str, words: re.Pattern[str], unspaced: re.Pattern[str]) -> bool:
+    def is_order(match: re.Match[str]) -> bool:
+        begins = _CLAUSE_START.search(text, max(match.start() - 20, 0), match.start())
+        return bool(begins) and not _DESCRIBES.match(text, match.end())
+
+    is_said = any(not match["opening"] or is_order(match) for match in words.finditer(text))
+    return is_said or bool(not text.isascii() and unspaced.search(text))

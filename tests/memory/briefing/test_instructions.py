@@ -16,6 +16,7 @@ FILES = {
     ".cursor/rules/b.mdc": "---\nglobs: *.ts\nalwaysApply: false\n---\nNever touch scoped.\n",
     ".claude/rules/b.md": "---\npaths: [web/**]\n---\nNever touch scoped.\n",
     ".github/copilot-instructions.md": "Never touch copilot.\n",
+    ".claude/skills/a/AGENTS.md": "Never touch nested.\n",
     "web/AGENTS.md": "Never touch nested.\n",
 }
 GENERAL = {"agents", "claude", "imported", "deep", "gemini", "cline", "cursor", "copilot"}
@@ -56,6 +57,11 @@ def test_a_file_that_the_host_has_under_another_name_is_not_repeated(repo, how):
         repo.write({"CLAUDE.md": "@AGENTS.md\n" if how == "import" else "Never touch agents.\n"})
     repo.commit()
     assert (rules(told("claude")), told().count("Never touch")) == (set(), 1)
+
+
+def test_what_is_past_the_hosts_limit_is_given(repo):
+    repo.commit({"AGENTS.md": f"Never touch early.\n\n{'Words. ' * 5000}\n\nNever touch late.\n"})
+    assert rules(told("codex")) == {"late"}
 
 
 def test_a_file_of_the_bank_that_the_host_imports_is_not_repeated(banked):

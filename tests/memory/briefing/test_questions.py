@@ -1,6 +1,7 @@
 import pytest
 
 import wfm
+from wfm.memory.bank import Bank
 from wfm.memory.briefing import sources
 
 QUESTIONS = ("What this is", "How to test", "In progress", "Next", "Rules")
@@ -123,5 +124,8 @@ def test_an_old_focus_is_said_to_be_old_though_wfm_has_rewritten_its_block(
     old = briefed()["In progress"].split("\n")
     assert [line[:11] for line in old if "4 commits ago" in line] == ["Focus (old:"]
     assert [line[:11] for line in old if "5 commits ago" in line] == ["From .cline"]
+    monkeypatch.setattr(sources, "_MAX_COUNTED", 4)
+    (Bank.open().cache / "written-in.json").unlink()
+    assert briefed(budget=8999)["In progress"].count("at least 4 commits ago") == 2
     banked.write({context: "## Current focus\nPrinting.\n"})
     assert "(old" not in briefed()["In progress"]

@@ -14,6 +14,7 @@ from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.project_docs import is_instruction_file
 from wfm.paths import USER_RULES_PATH
 
+_AT_THE_TOP = re.compile(r"[^/]+$|\.\w+/(?:rules/|instructions/|[^/]*(?:CLAUDE|instructions)\.md$)")
 _IMPORT = re.compile(r"(?<!\S)@([^\s@]+\.md)\b")
 _IMPORT_DEPTH = 4
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
@@ -36,7 +37,7 @@ class Instructions:
     def general(self) -> dict[str, str]:
         """The text of each file that applies to all work, and of the tracked files it imports."""
         docs = [path for path in self.bank.project_docs if is_instruction_file(path)]
-        at_root = [p for p in docs if ("/" not in p or p[0] == ".") and not is_user_rules(p)]
+        at_root = [p for p in docs if _AT_THE_TOP.match(p) and not is_user_rules(p)]
         texts = self._unconditional([*self._user_rules(), *at_root])
         imported = {p: text for p, text in self._imports(texts).items() if not self.bank.owns(p)}
         tracked = self.bank.checkout.tracked(*imported) if imported else []
@@ -51,6 +52,8 @@ class Instructions:
         named = (pattern.lstrip("/") for pattern in self.host.instruction_files)
         candidates = dict.fromkeys([*self.general, *(path for path in named if "*" not in path)])
         texts = self._unconditional(filter(globs.matcher(self.host.instruction_files), candidates))
+        if limit := self.host.instruction_bytes:
+            texts = {p: text.encode()[:limit].decode(errors="ignore") for p, text in texts.items()}
         return texts | (self._imports(texts) if self.host.expands_imports else {})
 
     def _unconditional(self, paths: Iterable[str]) -> dict[str, str]:
@@ -60,7 +63,8 @@ class Instructions:
         return {
             path: text
             for path, text in texts.items()
-            if _ALWAYS.search(matter[path]) or not _CONDITIONAL.search(matter[path])
+            if _ALWAYS.search(matter[path])
+            or not (path.endswith(".mdc") or _CONDITIONAL.search(matter[path]))
         }
 
     def _imports(self, texts: dict[str, str]) -> dict[str, str]:

@@ -77,7 +77,7 @@ def bullet_list(
 @functools.lru_cache(maxsize=4096)
 def gist(text: str) -> str:
     """The text without markup, case or a note's id. A file's text is shown once for each gist."""
-    return " ".join(re.findall(r"[^\W_]+", _NOTE_ID.sub("", text).lower()))
+    return " ".join(re.findall(r"[^\W_]+|[<>=]", _NOTE_ID.sub("", text).lower()))
 
 
 def size(text: str) -> int:

@@ -39,6 +39,8 @@ _TEST_COMMAND = re.compile(
     r"|(?:\./|\b(?:bash|sh|python3?|node) )\S{0,60}test\S{0,60}\.(?:sh|py|[mc]?js|ps1|bat)\b",
     re.MULTILINE,
 )
+_IN_EVERY_COMMAND = ("test", "check", "verify", *_RUNNERS.split("|"))
+"""Looking for these first is much faster than the pattern."""
 _SHELL_BLOCK = re.compile(r"\s*```(?:(?:ba|z)?sh|shell|console|powershell|cmd)\b")
 _RUNNER = re.compile(rf"\b(?:{_RUNNERS})\b", re.IGNORECASE)
 _OPEN_BOX = re.compile(r"(?m)^\s*(?:[-*+]|\d+[.)]) +(?:\[ \]|[⬜⏳☐🔲])")
@@ -86,7 +88,8 @@ class Questions:
         found = [_on_tests(passage) for passage in _ranked(passages, self._test_score)]
         if any(_has_test_command(passage.text) for passage in found):
             return found
-        logs = self._of(*self._with(_has_test_command, self._sources.further)[:2])
+        with_command = self._sources.passing(_has_test_command)
+        logs = self._of(*[path for path in self._sources.further if path in with_command][:2])
         return [*found, *(_on_tests(p) for p in logs if _has_test_command(p.text))]
 
     def in_progress(self) -> list[Passage]:
@@ -192,11 +195,10 @@ class Questions:
     def _is_short(self, path: str) -> bool:
         return len(self._sources.text(path)) < 2 * _TURN_BYTES
 
-    def _with(self, test: Callable[[str], bool], paths: Sequence[str] | None = None) -> list[str]:
-        """The newest of the bank's further files whose text passes `test`."""
-        paths = self._sources.current if paths is None else paths
-        found = (path for path in paths if test(self._sources.text(path)))
-        return list(itertools.islice(found, _SEARCHED_FILES))
+    def _with(self, test: Callable[[str], bool]) -> list[str]:
+        """The newest of the bank's current files whose text passes `test`."""
+        found = self._sources.passing(test)
+        return [path for path in self._sources.current if path in found][:_SEARCHED_FILES]
 
     def _test_score(self, passage: Passage) -> int:
         """How well the passage says how to test, or 0 if it does not."""
@@ -268,7 +270,8 @@ def _unticked(passages: Iterable[Passage]) -> Iterator[Passage]:
 
 
 def _has_test_command(text: str) -> bool:
-    return bool(_TEST_COMMAND.search(text))
+    lines = (line for line in text.split("\n") if any(word in line for word in _IN_EVERY_COMMAND))
+    return any(map(_TEST_COMMAND.search, lines))
 
 
 def _is_titled(topic: re.Pattern[str], passage: Passage) -> bool:

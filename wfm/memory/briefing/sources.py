@@ -1,12 +1,14 @@
 """The files that feed the briefing, by their role, with their passages and their age."""
 
+import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 
 from wfm import cache
 from wfm.git import history
+from wfm.git.objects import commit_id
 from wfm.memory import checksums, markers, scaffold
 from wfm.memory.bank import Bank
 from wfm.memory.briefing.instructions import Instructions
@@ -98,7 +100,26 @@ class Sources:
     @cached_property
     def current(self) -> list[str]:
         """Those of `further` that are no archive, log, template or guide to memory banks."""
-        return [path for path in self.further if path in self.notes or not self._is_aside(path)]
+        guides = self.passing(_describes_a_bank)
+        return [
+            p for p in self.further if p in self.notes or not (p in guides or self._is_aside(p))
+        ]
+
+    def passing(self, test: Callable[[str], bool]) -> set[str]:
+        """Those of `further` whose text passes `test`. Each file's result is cached by content."""
+        file = self.bank.cache / f"briefing-{test.__name__.strip('_')}.json"
+        known: dict[str, bool] = cache.load(file, key := cache_version(self.bank)) or {}
+        results = {
+            d: known[d] if d in known else test(self.text(p)) for p, d in self._digests.items()
+        }
+        if results != known:
+            cache.save(file, key, results)
+        return {path for path, digest in self._digests.items() if results[digest]}
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        readable = (path for path in self.further if path not in self.damaged)
+        return {path: cache.digest(self.bank.read(path))[:16] for path in readable}
 
     def text(self, path: str) -> str:
         """What people and agents wrote in the file, or nothing if it is missing or damaged."""
@@ -128,39 +149,43 @@ class Sources:
 
     def age_warning(self, path: str) -> str:
         """Says how old the file's text is, if many commits have been made since it was written."""
-        if path not in self._files or not (head := self.bank.checkout.head):
-            return ""
-        commit, time = self._written(path, head)
+        commit = self._written_in(path) if path in self._files else None
         commits = history.count_since(self.bank.root, commit, _MAX_COUNTED) if commit else 0
         if commits < OLD_AFTER_COMMITS:
             return ""
         number = f"{'at least ' * (commits == _MAX_COUNTED)}{commits:,}"
-        day = datetime.fromtimestamp(time, UTC)
-        return f" (old: written on {day:%Y-%m-%d}, {number} commits ago; check that it still holds)"
+        return f" (old: written {number} commits ago, so check that it still holds)"
 
-    def _written(self, path: str, head: str) -> tuple[str, int]:
-        """The commit that gave the file its text, and its time. wfm's block does not count."""
-        bank, file = self.bank, self.bank.cache / f"written-{cache.digest(path)[:16]}.json"
-        key = [cache_version(bank), own := _authored(bank.read(path))]
-        if (saved := cache.load(file, key)) and history.is_ancestor(bank.root, saved[0], head):
-            return saved[0], saved[1]
-        written = "", 0
-        for commit in history.recent_commits(bank.checkout, limit=10 * _COMMITS, paths=[path]):
-            if _authored(bank.checkout.show(commit.id, path) or b"") != own:
-                break
-            written = commit.id, commit.time
-        if written[0]:
-            cache.save(file, key, written)
+    def _written_in(self, path: str) -> str | None:
+        """The commit that gave the file its text, apart from wfm's block, if it is committed."""
+        bank, checkout, file = self.bank, self.bank.checkout, self.bank.cache / "written-in.json"
+        own = _authored(bank.read(path))
+
+        def has_it(commit: str) -> bool:
+            return _authored(checkout.show(commit, path) or b"") == own
+
+        known: dict[str, str] = cache.load(file, key := cache_version(bank)) or {}
+        if not checkout.head or (own not in known and not has_it(checkout.head)):
+            return None
+        if own in known and history.is_ancestor(bank.root, known[own], checkout.head):
+            return known[own]
+        floor = commit_id(bank.root, f"{checkout.head}~{_MAX_COUNTED}")
+        written = floor if floor and has_it(floor) else None
+        if not written:
+            after = [floor] if floor else []
+            edits = history.recent_commits(checkout, limit=_MAX_COUNTED, after=after, paths=[path])
+            written = [None, *itertools.takewhile(has_it, (edit.id for edit in edits))][-1]
+        if written:
+            cache.save(file, key, dict([*known.items()][-_COMMITS:]) | {own: written})
         return written
 
     def _is_aside(self, path: str) -> bool:
         inside = next(path[len(p) - 1 :] for p in self.bank.location.prefixes if path.startswith(p))
-        if is_log_or_sample(inside):
-            return True
-        text = self.text(path)
-        return (
-            is_memory_guide(text) or sum(name in text for name in CORE_FILES) > len(CORE_FILES) // 2
-        )
+        return is_log_or_sample(inside)
+
+
+def _describes_a_bank(text: str) -> bool:
+    return is_memory_guide(text) or sum(name in text for name in CORE_FILES) > len(CORE_FILES) // 2
 
 
 def is_memory_guide(text: str) -> bool:

@@ -73,6 +73,7 @@ _STAGES: dict[Stage, re.Pattern[str]] = {
 _NOT_WORK = _words("metric stack architecture config environment insight challenge", "配置")
 _VAGUE = _words(r"priorit roadmap future backlog planned long medium mid status state\b sprint", "")
 _SOON = _words("next immediate short in_progress", "")
+_MAX_TITLE = 60
 _LABEL = re.compile(r"[\W\d]{0,8}([^\n:\uff1a`]{2,40})[:\uff1a]")
 
 
@@ -90,7 +91,8 @@ def stage_of(passage: Passage) -> Stage | None:
 
     Its own label counts only where headings are no guide, since `Status:` can be anything's.
     """
-    stages = [_stage(title) for title in (*passage.headings, passage.lead)]
+    lead = passage.lead if len(passage.lead) <= _MAX_TITLE else ""
+    stages = [_stage(title) for title in (*passage.headings, lead)]
     nearest, labelled = next(filter(None, reversed(stages)), None), _stage(label_of(passage))
     if labelled == "next" or (labelled and (passage.date or not passage.headings)):
         return labelled
