@@ -154,7 +154,7 @@ def test_init_says_where_the_command_is_from_and_what_it_could_not_use(project):
 def test_prove_and_implement_take_what_the_base_states(project):
     project.with_values().commit({"AGENTS.md": "`make test`", "Makefile": "test:\n\tsh check.sh\n"})
     plan = wfm.implement(project.report([change(0)]), dry_run=True, cwd=project.root).plan
-    assert [(each.command, each.source) for each in plan.commands] == [("make test", "AGENTS.md:1")]
+    assert ([c.command for c in plan.commands], plan.test_source) == (["make test"], "AGENTS.md:1")
     project.write({"AGENTS.md": "`python3 manage.py test`", "manage.py": ""})
     assert "Test command: make test (from AGENTS.md:1)" in project.wfm("prove").stderr
 

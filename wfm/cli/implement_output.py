@@ -158,7 +158,8 @@ def _plan_lines(
     # Never truncated, because accepting the plan accepts these commands.
     for planned in plan.commands:
         yield safe(f"  {planned.purpose}: {planned.command}".replace("\n", "\n      "))
-        yield from [safe(f"    (from {planned.source})")] if planned.source else []
+    if plan.test_source:
+        yield safe(f"The test command is from {plan.test_source}.")
     if not plan.commands:
         yield "  none"
     yield f"\nWhat passes goes on the new branch {styled(plan.branch, bold=True)}."

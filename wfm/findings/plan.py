@@ -23,8 +23,6 @@ _DONE = ("fixed", "resolved", "done")
 class PlannedCommand(BaseModel):
     purpose: str
     command: str
-    source: str | None = None
-    """Where the project states it, for a test command that was detected there."""
 
 
 class Plan(BaseModel):
@@ -38,6 +36,8 @@ class Plan(BaseModel):
     agent: str | None = None
     for_agent: list[str] = []
     """The ids of the findings whose fix the agent will write."""
+    test_source: str | None = None
+    """Where the project states the test command, if it was detected there."""
 
 
 class Choice(enum.Enum):

@@ -137,17 +137,14 @@ class ImplementRun:
 
     def build_plan(self, fixes: Sequence[Fix]) -> Plan:
         waiting = [*findings_of(fixes), *self.for_agent]
-        sources = {"verify": self.verification.stated_in}
         self.plan = Plan(
             base=self.base.base,
             branch=self.branch,
             findings=[finding.id for finding in waiting],
-            commands=[
-                PlannedCommand(purpose=p, command=c, source=sources.get(p))
-                for p, c in self._commands(fixes)
-            ],
+            commands=[PlannedCommand(purpose=p, command=c) for p, c in self._commands(fixes)],
             agent=self.agent,
             for_agent=[finding.id for finding in self.for_agent],
+            test_source=self.verification.stated_in,
         )
         return self.plan
 
