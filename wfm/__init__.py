@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from wfm.memory.tasks import task_done as task_done
     from wfm.memory.tasks import task_resume as task_resume
     from wfm.memory.tasks import task_start as task_start
+    from wfm.memory.tidy import tidy_memory as tidy_memory
     from wfm.memory.verify import verify_memory as verify_memory
     from wfm.proof.prove import prove as prove
     from wfm.proof.report import Proof as Proof

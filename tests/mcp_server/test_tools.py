@@ -51,6 +51,8 @@ def test_memory_from_a_task_to_the_next_briefing(host, project):
     assert task["next_step"] == "Write the test"
     note = host.call("remember", text='["Tökens"] live in Redis', context="One writer", title=None)
     assert '["Tökens"] live in Redis' in (project.root / note["path"]).read_text()
+    again = host.call("remember", text="tökens live in redis.")
+    assert (again["path"], again["duplicate"]) == (note["path"], True)
     assert host.call("task_done", summary="Done", next_steps=["Rotate keys"])["status"] == "done"
     assert "Rotate keys" in host.call("briefing")["context"]
     found = host.call("recall", query="Redis")

@@ -1,8 +1,11 @@
+import shlex
 from pathlib import Path
 
 import pytest
 
 import wfm
+from wfm.memory.bank import Bank
+from wfm.memory.notes import notes_in_force
 
 
 def test_a_decision_has_its_five_parts(banked):
@@ -55,3 +58,74 @@ def test_colour_codes_in_a_note_do_not_hide_its_words(project):
     project.write({".cline/notes/log.md": "The build prints \x1b[32mkestrel\x1b[0m at the end.\n"})
     found = wfm.recall("kestrel", cwd=project.root)
     assert [hit.excerpt for hit in found] == ["The build prints kestrel at the end."]
+
+
+RULE = "Never use float in `money.py`; use Decimal."
+OLD, NEW = "Round once per cart in `total()`, never per line", "Round per line in `total()`"
+
+
+def notes():
+    return sorted(Path(".cline/notes").iterdir())
+
+
+def test_a_duplicate_is_not_stored(banked):
+    first = wfm.remember(RULE)
+    wfm.save()
+    again = wfm.remember("never use float in money.py, use decimal")
+    assert (again.path, again.id, again.duplicate) == (first.path, first.id, True)
+    assert banked.wfm("remember", RULE).stdout == f"Already remembered in {first.path}\n"
+    assert banked.git("status", "--porcelain") == ""
+    assert wfm.session_start().context.count("Never use float") == 1
+
+
+def test_a_negation_or_another_number_is_stored_and_shows_the_similar_note(banked):
+    first = wfm.remember("Retry the upload 3 times")
+    wfm.remember("Tea is green")
+    other = wfm.remember("Retry the upload 5 times")
+    assert (other.duplicate, [(s.path, s.supersede) for s in other.similar]) == (
+        False,
+        [(first.path, None)],
+    )
+    said = banked.wfm("remember", "Do not retry the upload 3 times").stdout
+    assert (f"Similar: Retry the upload 3 times ({first.path})" in said, len(notes())) == (True, 4)
+
+
+def test_what_people_wrote_counts_too(banked):
+    patterns = ".cline/core/systemPatterns.md"
+    banked.commit({".cline/notes/own.md": f"{RULE}\r\n", patterns: "- Tokens expire hourly\n"})
+    assert wfm.remember(RULE).path == ".cline/notes/own.md"
+    assert [each.path for each in wfm.remember("Tokens expire daily").similar] == [patterns]
+
+
+def test_what_adds_to_a_note_replaces_it_and_another_title_or_status_does_not(banked):
+    note = wfm.remember("Use SQLite")
+    decision = wfm.remember("Use SQLite", context="One writer")
+    assert (decision.duplicate, decision.supersedes) == (False, note.path)
+    assert {wfm.remember("use sqlite", decision=d).path for d in (False, True)} == {decision.path}
+    others = [wfm.remember("Use SQLite", status="rejected")]
+    others += [wfm.remember("It needs port 80", title=title) for title in ("Proxy", "Shop")]
+    assert [(each.duplicate, each.supersedes) for each in others] == [(False, None)] * 3
+
+
+def test_a_superseded_decision_can_be_taken_again(banked):
+    second = wfm.remember(NEW, decision=True, supersedes=wfm.remember(OLD, decision=True).id)
+    third = wfm.remember(OLD, decision=True, supersedes=second.id)
+    assert (third.duplicate, third.supersedes, len(notes())) == (False, second.path, 3)
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("text", [NEW, f"-{NEW}: it's $HOME"])
+def test_the_offered_command_supersedes_the_decision_on_the_same_subject(banked, is_saved, text):
+    old = wfm.remember(OLD, decision=True)
+    wfm.remember("Keep orders in SQLite", decision=True)
+    said = banked.wfm("remember", "--context", "The law", "--", text).stdout
+    [command] = [row.partition(": ")[2] for row in said.splitlines() if "replaces that" in row]
+    if is_saved:
+        wfm.save()
+    assert banked.wfm(*shlex.split(command)[1:]).stdout.startswith("Remembered in")
+    assert banked.wfm(*shlex.split(command)[1:]).stdout.startswith("Already remembered")
+    in_force = notes_in_force(Bank.open())
+    assert [(n.parts["text"], n.parts.get("context")) for n in in_force[1:]] == [(text, "The law")]
+    assert (in_force[1].fact("supersedes"), len(notes())) == (old.path, 3 + is_saved)
+    assert banked.git("diff", "--name-only", "--", ".cline/notes") == ""
+    assert wfm.verify_memory().problems == []

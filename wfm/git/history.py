@@ -274,6 +274,11 @@ def changed_files(root: Path, *commits: str) -> set[str]:
     return set(split_paths(git(root, *listing, *commits, "--")))
 
 
+def patch_between(root: Path, old: str, new: str) -> str:
+    """A patch for `git apply`, in which a file that only moves takes four lines."""
+    return git(root, "diff-tree", "-p", "-M100%", "--no-ext-diff", old, new) + "\n"
+
+
 def changed_blobs(root: Path, old: str, new: str) -> dict[str, str]:
     """The blob in `new` of each file that differs from `old`, which is empty for a deleted one.
 

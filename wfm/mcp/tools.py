@@ -87,7 +87,8 @@ class Tools:
         consequences: Annotated[str, _doc("For a decision: the accepted trade-offs.")] = "",
         supersedes: Annotated[str, _doc("The path or id of a note that this replaces.")] = "",
     ) -> CallToolResult:
-        """Store a fact or a decision that a later session will need and the code does not show."""
+        """Store a fact or a decision that a later session will need and the code does not show.
+        Stores no duplicate. Returns similar notes; to replace one, call again with `supersedes`."""
         parts = {"context": context, "alternatives": alternatives, "consequences": consequences}
         return await self._call(
             call, wfm.remember, text, title=title, decision=decision, supersedes=supersedes, **parts

@@ -1,6 +1,5 @@
 """`wfm error`: records a failure, finds similar ones, and says when to stop trying."""
 
-import functools
 import itertools
 import os
 import re
@@ -12,6 +11,7 @@ from wfm.checks.output import summarise
 from wfm.errors import InputError
 from wfm.memory import summaries, task_log
 from wfm.memory.bank import Bank
+from wfm.memory.cures import note_repeated_cures
 from wfm.memory.documents import (
     MemoryDocument,
     clean_line,
@@ -24,12 +24,12 @@ from wfm.memory.documents import (
     today,
 )
 from wfm.memory.scaffold import ensure_bank
+from wfm.memory.similar import SAME_ERROR, SIMILAR_ERROR, error_likeness
 from wfm.redaction.redact import Redactor
 
 ATTEMPTS_BEFORE_ESCALATION = 3
 FAILURE_SEPARATOR = " || "
 """Separates the failures in the Challenges of a run's task log."""
-_SAME, _SIMILAR = 0.75, 0.45
 _SHOWN = 3
 _KIND = re.compile(r"\b\w{1,40}(?:Error|Exception)\b|\bE[A-Z]{4,}\b|\b[A-Z]{1,2}\d{3,5}\b")
 
@@ -48,6 +48,8 @@ class RecordedError:
     """How often the error has occurred on this branch since it was last resolved."""
     escalate: bool
     similar: list[SimilarError]
+    note: str | None = None
+    """The new note, if this resolution has now worked twice."""
 
 
 def record_error(
@@ -89,7 +91,9 @@ def record_error(
         record = create_document(
             bank, "error", name, title, body, task=task and task.id, attempt=attempts
         )
-    return RecordedError(record.path, attempts, attempts >= ATTEMPTS_BEFORE_ESCALATION, similar)
+        notes = note_repeated_cures(bank, record) if resolved else []
+    must_stop = attempts >= ATTEMPTS_BEFORE_ESCALATION
+    return RecordedError(record.path, attempts, must_stop, similar, *notes)
 
 
 def similar_errors(bank: Bank, text: str, context: str = "") -> list[SimilarError]:
@@ -107,7 +111,7 @@ def _unresolved(errors: list[MemoryDocument]) -> Iterator[MemoryDocument]:
     """The latest record of each unresolved error, newest first."""
     seen: list[str] = []
     for error in reversed(errors):
-        if all(_similarity(_details(error), other) < _SAME for other in seen):
+        if all(error_likeness(_details(error), other) < SAME_ERROR for other in seen):
             seen.append(_details(error))
             if not error.section("Resolution"):
                 yield error
@@ -118,7 +122,7 @@ def _repeats(bank: Bank, details: str, context: str, own: list[MemoryDocument]) 
     closed = {t.id for t in read_documents(bank, "task") if t.fact("status") == "done"}
     count = 0
     for error in reversed(own):
-        if _similarity(details, _details(error), context) >= _SAME:
+        if error_likeness(details, _details(error), context) >= SAME_ERROR:
             if error.section("Resolution") or error.fact("task") in closed:
                 break
             count += 1
@@ -139,8 +143,8 @@ def _similar(
     found = []
     for error in [*reversed(earlier), *adopted]:
         if (
-            similarity := _similarity(details, _details(error), context, within=not error.facts)
-        ) >= _SIMILAR:
+            similarity := error_likeness(details, _details(error), context, within=not error.facts)
+        ) >= SIMILAR_ERROR:
             stated = error.section("(?:Resolution|Solution|Fix)")
             resolution = stated or outcomes.get(error.fact("task"))
             found.append(
@@ -154,7 +158,7 @@ def _similar(
     # A workflow run keeps its failures in its task log.
     for task in (task for task in reversed(done) if task.fact("run")):
         for failure in filter(None, task.field("Challenges").split(FAILURE_SEPARATOR)):
-            if (similarity := _similarity(details, failure, context)) >= _SIMILAR:
+            if (similarity := error_likeness(details, failure, context)) >= SIMILAR_ERROR:
                 resolution = clean_line(outcomes[task.id], 400) or None
                 like = SimilarError(task.path, f"Error: {clean_line(failure, 120)}", resolution)
                 found.append(((True, not resolution, -similarity), like))
@@ -169,18 +173,3 @@ def _details(error: MemoryDocument) -> str:
 def _headline(details: str) -> str:
     lines = details.splitlines()
     return next(filter(_KIND.search, lines), lines[0])
-
-
-def _similarity(ours: str, theirs: str, context: str = "", *, within: bool = False) -> float:
-    """The share of common words.
-
-    Numbers are ignored, since lines and ports change between attempts. So are the words of
-    `context`, which names the command, and is the same for all of its failures.
-    """
-    a, b = (_words(text) - _words(context) or _words(text) for text in (ours, theirs))
-    return len(a & b) / len(a if within else a | b)
-
-
-@functools.lru_cache(maxsize=1024)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\b[^\W\d]+\b", text.lower()) or [text])

@@ -19,9 +19,9 @@ from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument
 from wfm.memory.lesson_index import Lesson, LessonIndex
 from wfm.memory.loaded_docs import loaded_docs
+from wfm.memory.notes import superseded
 from wfm.memory.project_docs import is_decision_record, is_project_doc
 from wfm.memory.recall import is_log
-from wfm.memory.remember import superseded
 from wfm.memory.rules import is_rule
 from wfm.memory.staleness.passages import Tense, header_of, passages
 from wfm.memory.staleness.stale import Citation, citations, find_stale

@@ -15,8 +15,8 @@ from wfm.errors import InputError
 from wfm.memory import decision_records
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, require_text
+from wfm.memory.notes import superseded
 from wfm.memory.project_docs import is_archive, is_decision_record, is_instruction_file
-from wfm.memory.remember import superseded
 from wfm.memory.search import EXCERPT_WIDTH, Matches, match
 from wfm.memory.staleness.stale import Stale, find_stale
 from wfm.runs.pending import PendingWork, pending_work

@@ -73,3 +73,16 @@ def test_a_persons_commit_on_the_branch_is_kept(hosted, project):
     with pytest.raises(ForeignCommitsError):
         propose_seal(cwd=project.root)
     assert hosted.forge.remote.tip(BRANCH) == mine
+
+
+def test_tidy_keeps_a_pull_request_of_its_own(hosted, project):
+    clone = hosted.clone()
+    clone.git("switch", "-qc", "notes")
+    clone.commit({f".cline/notes/{name}.md": "Tea is green\n" for name in "ab"})
+    hosted.push("notes", clone)
+    hosted.merge(hosted.forge.open_pull("notes", "main", "Notes", "").number, "squash")
+    opened = wfm.tidy_memory(pr=True, cwd=project.root).pull_request
+    assert wfm.tidy_memory(pr=True, cwd=project.root).pull_request.action == "unchanged"
+    hosted.merge(opened.number, "squash")
+    assert (hosted.clone().root / ".cline/archive/notes/b.md").is_file()
+    assert wfm.tidy_memory(pr=True, cwd=project.root).pull_request is None

@@ -10,14 +10,25 @@ import click
 import wfm
 from wfm.cli.help import Group, examples
 from wfm.cli.options import flag, json_option, repeated, text_option, text_or_stdin
-from wfm.cli.output import memory_lines, print_json, print_result, safe, say, warn
+from wfm.cli.output import (
+    how_to_merge,
+    memory_lines,
+    print_json,
+    print_patch,
+    print_result,
+    safe,
+    say,
+    warn,
+)
 from wfm.memory.score import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
 from wfm.text import count
 
 if TYPE_CHECKING:
     from wfm.memory.errors import RecordedError
+    from wfm.memory.remember import Remembered
     from wfm.memory.seal import Sealed
     from wfm.memory.tasks import StartedTask
+    from wfm.memory.tidy import Tidied
     from wfm.memory.verify import Health
 
 
@@ -180,9 +191,12 @@ def error(text: str, resolved: str, as_json: bool) -> None:
 @click.option("--supersedes", metavar="NOTE", help="The path or id of the note that it replaces.")
 @json_option
 def remember(text: str, as_json: bool, **options: Any) -> None:
-    """Store a note or a decision. TEXT may be - for stdin."""
+    """Store a note or a decision, and show similar ones.
+
+    TEXT may be - for stdin. If a note says the same already, nothing is stored.
+    """
     note = wfm.remember(text_or_stdin(text), **options)
-    print_result(note, as_json, [f"Remembered in {note.path}"])
+    print_result(note, as_json, _remembered_lines(note))
 
 
 @click.command("recall", epilog=examples("wfm recall token expiry --limit 3"))
@@ -220,7 +234,7 @@ def save(message: str, as_json: bool) -> None:
 
 @click.group("memory", cls=Group, epilog=examples("wfm memory verify"))
 def memory() -> None:
-    """Verify, seal and restore the memory bank's files."""
+    """Verify, seal, restore and tidy the memory bank's files."""
 
 
 @memory.command("verify", epilog=examples("wfm memory verify"))
@@ -272,6 +286,49 @@ def restore(path: str, as_json: bool) -> None:
     print_result(health, as_json, [f"Restored {health.path}", *kept])
 
 
+@memory.command(
+    "tidy",
+    epilog=examples("wfm memory tidy | git apply --index && wfm save", "wfm memory tidy --pr"),
+)
+@click.option(
+    "--older-than", type=int, default=90, metavar="DAYS", help="The age of an old log. Default: 90."
+)
+@flag("--pr", help="Put it on a separate branch, and open or update a pull request.")
+@json_option
+def tidy(as_json: bool, **options: Any) -> None:
+    """Print a patch that moves duplicate notes and old logs to the archive.
+
+    It reads the default branch as it is committed, and changes nothing in your checkout. Recall
+    still finds what is archived.
+    """
+    tidied = wfm.tidy_memory(**options)
+    if as_json or options["pr"]:
+        print_result(tidied, as_json, _tidy_lines(tidied))
+    else:
+        if tidied.patch:
+            print_patch(tidied.patch)
+        say(safe("\n".join(_tidy_lines(tidied))), err=True)
+    warn(*tidied.warnings)
+
+
+def _remembered_lines(note: "Remembered") -> Iterator[str]:
+    yield f"Already remembered in {note.path}" if note.duplicate else f"Remembered in {note.path}"
+    for similar in note.similar:
+        yield f"Similar: {similar.excerpt} ({similar.path})"
+        if similar.supersede:
+            yield f"  If this decision replaces that one: {similar.supersede}"
+
+
+def _tidy_lines(tidied: "Tidied") -> Iterator[str]:
+    yield from tidied.describe() or [f"The memory bank of {tidied.base} has nothing to tidy."]
+    if tidied.pull_request:
+        yield tidied.pull_request.describe()
+    elif tidied.branch:
+        yield how_to_merge(tidied.branch)
+    elif tidied.patch:
+        yield f"Next, on {tidied.base}: `wfm memory tidy | git apply --index && wfm save`."
+
+
 def _started_lines(verb: str, started: "StartedTask") -> Iterator[str]:
     yield f"{verb} {started.path}"
     yield (
@@ -293,6 +350,8 @@ def _error_lines(recorded: "RecordedError") -> Iterator[str]:
         yield f"Seen before: {similar.title} ({similar.path})"
         if similar.resolution:
             yield f"  resolved by: {similar.resolution}"
+    if recorded.note:
+        yield f"This fix has worked twice, and is now a note: {recorded.note}"
     if recorded.escalate:
         yield "Escalate: stop retrying, and tell the user what you have tried."
 

@@ -14,8 +14,8 @@ from wfm.memory.bank import Bank
 from wfm.memory.briefing.instructions import Instructions
 from wfm.memory.briefing.passages import Passage, split_file
 from wfm.memory.documents import MemoryDocument, read_documents
+from wfm.memory.notes import superseded
 from wfm.memory.project_docs import is_archive
-from wfm.memory.remember import superseded
 from wfm.memory.staleness.caches import cache_version
 from wfm.paths import CORE_FILES
 from wfm.readers import decode
