@@ -17,7 +17,8 @@ BRIEF, CONTEXT = ".cline/core/projectbrief.md", ".cline/core/activeContext.md"
 FAILURE = "Exit code 1\nFAILED t.py::t - AssertionError: assert 1 == 2"
 READ_ONLY = """
     recall tea, status, history, workflows, explain feature, route refactor, check, doctor,
-    memory verify, patterns, proposals, dashboard --out ../page.html
+    memory verify, memory tidy --older-than 0, steps, patterns, proposals,
+    dashboard --out ../page.html
 """
 
 

@@ -198,6 +198,10 @@ def _is_pruned(project):
     return not left and len(patterns(cwd=project.root).history.runs) == 3
 
 
+def _repeat_a_note(project):
+    project.commit({f".cline/notes/{name}.md": "Tea is hot\n" for name in "ab"})
+
+
 def _is_sealed(project):
     return bool(project.git("diff", "--", ".cline/memory-index.md"))
 
@@ -223,6 +227,9 @@ JOBS = {
     ),
     "save": Job(("save",), lambda p: "tea" in p.show("HEAD", CORE).decode(), _edit_core),
     "memory seal": Job(("memory", "seal"), _is_sealed, _edit_core),
+    "memory tidy": Job(
+        ("memory", "tidy", "--pr"), lambda p: "wfm/tidy" in p.branches(), _repeat_a_note
+    ),
     "memory restore": Job(("memory", "restore", CORE), holds(CORE, "tea"), _empty_core),
     "doctor": Job(("doctor", "--fix"), holds(".cline/notes/*.md", "m9.py"), _move_cited),
     "check": Job(("check", "--fix"), lacks(".cline/*/*.md", SECRET), _leak),

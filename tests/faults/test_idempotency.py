@@ -156,13 +156,13 @@ def test_a_second_task_done_adds_its_words_to_the_killed_ones(bank):
 
 
 @pytest.mark.parametrize(
-    ("act", "folder"),
-    [("remember", "notes"), ("record_error", "errors"), ("set_focus", "sessions")],
+    ("act", "folder", "after_another"),
+    [("remember", "notes", 1), ("record_error", "errors", 2), ("set_focus", "sessions", 2)],
 )
-def test_a_file_of_the_bank_is_written_once(bank, act, folder):
+def test_a_file_of_the_bank_is_written_once(bank, act, folder, after_another):
     with killed_before(summaries, "refresh"):
         getattr(wfm, act)("Tea is hot")
-    for wanted in (1, 2):
+    for wanted in (1, after_another):
         getattr(wfm, act)("Tea is hot")
         assert len(list(bank.root.glob(f".cline/{folder}/*"))) == wanted
 
