@@ -68,7 +68,7 @@ class _Candidate(NamedTuple):
 
 
 def current_index(bank: Bank, git_dir: Path) -> LessonIndex:
-    """The saved index, or a new one. `bank` must not have read any file yet.
+    """The saved index, or a new one.
 
     `git_dir` only says where it is saved: a hook cannot afford to ask git for the true one.
     """
@@ -85,7 +85,7 @@ def show(bank: Bank, lessons: Sequence[Lesson]) -> Shown:
     stale = find_stale(bank, {lesson.note for lesson in lessons})
     rows = []
     for lesson in lessons:
-        lines = (0, *range(lesson.first_line, lesson.last_line + 1))
+        lines = range(lesson.first_line, lesson.last_line + 1)
         broken = next((s for s in stale if s.path == lesson.note and s.line in lines), None)
         mark = f"; stale, as {one_line(broken.describe(), 120)}" if broken else ""
         rows.append((bool(broken), lesson, f"- {lesson.text} ({one_line(lesson.note, 200)}{mark})"))
@@ -131,7 +131,8 @@ def _folder_signatures(bank: Bank, folder: str) -> cache.Signatures:
 def _build(bank: Bank) -> LessonIndex:
     by_note: defaultdict[str, list[Citation]] = defaultdict(list)
     for citation in citations(bank):
-        if not is_project_doc(citation.path):  # Records link to each other all the time.
+        # Decision records and instruction files link to each other all the time.
+        if not (is_project_doc(citation.note) and is_project_doc(citation.path)):
             by_note[citation.note].append(citation)
     outdated, found = superseded(bank), list[_Candidate]()
     for note, cited in by_note.items():
@@ -185,11 +186,8 @@ def _passages(
     lines = _blank_comments(document.text).split("\n")
     summary = _summary(document, kind, lines)
     is_whole = kind == "failure" or (summary and kind == "note")
-    prose = (
-        []
-        if is_whole
-        else [p for p in passages(document.path, document.text) if p.language is None]
-    )
+    parts = () if is_whole else passages(document.path, document.text)
+    prose = [each for each in parts if each.language is None]
     in_prose = {line.number for each in prose for line in each.lines}
     # "Updated the README" teaches nothing, but a note on what went wrong does.
     current = {line.number for each in prose if each.tense < Tense.PAST for line in each.lines}
@@ -218,11 +216,9 @@ def _summary(document: MemoryDocument, kind: _Kind, lines: list[str]) -> str:
         is_repeated = decided.startswith(title.removesuffix("..."))
         said = decided if is_repeated else f"{title}: {decided}" if decided else title
         return one_line(f"Decided: {said}", WIDTH)
-    whole = (
-        _flatten(markdown.without_front_matter("\n".join(lines)).split("\n"))
-        if kind == "note"
-        else ""
-    )
+    if kind != "note":
+        return ""
+    whole = _flatten(markdown.without_front_matter("\n".join(lines)).split("\n"))
     return whole if len(whole) <= WIDTH else ""
 
 

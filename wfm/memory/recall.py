@@ -79,9 +79,10 @@ def file_names(text: str) -> list[str]:
 def is_log(bank: Bank, path: str) -> bool:
     """Whether the file tells what was done, and not what is known."""
     folders = tuple(f"{bank.home}/{name}/".lower() for name in _LOG_FOLDERS)
-    is_note = path.startswith(f"{bank.home}/notes/") and path.count("/") == bank.home.count("/") + 2
-    # A note or a record is named after its subject, which may be the word "history".
-    place = path.rpartition("/")[0] + "/" if is_note or is_decision_record(path) else path
+    # wfm's own files and decision records are named after their subject, which may be "history".
+    folder = path.rpartition("/")[0]
+    is_titled = folder in (f"{bank.home}/notes", f"{bank.home}/errors") or is_decision_record(path)
+    place = f"{folder}/" if is_titled else path
     return path.lower().startswith(folders) or is_archive(place)
 
 
