@@ -80,6 +80,17 @@ def test_labels_in_a_file_without_headings_are_understood(repo, briefed):
     assert "printing" in parts["Next"]
 
 
+def test_words_that_only_look_like_an_answer_are_passed_over(repo, briefed):
+    context = (
+        "## Rules\n- Use tabs.\n## Focus\nParsing.\n## Done\n- **Remaining bugs**: all fixed\n"
+    )
+    tech = f"{pad(20, 'a')}- JWT, to verify users\n- `./gradlew --offline testDebugUnitTest`\n"
+    adopt(repo, {"brief": "A compiler.\n", "context": context, "tech": tech})
+    parts = briefed()
+    assert ("gradlew" in parts["How to test"], "JWT" in parts["How to test"]) == (True, False)
+    assert ("Use tabs" in parts["Rules"], "Next" in parts) == (True, False)
+
+
 def test_rules_and_decisions_outlast_any_number_of_newer_notes(banked, briefed):
     wfm.remember("Never use float in `money.py`; use Decimal.")
     decision = wfm.remember("Round once per cart", decision=True)

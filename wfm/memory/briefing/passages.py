@@ -33,10 +33,16 @@ class Passage:
     """Those above it, outermost first, without the file's title."""
     lead: str
     """The line that introduces it, such as `Never do these:`."""
+    beginning: str
+    """How its paragraph or item begins, also if that was split."""
 
     @property
     def is_code(self) -> bool:
         return self.text.lstrip().startswith(("```", "~~~"))
+
+    @property
+    def is_item(self) -> bool:
+        return bool(_ITEM.match(self.text.lstrip()))
 
     @property
     def date(self) -> str:
@@ -54,7 +60,7 @@ def split_file(text: str, source: str, limit: int) -> list[Passage]:
         section = found[-1].section + 1 if found else 0
         for lead, block in _with_leads(blocks):
             for part in _split_block(block, limit):
-                found.append(Passage(source, part, len(found), section, headings, lead))
+                found.append(Passage(source, part, len(found), section, headings, lead, block[:60]))
     return found
 
 

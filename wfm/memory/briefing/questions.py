@@ -35,6 +35,7 @@ _TOOLS = (
 _TEST_COMMAND = re.compile(
     rf"\b(?:{_TOOLS})(?: (?:run|flake|clean|-[\w=-]+))* (?:test|check(?!-)|verify|nextest)\b"
     rf"|(?:-m|run|npx|exec) (?:{_RUNNERS})\b|\b(?:{_RUNNERS}) (?:-\S|tests?/|run\b|test\b)"
+    r"|\b(?:gradlew?|mvnw?) [^`\n]{0,80}\btest"
     r"|(?:^|`)(?:pytest|tox|nox|jest|vitest|rspec|phpunit|ctest)(?:`|\s*(?:#|$))"
     r"|(?:\./|\b(?:bash|sh|python3?|node) )\S{0,60}test\S{0,60}\.(?:sh|py|[mc]?js|ps1|bat)\b",
     re.MULTILINE,
@@ -84,7 +85,9 @@ class Questions:
     def testing(self) -> list[Passage]:
         """Test commands, and then what is said about the tests. Logs are only a last resort."""
         main = [self._core["techContext.md"], *self._instructions, *self._core.values()]
-        passages = self._of(*dict.fromkeys([*main, *self._with(_has_test_command)]))
+        passages = self._of(
+            *dict.fromkeys([*main, *self._with(_has_test_command), *self._task_lists])
+        )
         found = [_on_tests(passage) for passage in _ranked(passages, self._test_score)]
         if any(_has_test_command(passage.text) for passage in found):
             return found
@@ -96,7 +99,8 @@ class Questions:
         """Sections on current work. Whatever its heading, the active context opens with that."""
         active, *others = self._state_files
         current = [p for p in itertools.chain(active, *others) if stage_of(p) == "current"]
-        opening = _opening([passage for passage in active if stage_of(passage) != "next"])
+        on_work = (passage for passage in active if not is_about(topics.RULES, passage))
+        opening = _opening([passage for passage in on_work if stage_of(passage) != "next"])
         opening = [p for p in opening if not (current and stage_of(p) == "done")]
         found = [*opening, *sorted(current, key=topics.is_vague)]
         # The first passage may say that all is done.
@@ -174,10 +178,13 @@ class Questions:
         return _in_turns(passage for file in prose for passage in _opening(file))
 
     @cached_property
+    def _task_lists(self) -> list[str]:
+        return [path for path in self._sources.current if _TASK_LIST.search(path)][:_RECENT_NOTES]
+
+    @cached_property
     def _state_files(self) -> list[list[Passage]]:
         """The passages of the active context, of the progress file, and of any list of tasks."""
-        lists = [path for path in self._sources.current if _TASK_LIST.search(path)]
-        paths = [self._core["activeContext.md"], self._core["progress.md"], *lists[:_RECENT_NOTES]]
+        paths = [self._core["activeContext.md"], self._core["progress.md"], *self._task_lists]
         return [latest_first(self._of(path)) for path in paths]
 
     @cached_property
@@ -209,7 +216,7 @@ class Questions:
         if _has_test_command(passage.text):
             kind = 8
         elif not is_main:
-            return 0
+            kind = int(is_about(topics.TESTING, passage) and is_lasting and not passage.is_code)
         elif passage.is_code:
             kind = 5 * bool(is_titled and is_lasting and _SHELL_BLOCK.match(passage.text))
         elif _RUNNER.search(passage.text):

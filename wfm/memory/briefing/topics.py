@@ -25,9 +25,7 @@ PURPOSE = _words(
     цел[ьи] обзор описание назначение суть cel\b opis amaç özet mục_tiêu tổng_quan tujuan""",
     "概要 概述 目的 目标 目標 简介 簡介 定位 개요 목적 목표",
 )
-TESTING = _words(
-    r"test verif(?:y|ication) qa\b prueba prüf тест kiểm_thử pengujian", "测试 測試 テスト 테스트"
-)
+TESTING = _words(r"test qa\b prueba prüf тест kiểm_thử pengujian", "测试 測試 テスト 테스트")
 RULES = _words(
     r"""(?<!business_)rules?\b constraints? never don.?ts?\b do_not forbidden mandatory guardrail
     critical_req invariant non_negotiable out_of_scope non_goal (?:important|key)_(?:pattern|note)
@@ -54,10 +52,11 @@ _STAGES: dict[Stage, re.Pattern[str]] = {
         "下一步 下一阶段 待办 待辦 待完成 待开发 后续 後續 未完成 次の 今後 残 다음 남은 향후",
     ),
     "done": _words(
-        r"""recent completed? done finished what_works implemented history previous earlier archive
-        change_?log changes accomplish evolution resolved session_log erledigt abgeschlossen letzte
-        änderung recien récent completad concluíd terminé cambios mudanças недавн последн заверш
-        выполнен сделано изменени работает ostatni son_değ tamamlan gần_đây hoàn_thành selesai""",
+        r"""recent latest completed? done finished what_works implemented history previous earlier
+        archive change_?log changes accomplish evolution resolved session_log erledigt abgeschlossen
+        letzte änderung recien récent completad concluíd terminé cambios mudanças недавн последн
+        заверш выполнен сделано изменени работает ostatni son_değ tamamlan gần_đây hoàn_thành
+        selesai""",
         "最近 近期变更 已完成 变更 變更 历史 完了 変更 履歴 최근 완료 변경",
     ),
     "current": _words(
@@ -83,7 +82,7 @@ def is_about(topic: re.Pattern[str], passage: Passage) -> bool:
 
 def label_of(passage: Passage) -> str:
     """The `Label` of a passage that begins with `Label:`, in lower case."""
-    return match[1].lower() if (match := _LABEL.match(passage.text)) else ""
+    return match[1].lower() if (match := _LABEL.match(passage.beginning)) else ""
 
 
 def stage_of(passage: Passage) -> Stage | None:
@@ -94,7 +93,8 @@ def stage_of(passage: Passage) -> Stage | None:
     lead = passage.lead if len(passage.lead) <= _MAX_TITLE else ""
     stages = [_stage(title) for title in (*passage.headings, lead)]
     nearest, labelled = next(filter(None, reversed(stages)), None), _stage(label_of(passage))
-    if labelled == "next" or (labelled and (passage.date or not passage.headings)):
+    is_unguided = passage.date or not (passage.headings or nearest)
+    if labelled and (is_unguided or (labelled == "next" and not passage.is_item)):
         return labelled
     return "done" if nearest == "current" and "done" in stages and not passage.date else nearest
 
