@@ -43,6 +43,15 @@ def test_a_squash_that_names_the_run_stays_merged_after_further_edits(project):
     assert pending(project).branches == []
 
 
+def test_a_squash_beside_other_edits_of_its_file_counts_as_a_merge(project):
+    report = project.with_values(9).implement([change(0)])
+    project.commit({"src/m0.py": project.show("HEAD", "src/m0.py") + b"more = 1\n"})
+    assert len(pending(project).branches) == 1
+    project.git("merge", "-q", "--squash", report.branch)
+    project.commit()
+    assert pending(project).branches == []
+
+
 def test_a_branch_name_that_was_given_to_other_work_is_not_pending(project):
     project.with_values().implement([change(0)], branch="fixes")
     project.git("checkout", "-q", "-B", "fixes")

@@ -7,12 +7,13 @@ record is passed over here; `wfm check` reports it.
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from wfm import cache, symlinks, user_dirs
 from wfm.errors import InputError
 from wfm.git import history, objects, refs
+from wfm.git.merge import merge_text
 from wfm.git.repo import Repo
 from wfm.paths import FINDINGS_FILE, OUTCOMES_FILE, SESSIONS_PATH, is_run_record
 from wfm.readers import decode, is_readable, read_file
@@ -43,6 +44,8 @@ class UnmergedBranch(NamedTuple):
     subjects: list[str]
     """Of the commits that change more than wfm's records, oldest first."""
     paths: list[str]
+    added_commits: int = 0
+    """How many of its commits wfm did not make, so that no check has seen them."""
 
 
 class OpenFinding(NamedTuple):
@@ -56,6 +59,18 @@ class OpenFinding(NamedTuple):
     title: str
     reason: str
     """Why it was not fixed, if that was tried."""
+
+
+class _Outcome(Protocol):
+    @property
+    def path(self) -> str: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def status(self) -> str: ...
+
+
+_OutcomeT = TypeVar("_OutcomeT", bound=_Outcome)
 
 
 class PendingWork(NamedTuple):
@@ -77,6 +92,16 @@ def pending_work(repo: Repo) -> PendingWork:
         [UnmergedBranch(*fields) for fields in branches],
         [finding for finding, quote in findings if _has_quote(texts[finding.path], quote)],
     )
+
+
+def latest_outcomes(runs: Iterable[Sequence[_OutcomeT]]) -> Iterator[_OutcomeT]:
+    """Of each run's findings, newest run first, those that no later run has met again."""
+    seen: set[tuple[str, str]] = set()
+    for findings in runs:
+        # Not by id, since reports reuse them. A skipped finding was not tried, so it is as before.
+        latest = [each for each in findings if (each.path, each.title) not in seen]
+        seen.update((each.path, each.title) for each in latest if each.status != "skipped")
+        yield from latest
 
 
 def _read_records(repo: Repo) -> tuple[list[UnmergedBranch], list[tuple[OpenFinding, str]]]:
@@ -125,9 +150,26 @@ def _branches(repo: Repo, runs: Sequence[FinishedRun]) -> Iterator[UnmergedBranc
                 (repo.root / run.place).is_dir()
                 or history.log(repo.root, repo.head, without=[tip], containing=run.run)
             )
-            if not is_squashed and history.changed_files(repo.root, repo.head, tip) & set(paths):
+            if commits and not (is_squashed or _head_has_changes(repo, commits, paths)):
                 request = one_line(str(facts.get("request", "")), _WIDTH)
-                yield UnmergedBranch(name, run.run, request, subjects, paths)
+                added = sum(not commit.trailers("Wfm-Run") for commit in commits)
+                yield UnmergedBranch(name, run.run, request, subjects, paths, added)
+
+
+def _head_has_changes(repo: Repo, commits: Sequence[history.LogEntry], paths: list[str]) -> bool:
+    """Whether merging the commits would leave these files as they are."""
+    assert repo.head
+    sides = (f"{commits[0].id}^", repo.head, commits[-1].id)
+    for path in sorted(history.changed_files(repo.root, *sides[1:]) & set(paths)):
+        entries = objects.look_up(repo.root, [(side, path) for side in sides])
+        ids = [entries[side, path].id for side in sides if (side, path) in entries]
+        if len(set(ids)) < len(sides):
+            return False
+        blobs = objects.read_blobs(repo.root, ids)
+        ancestor, ours, theirs = (blobs.get(id, b"") for id in ids)
+        if merge_text(ancestor, ours, theirs) != (ours, True):
+            return False
+    return True
 
 
 def _has(run: FinishedRun, name: str) -> bool:
@@ -146,15 +188,14 @@ def _findings(repo: Repo, runs: Sequence[FinishedRun]) -> list[tuple[OpenFinding
     """The findings whose latest outcome leaves them open, each with the code that it is about."""
     runs = [run for run in runs if any(_has(run, name) for name in _REPORTS)]
     runs = [run for run in runs if _day(run) >= _day(runs[:MAX_RUNS][-1])]
-    seen: set[tuple[str, str]] = set()
-    found: list[tuple[OpenFinding, str, str]] = []
+    by_run, quotes, bases = [], {}, {}
     for run, facts, files in _newest_first(repo, runs, _REPORTS):
-        rows = [row for name in _REPORTS if name in files for row in _rows(run, files[name])]
-        # Not by id, since reports reuse them. A skipped finding was not tried, so it is as before.
-        rows = [(f, quote) for f, quote in rows if (f.path, f.title) not in seen]
-        seen.update((f.path, f.title) for f, _ in rows if f.status != "skipped")
-        base = str(facts.get("base"))
-        found += ((f, quote, base) for f, quote in rows if f.status in _OPEN_STATUSES)
+        rows = dict(row for name in _REPORTS if name in files for row in _rows(run, files[name]))
+        by_run.append(list(rows))
+        quotes |= rows
+        bases[run.run] = str(facts.get("base"))
+    latest = latest_outcomes(by_run)
+    found = [(f, quotes[f], bases[f.run]) for f in latest if f.status in _OPEN_STATUSES]
     found = sorted(found, key=lambda row: _SEVERITIES.index(row[0].severity))[:MAX_FINDINGS]
     lines = _lines_at(repo, {(base, f.path) for f, quote, base in found if not quote})
     return [
