@@ -27,6 +27,7 @@ RECORDS = {
     "AcceptedPlan": "local/accepted-plan.json",
     "ActionableFindings": "**/actionable_findings.json",
     "Correction": "**/correction-*.json",
+    "Details": "local/details.json",
     "ProposalRecord": "**/WA-*.json",
     "Event": "**/events-*.jsonl",
     "ExecutionMetrics": "**/execution_metrics.json",

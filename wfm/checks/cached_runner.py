@@ -15,9 +15,6 @@ from wfm.checks.run import Check
 from wfm.checks.time_limit import TimeLimit
 from wfm.git.worktree import Overlay
 
-Observer = Callable[[Check, str, Result, bool], None]
-"""Called after each real run of a check, with the id of its tree and whether it passed."""
-
 
 class Question(NamedTuple):
     """One run of one check."""
@@ -28,6 +25,12 @@ class Question(NamedTuple):
     limit: TimeLimit
     attempt: int | None = 0
     """Each attempt is cached separately. `None` always runs the check again."""
+    is_control: bool = False
+    """Whether the tree was corrupted, to see the check fail."""
+
+
+Observer = Callable[[Question, str, Result, bool], None]
+"""Called after each real run of a check, with the id of its tree and whether it passed."""
 
 
 class CachedRunner:
@@ -51,7 +54,7 @@ class CachedRunner:
 
     def run(self, task: WorkerTask, question: Question, passes: Callable[[Result], bool]) -> Result:
         """`passes` judges a new result. It may use the worker for other questions."""
-        check, overlay, request, limit, attempt = question
+        check, overlay, request, limit, attempt, _ = question
         if check.skips_linters:
             request = replace(request, skips_linters=True)
         tree = task.worker.check_out(overlay)
@@ -63,7 +66,7 @@ class CachedRunner:
         result = task.worker.execute(check, request, limit)
         cut_at, has_passed = limit.seconds, passes(result)
         with self._lock:
-            self._observe(check, tree, result, has_passed)
+            self._observe(question, tree, result, has_passed)
             self._known[key] = result
             self._cut_at.pop(key, None)
             if result.outcome == "timed_out":

@@ -176,7 +176,7 @@ class _Control:
         manifests = filter(decides_packages, group)
         intact = tuple((path, (self.read(path) or b"").decode("latin-1")) for path in manifests)
         request = replace(self._request, intact=intact)
-        candidate = Candidate(files, label, attempt=attempt, request=request)
+        candidate = Candidate(files, label, attempt=attempt, request=request, is_control=True)
         failures = [checked.failure for checked in self.verifier.check_everywhere(candidate)]
         return failures[0] if all(failures) else None
 

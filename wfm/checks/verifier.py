@@ -75,6 +75,8 @@ class Candidate(NamedTuple):
     """What to ask of the tests, if not the usual."""
     seconds: float | None = None
     """A time limit in place of the usual one."""
+    is_control: bool = False
+    """Whether it was corrupted, to see the checks fail."""
 
 
 @dataclass(frozen=True)
@@ -319,7 +321,9 @@ class Verifier:
         limit = TimeLimit(usual, factor) if self._cuts_hangs else NO_LIMIT
         if candidate.seconds is not None:
             limit = FixedLimit(fixed=candidate.seconds)
-        question = Question(check, candidate.overlay, request, limit, candidate.attempt)
+        question = Question(
+            check, candidate.overlay, request, limit, candidate.attempt, candidate.is_control
+        )
 
         def run() -> Result:
             return self._runner.run(
@@ -389,11 +393,11 @@ class Verifier:
         for check in checks:
             self._runner.trust(check)
 
-    def _count_tests(self, check: Check, tree: str, result: Result, has_passed: bool) -> None:
+    def _count_tests(self, question: Question, tree: str, result: Result, has_passed: bool) -> None:
         ran = (t for t in result.recording.tests if t.status in ("passed", "failed"))
         self.tests_run += sum(test.cause != "load error" for test in ran)
         self.seconds += result.seconds
-        self._observe(check, tree, result, has_passed)
+        self._observe(question, tree, result, has_passed)
 
     @contextlib.contextmanager
     def _counted_apart(self, task: WorkerTask, what: str) -> Iterator[None]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from wfm import user_dirs
 from wfm.base_models import Record
@@ -20,7 +20,7 @@ from wfm.findings.edits.undo import EditReference, RecordedEdit
 from wfm.findings.outcomes import FindingOutcome, Outcomes
 from wfm.findings.passes import Pass
 from wfm.findings.redact import RecordRedactor
-from wfm.findings.report import FindingReport, Report
+from wfm.findings.report import FindingReport, Problem, Report
 from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
@@ -35,6 +35,7 @@ FAILURES = "implementation_failures.json"
 ACCEPTED = ".accepted.json"
 FULL_FAILURES = ".failures.json"
 """The failures with the checks' output and the whole patches. It is never committed."""
+DETAILS = ".details.json"
 DRAFTS = ".drafts.json"
 _MAX_FLAKY = 10
 _MAX_LISTED = 100
@@ -54,6 +55,16 @@ class FailedAttempt(BaseModel):
 
 class Failures(Record):
     failures: list[FailedAttempt]
+
+
+class Details(Record):
+    """What a run's report says and its record does not. It is never committed."""
+
+    problem: Problem | None = None
+    untested_lines: dict[str, list[str]] = Field(default_factory=dict)
+    """By finding, as `path:line`."""
+    test_errors: dict[str, str] = Field(default_factory=dict)
+    """By finding, the tests that it fails and the first one's error."""
 
 
 class AcceptedChecks(Record):
@@ -121,6 +132,7 @@ def write(
     ]
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
+    writer.write(DETAILS, _details(report).encode(indent=None))
     document = Outcomes(outcomes=outcomes)
     writer.write(OUTCOMES_FILE, document.encode())
     if len(outcomes) > _MAX_LISTED:
@@ -178,6 +190,18 @@ def past_runs(repo: Repo, commit: str, names: Sequence[str]) -> list[PastRun]:
     texts = ((id, files.get(OUTCOMES_FILE, b"").lower()) for id, files in folders.items())
     runs = (_past_run(id, folders[id]) for id, text in texts if any(m in text for m in mentions))
     return sorted(runs, key=lambda run: run.finished_at, reverse=True)
+
+
+def _details(report: Report) -> Details:
+    return Details(
+        problem=report.error,
+        untested_lines={f.id: f.untested_lines for f in report.findings if f.untested_lines},
+        test_errors={
+            f.id: f"{join_first(f.failing_tests, 3)}: {f.test_error}"
+            for f in report.findings
+            if f.test_error
+        },
+    )
 
 
 def _encode(lines: Iterator[str]) -> bytes:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from wfm import user_dirs
+from wfm.checks.cached_runner import Question
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.result import Result
-from wfm.checks.run import Check
 from wfm.checks.verifier import Verifier
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
@@ -175,14 +175,15 @@ class ImplementRun:
         )
         self.writer.write(records.ACCEPTED, accepted.encode())
 
-    def log_check(self, check: Check, tree: str, result: Result, has_passed: bool) -> None:
+    def log_check(self, question: Question, tree: str, result: Result, has_passed: bool) -> None:
         self.writer.append(
             "checked",
             tree=tree,
-            command=self._logged(check.command),
+            command=self._logged(question.check.command),
             passed=has_passed,
             outcome=result.outcome,
             ms=round(1000 * result.seconds),
+            **({"control": True} if question.is_control else {}),
         )
 
     def reset_statuses(self) -> None:
