@@ -23,6 +23,7 @@ ADR = "docs/adr/0001-login.md"
         ("AGENTS.md", f"## 2025-01-02\n### Login\n{CITES}", False),
         ("AGENTS.md", f"## Recent changes\n{CITES}", False),
         ("AGENTS.md", f"## Recent changes\n## Layout\n{CITES}", True),
+        ("src/errors/AGENTS.md", CITES, True),
         (".cursor/rules/auth.mdc", "---\nglobs: a\n---\n[it](mdc:src/auth.py)", True),
         (ADR, f"# Login\nStatus: accepted\n## Decision\n{CITES}", True),
         (ADR, f"# Login\nStatus: accepted\n## Context\n{CITES}", False),

@@ -54,7 +54,10 @@ def test_an_emptied_file_is_stale_unless_it_is_meant_to_be_empty(noted):
         ("We will have:\n- `src/cache.py`", []),
         ("Settings are in `src/local.py`.", []),
         ("Run `pytest tests/test_one.py`.", []),
-        ("The entry point of Django is `manage.rb`.", []),
+        ("Run `cd /opt/tool && python run_all.py`.", []),
+        pytest.param(f"See `src/{'a' * 300}/b.py`.", [], id="too long"),
+        ("See [it](src/a%00b.py), [it](../../../up.py) and `:(top)a_b.py`.", []),
+        ("Rails starts in `config/boot.rb`, and we measure with `coverage.py`.", []),
     ],
 )
 def test_a_path_that_never_existed(noted, text, missing):

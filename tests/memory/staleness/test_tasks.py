@@ -52,6 +52,8 @@ def test_a_removed_make_target_is_gone_although_phony_lists_it(noted):
         ("make deploy", f"include rules.mk\n{MAKEFILE}", []),
         ("make -f other.mk deploy", MAKEFILE, []),
         ("pnpm install && pnpm prettier --check . && npm publish", "", []),
+        ("git clone $URL && cd zlib && make install", MAKEFILE, []),
+        ("make sure that it runs", MAKEFILE, []),
         ("npm run <script>", "", []),
     ],
 )

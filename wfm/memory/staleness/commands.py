@@ -71,7 +71,10 @@ class Shell:
 def _task(program: str, operands: list[str], folder: str) -> Iterator[Operand]:
     """`pnpm lint` may also run a program or a command of pnpm's own, but `pnpm run lint` cannot."""
     is_explicit = program != "make" and bool(operands) and operands[0] in _SUBCOMMANDS
-    for name in operands[is_explicit : is_explicit + 1]:
-        if _TASK.fullmatch(name):
-            is_task = program == "make" or ":" in name or (program, name) == ("npm", "test")
-            yield Operand(name, folder, program, is_task or (is_explicit and "npm" in program))
+    names = operands if program == "make" else operands[is_explicit : is_explicit + 1]
+    for name in filter(_TASK.fullmatch, names):
+        if program == "make":
+            is_task = len(names) < 3  # More are likely a sentence: "make sure that it runs".
+        else:
+            is_task = ":" in name or (is_explicit and "npm" in program)
+        yield Operand(name, folder, program, is_task or (program, name) == ("npm", "test"))

@@ -5,6 +5,7 @@ The words that are looked for beyond that are English.
 """
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 from enum import IntEnum
@@ -15,7 +16,7 @@ from wfm.errors import InputError
 from wfm.markdown import Line
 from wfm.memory import markers
 from wfm.memory.decision_records import is_withdrawn
-from wfm.memory.project_docs import is_archive, is_decision_record
+from wfm.memory.project_docs import is_archive, is_decision_record, is_instruction_file
 
 
 class Tense(IntEnum):
@@ -77,7 +78,7 @@ _SET_ASIDE = re.compile(
 )
 _ITEM = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])\s")
 _STANDS_ALONE = re.compile(r"\s*[#|]")
-_CODE = re.compile(r"`[^`\n]*`|\]\([^()\s]*\)|[\w.-]++/[\w./-]*")
+_CODE = re.compile(r"`[^`\n]*`|\]\([^()\s]*\)|(?<![\w.-])[\w.-]++/[\w./-]*")
 _STRUCK_OUT = re.compile(r"~~.*?~~")
 _SENTENCE = re.compile(r"(?s)\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\d)[.!?](?=\s)|[\u3002\uff01\uff1f]|\Z)")
 
@@ -109,12 +110,19 @@ def is_set_aside(line: str, column: int) -> bool:
 
 def sentence_at(note: str, text: str, line: int, column: int) -> str:
     """The sentence around a place in the note, or that line of a code block."""
-    for passage in passages(note, text):
-        for each in passage.lines:
-            if each.number == line and column < len(each.text):
-                lines = passage.lines if passage.language is None else [each]
-                return " ".join(markdown.plain_lines("\n".join(x.text for x in lines)))
-    return ""
+    lines = next(lines for end, lines in _sentences_by_line(note, text)[line] if column < end)
+    return " ".join(markdown.plain_lines("\n".join(each.text for each in lines)))
+
+
+@functools.lru_cache(maxsize=1)
+def _sentences_by_line(note: str, text: str) -> dict[int, list[tuple[int, list[Line]]]]:
+    """For each line, the sentences on it, with the column at which each leaves it."""
+    found: dict[int, list[tuple[int, list[Line]]]] = {}
+    for lines, _, language in passages(note, text):
+        for line in lines:
+            sentence = lines if language is None else [line]
+            found.setdefault(line.number, []).append((len(line.text), sentence))
+    return found
 
 
 def _without_wfms_lines(text: str) -> str:
@@ -132,8 +140,8 @@ def _tense_of_file(note: str, text: str) -> Tense:
         return Tense.TENTATIVE if header.get("status") == "open" else Tense.PAST
     if header.get("kind") in _LOG_KINDS:
         return Tense.PAST
-    # wfm names a note after its subject, which may well be "history".
-    if header.get("kind") in ("note", "decision"):
+    # These are named after their subject, which may well be "history" or "tasks".
+    if header.get("kind") in ("note", "decision") or is_instruction_file(note):
         return Tense.PAST if is_archive(f"{note.rpartition('/')[0]}/") else Tense.PRESENT
     if is_decision_record(note):
         return Tense.PAST if is_withdrawn(text) else Tense.TENTATIVE

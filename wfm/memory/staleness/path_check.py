@@ -18,6 +18,8 @@ from wfm.memory.staleness.mentions import Mention, is_file_name, is_made_up
 from wfm.memory.staleness.passages import Tense
 from wfm.memory.staleness.repo_state import RepoState, directories_of
 
+_MAX_PATH_BYTES = 255
+"""A file system may refuse to look for a longer one."""
 _MEANT_TO_BE_EMPTY = re.compile(r"(?:^|/)(?:__init__\.py|py\.typed|\.[^/]*)$")
 
 
@@ -185,6 +187,11 @@ class PathCheck:
             return is_named and self._is_drawn_from_life(claim)
         if mention.form == "word":
             return has_parent and "/" in path and now.is_source(path) and is_file_name(path)
+        if mention.form == "command":
+            return now.is_source(path) and now.may_run_in(mention.within)
+        if re.fullmatch(r"[A-Za-z][a-z\d]*\.\w+", path):
+            # It may be a library's name, as `coverage.py` and `chart.js` are.
+            return now.is_source(path) and bool(self._former(claim))
         return now.is_source(path) or (has_parent and "/" in path and path.endswith(".md"))
 
     def _is_drawn_from_life(self, claim: Claim) -> bool:
@@ -206,7 +213,12 @@ def _places(claim: Claim) -> list[str]:
     starts = (beside, "") if is_relative or is_instruction_file(claim.note) else ("", beside)
     options = (join_path(start, path) for path in _spellings(mention) for start in starts)
     return [
-        p for p in dict.fromkeys(options) if p not in ("", ".") and is_inside(p) and "\0" not in p
+        p
+        for p in dict.fromkeys(options)
+        if p not in ("", ".")
+        and is_inside(p)
+        and "\0" not in p
+        and len(p.encode(errors="replace")) <= _MAX_PATH_BYTES
     ]
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
@@ -139,6 +140,11 @@ class RepoState:
 
     def has(self, path: str) -> bool:
         return path in self.files or path in self.directories
+
+    def may_run_in(self, folder: str) -> bool:
+        """Whether a command that changes to `folder` is still in this repository."""
+        folder = posixpath.normpath(folder)
+        return folder == "." or bool(self.index.ending_in(folder))
 
     def is_source(self, path: str) -> bool:
         """Whether `path`, which need not exist, is code in one of the project's languages."""

@@ -79,4 +79,5 @@ class TaskCheck:
     def _must_exist(self, mention: Mention) -> bool:
         files = self._files[mention.program]
         is_stated = mention.tense is Tense.PRESENT and not is_made_up(mention.text)
-        return is_stated and bool(files) and not self._any_may_run(mention, files)
+        is_here = bool(files) and self._now.may_run_in(mention.within)
+        return is_stated and is_here and not self._any_may_run(mention, files)
