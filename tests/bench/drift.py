@@ -4,7 +4,8 @@ Usage: drift.py flags|planted CLONES CTXLINT [tuned|unseen]
 
 CLONES holds a full clone of each repository of `drift_repositories.txt`, as OWNER+NAME. They are
 cloned again, and only the copies are edited. CTXLINT is `dist/index.js` of @yawlabs/ctxlint.
-`flags` prints each sampled flag that `drift_labels.tsv` lacks, and then the totals.
+`flags` prints each sampled flag that `drift_labels.tsv` lacks, and the totals. The labels are a
+model's.
 """
 
 import contextlib
@@ -74,6 +75,8 @@ def flags(clones, ctxlint, half):
             reports = {"wfm": by_wfm(root), "ctxlint": by_ctxlint(root, ctxlint)}
         for tool, found in reports.items():
             totals[tool].update(flags=len(found), repositories_with_flags=bool(found))
+            if (tool, half) == ("ctxlint", "tuned"):
+                continue
             for flag in random.Random(0).sample(sorted(found), min(SAMPLE[tool], len(found))):
                 label = labels.get(key := (tool, repository, *flag), "unlabelled")
                 totals[tool][label] += 1
