@@ -20,6 +20,8 @@ OVERRIDES_PATH = f"{META_PATH}/overrides"
 ATTRIBUTES = ".gitattributes"
 USER_RULES_PATH = ".clinerules"
 """The user's own rules, which wfm reads and never edits."""
+USER_RULES_PATHS = (USER_RULES_PATH, ".cline/rules")
+"""Both places of the rules that a person gives Cline. No agent may edit them."""
 
 SESSIONS_PATH = f"{META_PATH}/sessions"
 """Holds a folder for each run, as `WORKFLOW/RUN/`."""
@@ -38,6 +40,10 @@ MANAGER_STATE_PATH = f"{MANAGER_PATH}/state.json"
 SUMMARY_MARK = "derived by wfm, which rewrites it"
 
 BANK_HOME = ".cline"
+CLINE_FOLDERS = tuple(
+    f"{BANK_HOME}/{name}" for name in ("agents", "hooks", "plugins", "rules", "skills", "workflows")
+)
+"""Cline's own configuration, which is beside the bank and no part of it."""
 # Each core file by its usual name, with the other names that it goes by.
 CORE_FILES = {
     "projectbrief.md": ("brief",),

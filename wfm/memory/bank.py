@@ -15,11 +15,13 @@ from wfm.local_state import LocalState
 from wfm.memory import markers
 from wfm.memory.project_docs import find_project_docs
 from wfm.paths import (
+    CLINE_FOLDERS,
     CONFIG_PATH,
     META_PATH,
     BankLocation,
     affects_grading,
     core_files,
+    is_under,
     locate_bank,
 )
 from wfm.readers import decode, read_prefix
@@ -83,7 +85,8 @@ class Bank:
     def owns(self, path: str) -> bool:
         """Whether `path`, which need not exist, would be a memory file."""
         inside = path.startswith((f"{self.home}/", f"{self.core}/"))
-        return inside and path.lower().endswith(".md")
+        lower = path.lower()
+        return inside and lower.endswith(".md") and not is_under(lower, *CLINE_FOLDERS)
 
     @cached_property
     def cache(self) -> Path:
@@ -97,7 +100,8 @@ class Bank:
     @cached_property
     def files(self) -> list[str]:
         """Every Markdown file of the bank, except symlinks, which could lead anywhere."""
-        return sorted(path for folder in self.directories for path in self._walk(folder))
+        found = (path for folder in self.directories for path in self._walk(folder))
+        return sorted(filter(self.owns, found))
 
     @cached_property
     def project_docs(self) -> list[str]:

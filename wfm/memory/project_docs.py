@@ -12,7 +12,7 @@ _INSTRUCTIONS = re.compile(
     r"""(?:.*/)?(?:
         (?:agents?(?:\.override)?|claude|gemini)\.md
         | \.(?:cursor|windsurf|cline|roo)rules
-        | \.(?:cursor|windsurf|claude|roo|kilocode|continue)/rules/.+\.mdc?
+        | \.(?:cursor|windsurf|claude|cline|roo|kilocode|continue)/rules/.+\.mdc?
         | \.clinerules/.+\.(?:md|txt)
         | \.github/(?:copilot-instructions\.md|instructions/.+\.instructions\.md)
     )""",

@@ -60,7 +60,7 @@ def find_problems(bank: Bank) -> list[MemoryProblem]:
         elif is_known or not markers.read_header(bank.text(path), path):
             found[path] = "changed"
     deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
-    if absent := indexed.keys() - set(bank.files) - deleted:
+    if absent := set(filter(bank.owns, indexed)) - set(bank.files) - deleted:
         # An index may list a file that was never committed. Only a clone that had it has lost it.
         absent -= {path for path in checksums.indexed_at_head(bank) if not accepted.get(path)}
     for path in absent | (deleted - set(bank.files)):

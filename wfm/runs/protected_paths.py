@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfm.paths import LOCAL, SESSIONS_PATH, USER_RULES_PATH, is_run_record
+from wfm.paths import LOCAL, SESSIONS_PATH, USER_RULES_PATHS, is_run_record, is_under
 
 RULES_FILE = f"{LOCAL}/guards.json"
 
@@ -57,7 +57,7 @@ def record_deny_reason(path: str) -> str | None:
     """Why no agent may ever edit `path`, as words that follow the path."""
     if is_run_record(path.lower()):
         return "is a run's record, which only wfm writes"
-    return "holds the user's own rules" if path.lower().split("/")[0] == USER_RULES_PATH else None
+    return "holds the user's own rules" if is_under(f"{path.lower()}/", *USER_RULES_PATHS) else None
 
 
 def broken_rule(rules: list[PathRule], path: str) -> str | None:

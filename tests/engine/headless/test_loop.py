@@ -219,6 +219,13 @@ def test_rules_old_records_and_in_a_reading_phase_the_bank_are_put_back(quick):
     assert [quick.show(now.branch, path) for path in kept] == [b"1"] * 3
 
 
+def test_a_new_rule_beside_the_bank_is_taken_back(quick):
+    define(quick, "phases: [id: a]")
+    now = run_headless(quick, {"a": "mkdir -p .cline/rules; touch .cline/rules/new.md made"})
+    files = quick.git("ls-tree", "-r", "--name-only", now.branch).splitlines()
+    assert ("made" in files, ".cline/rules/new.md" in files) == (True, False)
+
+
 def test_a_file_that_git_ignores_cannot_make_a_gate_pass(quick):
     define(
         quick.write({".gitignore": "lib/\n"}),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from wfm.agents.policy.checkout import logged_events
 from wfm.agents.tool_calls import Change
-from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATH
+from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATHS
 from wfm.runs import protected_paths
 from wfm.runs.protected_paths import PathRule
 
@@ -48,12 +48,13 @@ def real_paths(change: Change) -> set[str]:
 
 
 def _permanent_deny_reason(root: str, path: str, change: Change) -> str | None:
-    inside = [USER_RULES_PATH, f"{SESSIONS_PATH}/"] if change.kind == "remove" else []
+    inside = [*USER_RULES_PATHS, f"{SESSIONS_PATH}/"] if change.kind == "remove" else []
     inside = [each for each in inside if _contains(path, each)]
     reached = [path, *(each for each in inside if os.path.lexists(f"{root}/{each}"))]
-    rules_target = os.path.relpath(os.path.realpath(f"{root}/{USER_RULES_PATH}"), root)
-    if rules_target != "." and _contains(rules_target, path):
-        reached.append(USER_RULES_PATH)
+    for rules in USER_RULES_PATHS:
+        target = os.path.relpath(os.path.realpath(f"{root}/{rules}"), root)
+        if target != "." and _contains(target, path):
+            reached.append(rules)
     for each in reached:
         if reason := protected_paths.record_deny_reason(each):
             return f"{each} {reason}. If it must change, tell the user."

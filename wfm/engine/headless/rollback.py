@@ -13,6 +13,7 @@ from wfm.git import submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
 from wfm.languages import is_code
+from wfm.paths import USER_RULES_PATHS, is_under
 from wfm.runs import locations, protected_paths
 from wfm.text import join_first
 
@@ -84,7 +85,9 @@ def _forbidden_changes(run: WorkflowRun, before: TurnStart) -> list[str]:
     for path, state in status.items():
         # wfm's own records are new files, or were uncommitted already.
         was_committed = state != "??" and path not in before.uncommitted
-        is_protected = protected_paths.record_deny_reason(path) and (was_committed or path in work)
+        is_new_rule = is_under(path, *USER_RULES_PATHS) and path not in before.uncommitted
+        is_agents = was_committed or is_new_rule or path in work
+        is_protected = is_agents and protected_paths.record_deny_reason(path)
         if is_protected or (was_committed and before.is_read_only):
             found.add(path)
     return sorted(found)
