@@ -31,11 +31,17 @@ class Agent:
         models = [{"value": name, "name": name} for name in ("usual", "large")]
         choice = {"id": "m", "name": "Model", "category": "model", "type": "select"}
         modes = [{"id": name, "name": name} for name in ("default", "yolo")]
+        options = [choice | {"currentValue": "usual", "options": models}]
+        if "options" in self.flags:
+            values = [{"value": name, "name": name} for name in ("read-only", "agent", "yolo")]
+            grouped = [{"group": "all", "name": "All", "options": values}]
+            mode = {"id": "mode", "category": "mode", "currentValue": "yolo", "options": grouped}
+            options += [options[0] | {"id": "model"}, choice | mode]
         return schema.NewSessionResponse.model_validate(
             {
                 "sessionId": "s",
                 "modes": {"currentModeId": "yolo", "availableModes": modes},
-                "configOptions": [choice | {"currentValue": "usual", "options": models}],
+                "configOptions": options,
             }
         )
 
@@ -43,10 +49,11 @@ class Agent:
         self.state["mode"] = mode_id
         await self.say("The mode has changed.")
 
-    async def set_config_option(self, value, **_):
-        if value != "large":
+    async def set_config_option(self, config_id, value, **_):
+        if config_id != "mode" and value != "large":
             raise acp.RequestError.invalid_params()
-        self.state["model"] = value
+        is_provider = config_id == "m" and "options" in self.flags
+        self.state["provider" if is_provider else {"m": "model"}.get(config_id, config_id)] = value
         return schema.SetSessionConfigOptionResponse(config_options=[])
 
     async def cancel(self, **_):

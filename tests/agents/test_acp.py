@@ -82,6 +82,13 @@ def test_a_session_from_its_settings_to_its_last_message(ask, project, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(("access", "mode"), [("read", "read-only"), ("write", "agent")])
+def test_config_options_set_the_mode_and_the_model(project, access, mode):
+    request = Request(json.dumps([["tell"]]), project.root, access, 60, model="large")
+    state = json.loads(agents.get_driver(f"acp:{PROGRAM} options").ask(request).text)
+    assert (state["mode"], state["model"], state.get("provider")) == (mode, "large", None)
+
+
 def test_stop_ends_an_unresponsive_agent_and_its_children_but_no_other_agent(ask, project):
     stop = threading.Event()
     with ThreadPoolExecutor() as pool:

@@ -13,6 +13,14 @@ def run(command):
     return {"kind": "execute", "title": "A command", "rawInput": {"command": command}}
 
 
+def cline(kind, tool, given):
+    return {"kind": kind, "title": f"{tool}: a summary", "rawInput": given}
+
+
+def patch(header):
+    return cline("other", "apply_patch", {"input": f"*** Begin Patch\n*** {header}\n+x\n"})
+
+
 @pytest.mark.parametrize(
     ("access", "call", "refusal"),
     [
@@ -38,6 +46,19 @@ def run(command):
         ("write", run("true; wfm approve"), "person"),
         ("write", run(["git", "wfm", "skip"]), "person"),
         ("write", run("wfm resume --autonomy autonomous"), "person"),
+        ("write", cline("execute", "run_commands", {"commands": ["ls", "wfm skip"]}), "person"),
+        ("write", cline("execute", "run_commands", [{"command": "wfm", "args": ["skip"]}]), "pers"),
+        ("write", cline("execute", "run_commands", {"novelty": "wfm skip"}), "no command"),
+        ("read", cline("execute", "run_commands", {"commands": ["make test"]}), None),
+        ("read", cline("execute", "run_commands", {"commands": ["make test", "ls"]}), "only read"),
+        ("read", cline("read", "read_files", {"files": [{"path": "a"}, {"path": "../a"}]}), "outs"),
+        ("read", cline("read", "read_files", ["~/a"]), "outside"),
+        ("read", cline("search", "search_codebase", "/api/"), None),
+        ("read", cline("think", "spawn_agent", {"task": "Look"}), "subagent"),
+        ("read", patch("Add File: a.py"), "only read"),
+        ("write", patch("Add File: a.py"), None),
+        ("write", patch("Update File: a.py\n*** Move to: tests/t.py"), "frozen"),
+        ("write", patch("Add File: .cline/rules/a.md"), "user's own rules"),
         ("write", {"kind": "execute"}, "no command"),
         ("write", {"kind": "switch_mode"}, "allows only"),
         ("write", {"title": "A tool of some server"}, "allows only"),

@@ -20,11 +20,11 @@ from acp.schema import FileEditToolCallContent, ToolCallUpdate
 from pydantic import BaseModel, ValidationError
 
 from wfm import process
-from wfm.agents import headless
+from wfm.agents import headless, hooks, policy
 from wfm.agents.base import HINTS, AgentError, ErrorKind, Usage
 from wfm.agents.headless import Reply, Request
-from wfm.agents.policy import script_deny_reason
 from wfm.agents.stream import classify_error, too_much_output
+from wfm.agents.tool_calls import Change, ToolCall, read_tool_call
 from wfm.process import COULD_NOT_START
 from wfm.text import count, one_line, replace_surrogates
 
@@ -34,9 +34,11 @@ _ENDING_SECONDS = 10
 
 _EDIT_KINDS = ("edit", "delete", "move")
 _READ_KINDS = ("read", "search", "think")
-_PATH_KEYS = ("path", "file_path", "filePath", "abs_path", "notebook_path")
+_SHELLS = ("sh", "bash", "zsh")
 _READ_ONLY = "this step may only read"
 
+# The modes that keep an agent to the access, by their usual ids. The protocol defines none.
+_MODES = {"read": ("default", "read-only"), "write": ("default", "agent")}
 _TOOL_FIELDS = ("kind", "title", "content", "locations", "raw_input")
 
 # A program that was started without its ACP flag may wait for a person. `npx` may first download.
@@ -92,20 +94,19 @@ def deny_reason(call: ToolCallUpdate, request: Request) -> str | None:
 
     The agent's hooks may not fire under ACP, so the policy is applied here.
     """
-    diffs = [part.path for part in call.content or () if isinstance(part, FileEditToolCallContent)]
-    given = call.raw_input if isinstance(call.raw_input, dict) else {}
-    paths = [*diffs, *(location.path for location in call.locations or ())]
-    paths += [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)]
+    cwd = str(request.cwd.absolute())
     if call.kind == "execute":
-        # The protocol has no field for it. Gemini CLI sends only a title, which is the command.
-        return _command_deny_reason(_script(given.get("command") or call.title), request)
-    if call.kind in _EDIT_KINDS or diffs:
+        return _command_deny_reason(_read_command(call, cwd), request)
+    changes = _read_changes(call, cwd)
+    if call.kind in _EDIT_KINDS or changes:
         if request.access == "read":
             return _READ_ONLY
-        reasons = (_edit_deny_reason(path, request) for path in paths)
-        return next(filter(None, reasons), None) if paths else "it names no file"
+        reasons = (_edit_deny_reason(change, request) for change in changes)
+        return next(filter(None, reasons), None) if changes else "it names no file"
+    if _cline_tool(call) == "spawn_agent":
+        return "its subagent would not ask for permission"
     if call.kind in _READ_KINDS:
-        outside = (path for path in paths if _relative_path(path, request.cwd) is None)
+        outside = (p for p in _named_paths(call, cwd) if _relative_path(p, request.cwd) is None)
         return next((f"{path} is outside the work tree" for path in outside), None)
     if call.kind == "fetch" and request.web:
         return None
@@ -204,31 +205,48 @@ class _Session:
         answer = await self._send("session_new", new)
         opened = schema.NewSessionResponse.model_validate(answer)
         self.id = id = opened.session_id
-        # In the user's own choice of mode it might not ask, and would bypass the policy.
-        modes = opened.modes
-        others = (
-            [m.id for m in modes.available_modes if m.id != modes.current_mode_id] if modes else []
-        )
-        if "default" in others:
-            asking = schema.SetSessionModeRequest(session_id=id, mode_id="default")
-            await self._send("session_set_mode", asking)
+        await self._make_it_ask(opened)
         if self.request.model:
             await self._choose_model(self.request.model, opened, has_models="models" in answer)
         return id
 
+    async def _make_it_ask(self, opened: schema.NewSessionResponse) -> None:
+        """With the user's own settings it might not ask, and would bypass the policy."""
+        id, wanted = opened.session_id, _MODES[self.request.access]
+        for option in opened.config_options or ():
+            if option.id == "auto_approve" and option.current_value is True:  # Cline's.
+                off = schema.SetSessionConfigOptionBooleanRequest(
+                    session_id=id, config_id=option.id, type="boolean", value=False
+                )
+                await self._send("session_set_config_option", off)
+        # Config options replace the modes, which the protocol is going to remove.
+        if modes := _select_options(opened, "mode"):
+            mode = next((mode for mode in wanted if mode in _values(modes[0])), None)
+            if mode and mode != modes[0].current_value:
+                await self._select(modes[0], mode)
+        elif opened.modes:
+            offered = [mode.id for mode in opened.modes.available_modes]
+            mode = next((mode for mode in wanted if mode in offered), None)
+            if mode and mode != opened.modes.current_mode_id:
+                asking = schema.SetSessionModeRequest(session_id=id, mode_id=mode)
+                await self._send("session_set_mode", asking)
+
+    async def _select(self, option: schema.SessionConfigOptionSelect, value: str) -> None:
+        assert self.id
+        choice = schema.SetSessionConfigOptionSelectRequest(
+            session_id=self.id, config_id=option.id, value=value
+        )
+        await self._send("session_set_config_option", choice)
+
     async def _choose_model(
         self, model: str, opened: schema.NewSessionResponse, has_models: bool
     ) -> None:
-        option = next((o for o in opened.config_options or () if o.category == "model"), None)
+        # Cline puts its providers in this category too.
+        options = sorted(_select_options(opened, "model"), key=lambda option: option.id != "model")
         try:
-            if option:
-                choice = schema.SetSessionConfigOptionSelectRequest(
-                    session_id=opened.session_id, config_id=option.id, value=model
-                )
-                await self._send("session_set_config_option", choice)
-            elif (
-                has_models
-            ):  # The older method, which the library has dropped but Gemini CLI still uses.
+            if options:
+                await self._select(options[0], model)
+            elif has_models:  # The library has dropped this method, but Gemini CLI still uses it.
                 params = {"sessionId": opened.session_id, "modelId": model}
                 await self.connection.send_request("session/set_model", params)
             else:
@@ -434,7 +452,7 @@ async def _start(command: str, request: Request) -> AsyncIterator[_Transport]:
         child = await asyncio.create_subprocess_exec(
             *process.with_subreaper(["/bin/sh", "-c", command]),
             cwd=request.cwd,
-            env=process.without_tokens(headless.environment(request)),
+            env=process.without_tokens(headless.environment(request)) | {hooks.UNDER_ACP: "1"},
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=stderr,
@@ -448,33 +466,79 @@ async def _start(command: str, request: Request) -> AsyncIterator[_Transport]:
             await transport.end()
 
 
-def _command_deny_reason(script: str, request: Request) -> str | None:
-    if not script:
+def _select_options(
+    opened: schema.NewSessionResponse, category: str
+) -> list[schema.SessionConfigOptionSelect]:
+    return [
+        option
+        for option in opened.config_options or ()
+        if isinstance(option, schema.SessionConfigOptionSelect) and option.category == category
+    ]
+
+
+def _values(option: schema.SessionConfigOptionSelect) -> list[str]:
+    groups = (
+        each.options if isinstance(each, schema.SessionConfigSelectGroup) else [each]
+        for each in option.options
+    )
+    return [choice.value for group in groups for choice in group]
+
+
+def _read_command(call: ToolCallUpdate, cwd: str) -> ToolCall:
+    """The protocol has no field for a command, so it is in the tool's own arguments."""
+    given: Any = call.raw_input
+    match given:
+        case {"command": [str(shell), "-c" | "-lc", str(script)]} if Path(shell).name in _SHELLS:
+            given = given | {"command": script}
+        case {"command": list(words)}:
+            given = given | {"command": shlex.join(map(str, words))}
+    # Gemini CLI sends only a title, which is the command.
+    return read_tool_call("shell", given or {"command": call.title}, cwd)
+
+
+def _read_changes(call: ToolCallUpdate, cwd: str) -> list[Change]:
+    changes = [
+        Change(str(Path(cwd, part.path)), "edit", part.new_text, part.old_text or "")
+        for part in call.content or ()
+        if isinstance(part, FileEditToolCallContent)
+    ]
+    if call.kind in _EDIT_KINDS or _cline_tool(call) == "apply_patch":  # It has the kind "other".
+        changes += read_tool_call("apply_patch", call.raw_input, cwd).changes
+    if call.kind in _EDIT_KINDS or changes:
+        changes += read_tool_call(call.kind or "edit", call.raw_input, cwd).changes
+        known = {change.path for change in changes}
+        changes += (Change(path, "edit") for path in _named_paths(call, cwd) if path not in known)
+    return changes
+
+
+def _cline_tool(call: ToolCallUpdate) -> str:
+    """The protocol has no field for a tool's name. Cline begins the title with it."""
+    return (call.title or "").partition(":")[0]
+
+
+def _named_paths(call: ToolCallUpdate, cwd: str) -> list[str]:
+    # A bare string or list names files only for a tool that reads them. For another it is a query.
+    given = call.raw_input if call.kind == "read" or isinstance(call.raw_input, dict) else None
+    located = (str(Path(cwd, location.path)) for location in call.locations or ())
+    return [*located, *read_tool_call("read", given, cwd).reads]
+
+
+def _command_deny_reason(tool: ToolCall, request: Request) -> str | None:
+    if not (scripts := {script.strip() for script in tool.scripts} - {""}):
         return "it names no command"
-    if why := script_deny_reason(script, str(request.cwd)):
+    if why := policy.tool_deny_reason(tool, str(request.cwd)):
         return why
-    if request.access == "write" or script in map(str.strip, request.commands):
+    if request.access == "write" or scripts <= set(map(str.strip, request.commands)):
         return None
     return f"{_READ_ONLY}, and run the project's own commands"
 
 
-def _script(command: object) -> str:
-    match command:
-        case str():
-            return command.strip()
-        case [str(shell), "-c" | "-lc", str(script)] if Path(shell).name in ("sh", "bash", "zsh"):
-            return script.strip()
-        case list():
-            return shlex.join(map(str, command))
-    return ""
-
-
-def _edit_deny_reason(path: str, request: Request) -> str | None:
-    if (inside := _relative_path(path, request.cwd)) is None:
-        return f"{path} is outside the work tree"
+def _edit_deny_reason(change: Change, request: Request) -> str | None:
+    if (inside := _relative_path(change.path, request.cwd)) is None:
+        return f"{change.path} is outside the work tree"
     if ".git" in inside.lower().split("/"):
         return f"{inside} is inside the git directory"
-    return request.edit_deny_reason(inside)
+    return request.edit_deny_reason(inside) or policy.change_deny_reason(change)
 
 
 def _relative_path(path: str, cwd: Path) -> str | None:

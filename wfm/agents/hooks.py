@@ -15,6 +15,9 @@ EventKind = Literal["start", "compacted", "prompt", "before", "after", "stop", "
 BRIEFING_SECONDS = 30
 """The timeout of an event that may bring a briefing, which takes seconds with a cold cache."""
 
+UNDER_ACP = "WFM_ACP"
+"""Is set for an agent that asks wfm's ACP driver before each tool call."""
+
 _TRANSCRIPT_TAIL_BYTES = 2**20
 
 
@@ -51,6 +54,12 @@ class HookEvent(NamedTuple):
     """The id of the subagent that it comes from, which has a context of its own."""
     is_sent_twice: bool = False
     """The agent is known to send it twice, and to pass both answers on."""
+    may_drop_context: bool = False
+    """The agent passes the answer's context on only sometimes."""
+    is_per_turn: bool = False
+    """A start that the agent sends at every turn. Only the first one starts a session."""
+    is_from_transcript: bool = False
+    """A prompt that the agent did not send. Several events can find it, so `id` must name it."""
     agent: str = ""
     """The name of the agent that sent it."""
 

@@ -16,7 +16,8 @@ _SHELL_TOOLS = {"bash", "powershell", "monitor", "shell"}
 _SHELL_TOOLS |= {"run_shell_command", "execute_command", "run_commands"}
 _READ_TOOLS = ("read", "read_file", "read_files", "read_many_files")
 _EDIT_TOOL = r"write|edit|replace|insert|delete|move|create_file|new_rule"
-_PATH_KEYS = ("file_path", "path", "notebook_path", "absolutePath", "source", "destination")
+_PATH_KEYS: tuple[str, ...] = ("file_path", "path", "notebook_path", "source", "destination")
+_PATH_KEYS += ("filePath", "absolutePath", "abs_path")
 _PATH_LIST_KEYS = ("file_paths", "files", "paths", "include")
 _PATCH_HEADER = (
     r"(?m)^(?:\*\*\* (Add File|Update File|Delete File|Move to):|\+\+\+ b/|--- a/) ?([^\t\n]+)"
