@@ -93,7 +93,9 @@ def _setup(root: "Path") -> "Setup":
 
 
 class _Session(StreamSession):
-    login_hint = "run `gemini` once to sign in, or set GEMINI_API_KEY"
+    login_hint = (
+        "set GEMINI_API_KEY; signing in with `gemini` works only for an organisation's account"
+    )
     _is_in_turn = False
     _last_error = ""
 
