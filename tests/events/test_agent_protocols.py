@@ -104,18 +104,19 @@ def test_cline_is_denied(project, client, name, tool, given):
 
 def test_clines_command_line_is_briefed_after_its_first_tool(bank, client):
     wfm.remember("Invoices are rounded half up.", cwd=bank.root)
-    assert "zebra" in cline(client, "TaskStart", taskId="editor")["contextModification"]
+    assert "# Briefing" in cline(client, "TaskStart", taskId="editor")["contextModification"]
     assert cline(client, "agent_start")["contextModification"] == ""
     cline(client, "prompt_submit", userPromptSubmit={"prompt": "How are invoices rounded?"})
     first, second = (cline(client, "tool_result", timestamp=at) for at in "12")
-    assert "zebra" in first["contextModification"]
+    assert "# Briefing" in first["contextModification"]
     assert "From wfm's memory bank" in first["contextModification"]
     assert second == {"cancel": False, "contextModification": "", "errorMessage": ""}
 
 
 def test_clines_extension_from_version_4_is_briefed_after_its_first_tool(bank, client):
     assert cline(client, "TaskStart", clineVersion="4.1.13")["contextModification"] == ""
-    assert "zebra" in cline(client, "PostToolUse", clineVersion="4.1.13")["contextModification"]
+    reply = cline(client, "PostToolUse", clineVersion="4.1.13")
+    assert "# Briefing" in reply["contextModification"]
 
 
 def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, client):
@@ -125,6 +126,8 @@ def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, client)
     for agent in ("cursor", "claude"):
         call = {"tool_name": "Delete", "tool_input": {"path": ".clinerules"}}
         assert cursor(client, "preToolUse", agent, **call)["permission"] == "deny"
+    again, later = (cursor(client, "postToolUse", tool_use_id=id) for id in "12")
+    assert ("zebra" in again["additional_context"], later) == (True, {})
     RunDriver(bank)
     assert cursor(client, "stop", status="aborted", generation_id="1") == {}
     message = cursor(client, "stop", status="completed", loop_count=0)["followup_message"]

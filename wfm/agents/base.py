@@ -35,6 +35,8 @@ class Agent(NamedTuple):
     setup: Callable[["Path"], "Setup"]
     """What `wfm connect` writes in the repository at the given root."""
     read_context_usage: Callable[[Json], ContextUsage | None] | None = None
+    read_unsent_prompt: Callable[[Json], HookEvent | None] | None = None
+    """Finds the person's prompt that led to an event, if the agent sends no event for it."""
     event_marker: str | None = None
     """A key that only its events have. Needed if it also runs another agent's hooks."""
     session: type["StreamSession"] | None = None

@@ -61,6 +61,7 @@ def _read_event(payload: Json) -> HookEvent | None:
         is_forced=bool(payload.get("loop_count")) or payload.get("status") in ("aborted", "error"),
         accepts_context=name in _ACCEPT_CONTEXT,
         is_sent_twice=True,
+        may_drop_context=kind == "start",  # The editor does not wait for this hook.
     )
 
 
@@ -71,6 +72,7 @@ def _write_answer(event: HookEvent, answer: Answer) -> Json:
         return {"permission": "deny", "user_message": reason, "agent_message": reason}
     if event.kind == "prompt":
         return {"continue": True}
+    # An allowed tool gets no answer: "allow" might keep Cursor from asking the user.
     return {"additional_context": answer.context} if answer.context else {}
 
 

@@ -70,6 +70,8 @@ def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answ
     with open_session(root, event.session) as session:
         if event.kind == "stop":
             return Answer(block_reason=_stop_block_reason(event, session, root))
+        if not _is_news(event, session):
+            return Answer()
         if event.kind == "start":
             session.blocked_phases, session.was_blocked = [], False
         if event.kind in ("start", "prompt") and not event.is_subagent:
@@ -94,6 +96,18 @@ def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answ
         return reply
 
 
+def _is_news(event: HookEvent, session: SessionState) -> bool:
+    """False for the start of a later turn, and for a prompt that an earlier event has found."""
+    if event.is_from_transcript:
+        is_new, session.last_prompt = event.id != session.last_prompt, event.id
+        # An approval that is not recorded as handled could pass a second gate.
+        return is_new and session.save()
+    if event.kind in ("start", "end") and not event.is_subagent:
+        was_started, session.has_started = session.has_started, event.kind == "start"
+        return not (event.is_per_turn and was_started)
+    return True
+
+
 def _handle(event: HookEvent, session: SessionState, root: Path) -> Answer:
     if event.kind == "after":
         _record_run_work(event, session, root)
@@ -116,7 +130,8 @@ def _deliver(event: HookEvent, session: SessionState, root: Path, own: Answer) -
         session.pending_context = context.encode()[:_MAX_PENDING_BYTES].decode(errors="ignore")
         return Answer()
     session.pending_context = ""
-    reason, session.briefing_due = session.briefing_due, None
+    reason = session.briefing_due
+    session.briefing_due = "repeated" if reason and event.may_drop_context else None
     briefing = _briefing(reason, event.agent, root, context) if reason else Answer()
     return Answer(
         _paragraphs(context, briefing.context),

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from wfm.agents import AGENTS, policy
@@ -55,7 +55,21 @@ def _reply(agent: Agent, data: bytes) -> Json:
     agent = next(senders, agent)
     if not (event := agent.read_event(payload)):
         return {}
+    if agent.read_unsent_prompt:
+        _answer_unsent_prompt(agent, agent.read_unsent_prompt, payload)
     return agent.write_answer(event, _valid_utf8(_answer(agent, event, payload)))
+
+
+def _answer_unsent_prompt(
+    agent: Agent, read: Callable[[Json], HookEvent | None], payload: Json
+) -> None:
+    """The answer waits for an event that accepts context. No fault here may cost a denial."""
+    try:
+        if prompt := read(payload):
+            _answer(agent, prompt, payload)
+    except (Exception, _Timeout) as error:
+        _print_error(f"skipped a prompt ({type(error).__name__}: {error}); run `wfm doctor`")
+    signal.setitimer(signal.ITIMER_REAL, _READ_SECONDS)
 
 
 def _answer(agent: Agent, event: HookEvent, payload: Json) -> Answer:

@@ -31,6 +31,9 @@ class SessionState:
         """Context that the agent would have dropped. It waits for an event that accepts context."""
         self.briefing_due: BriefingReason | None = None
         """Why a briefing is due, if one is."""
+        self.has_started = False
+        self.last_prompt = ""
+        """The id of the last prompt that was taken from the transcript."""
         self.tokens = 0
         self.tokens_when_briefed = 0
         self.window: int | None = None
