@@ -70,7 +70,7 @@ def package(**scripts):
             package(**{"test:unit": "a", "test": "b"}),
             "npm test",
         ),
-        ("Tests: `go test -race ./...`", {"go.mod": ""}, "go test -race ./..."),
+        ("Tests: `go test -race ./...`", {"go.mod": ""}, "go test ./..."),
     ],
 )
 def test_an_instruction_file_states_the_command(project, programs, text, files, command):
@@ -95,7 +95,7 @@ def test_an_instruction_file_states_the_command(project, programs, text, files, 
     ],
 )
 def test_what_is_not_a_plain_command_that_runs_here_is_passed_over(project, programs, text):
-    makefile = "test: deps\n\tpytest\ndeps:\n\tpip install .\ncheck:\n\truff check\n\tstubtest a\n"
+    makefile = "test: deps\n\tpytest\ndeps:\n\tpip install .\ncheck:\n\tstubtest src tests\n"
     files = {"Makefile": makefile, "test.sh": "", **package(**{"test:all": "jest --watchAll"})}
     assert detect(project, {"CLAUDE.md": f"Run `{text}`.\n```\n{text}\n```", **files}) == GUESS
 

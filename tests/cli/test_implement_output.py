@@ -56,7 +56,9 @@ To review (1): the report does not call the fix safe
 """
     )
     log = project.git("log", "fixes-untested")
-    assert re.findall(r"(?s)[Rr]ewrite (\w+).*?Needs review, as ([^.:]+)", log) == [
-        ("sub", "no test runs all of the change"),
-        ("add", "the report does not call the fix safe"),
+    assert re.findall(
+        r"(?s)[Rr]ewrite (\w+).*?(not fully run|does not mark 1 of them as safe)", log
+    ) == [
+        ("sub", "not fully run"),
+        ("add", "does not mark 1 of them as safe"),
     ]

@@ -22,7 +22,7 @@ def trailers(project, commit):
 def test_three_rules_make_three_commits_that_list_their_findings(project, thirty):
     commits = project.implement(thirty).commits
     assert {commit.subject for commit in commits} == {
-        "refactor: change v0, etc. (UP006)",
+        "refactor: change v0, and more (UP006)",
         "refactor: remove needless return",
         "docs: change v2, and 9 more",
     }

@@ -46,6 +46,13 @@ def test_the_formatted_tree_is_verified_and_a_fix_can_be_reverted(picker):
     assert text(picker, "out") == text(picker, "main")
 
 
+def test_a_finding_that_formatting_clears_is_not_said_to_be_left(picker):
+    scan = "ruff check --no-cache --select E501 --output-format json m.py"
+    report = picker.implement([rewrite()], scan=scan, verify=TESTS, branch="out")
+    assert text(picker, "out") == FORMATTED
+    assert (report.warnings, report.having("manual")) == ([], [])
+
+
 def test_each_commit_is_formatted_and_untouched_lines_stay(picker):
     untidy = "x = [1,2]\ny = 'a'\n"
     picker.commit({"m.py": untidy + text(picker, "main")})

@@ -170,6 +170,22 @@ def test_the_body_has_the_explanation_once_and_the_evidence():
     )
 
 
+def test_a_fixers_body_has_its_command_and_no_fragment_of_a_rewrite():
+    rewrite = {"old": 'fmt.Sprintf("%d", d)', "new": "strconv.FormatInt(d, 10)"}
+    edits = [rewrite, rewrite, *[{"old": "reflect.Ptr", "new": "reflect.Pointer"}] * 2]
+    fixes = dict(hunk("go-fix", **edit, source_workflow="go-fix") for edit in edits)
+    body = Composer("R", fixers={"go-fix": "go fix ./..."}).for_fixes(fixes).split("\n\n")[1:3]
+    assert body == [
+        "Made by `go fix ./...`.",
+        "Among the changes:\n- replace `Ptr` with `Pointer` (2 times)",
+    ]
+
+
+def test_a_convention_that_has_changed_is_followed():
+    log = [*["Add a parser"] * 10, *["added a lexer."] * 100]
+    assert subject(fix("Double the limit"), log=log) == "Double the limit"
+
+
 def test_no_path_of_a_machine_is_committed():
     rule = "tmp.scratch.rules.no-eval"
     text = message(

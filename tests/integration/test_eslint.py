@@ -85,3 +85,15 @@ def test_a_test_script_that_lints_first_verifies_the_fixes_of_what_it_fails_on(p
 
     project.git("merge", report.branch)
     assert wfm.revert(fixed.id, cwd=project.root).verified
+
+
+def test_the_indentation_that_a_fix_needs_is_in_its_commit(project):
+    require("eslint")
+    source = "function f(a) {\n  if (a) {\n    return 1;\n  } else {\n    g();\n    h();\n  }\n}\n"
+    project.commit({"a.js": source})
+    rules = """'{"no-else-return": 2, "indent": [2, 2]}'"""
+    report = project.apply(scan=f"eslint --no-config-lookup --rule {rules} -f json a.js")
+    assert {f.category for f in report.having("resolved")} == {"no-else-return", "indent"}
+    (commit,) = report.commits
+    assert commit.subject.endswith("(no-else-return)")
+    assert b"\n  g();\n  h();\n" in project.show(commit.id, "a.js")

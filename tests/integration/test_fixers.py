@@ -73,3 +73,9 @@ def test_bad_settings_are_an_error(project, name, settings):
     with pytest.raises(InputError, match="changed nothing") as caught:
         project.apply(fixer=fixer(name))
     assert caught.value.detail
+
+
+def test_with_no_arguments_golangci_lint_names_its_rules(project):
+    require("golangci-lint")
+    project.commit({**GO_MOD, ".golangci.yml": GOLANGCI, "a.go": YODA})
+    assert [(f.category, f.status) for f in project.apply().findings] == [("ST1017", "resolved")]

@@ -25,9 +25,9 @@ _LAUNCHER = rf"(?:uv run(?: {_UV_OPTION})*|(?:poetry|pdm|pipenv) run|bundle exec
 _PYTHON = r"python3?"
 _TASK = r"(?P<task>tests?(?:[:_-](?:all|ci|run|unit))?|check)"
 _VERBOSITY = r"-v+|-q+|--verbose|--quiet"
-# These only report or parallelise, and may need a plugin that is not installed.
+# These may need a plugin or a C compiler that is not installed, and choose no tests.
 _DROPPED = re.compile(
-    r" (?:-n ?(?:auto|logical|\d+)|--no-sync|--cov(?:-\w+)*(?:=\S+)?|--coverage"
+    r" (?:-n ?(?:auto|logical|\d+)|-race|--no-sync|--cov(?:-\w+)*(?:=\S+)?|--coverage"
     r"|-cover(?:profile|mode|pkg)[ =]\S+|--(?:junit-?xml|durations|color)[ =]\S+)(?= |$)"
 )
 _COVERAGE_RUN = re.compile(r"\b(?:python3? -m )?coverage run -m ")
@@ -35,7 +35,11 @@ _DOES_MORE_THAN_TEST = re.compile(
     r"(?<![\w-])(?:(?:--)?watch(?:All|exec)?|nodemon|ptw)\b(?![= ]false)|no test specified"
     r"|\b(?:pip3?|npm|pnpm|yarn|brew|apt(?:-get)?|cargo|go) (?:install|ci)\b|\bsudo\b"
 )
-_NAMES_TESTS = re.compile(r"(?<![a-z])(?:py|unit|vi|nex|c)?tests?(?![a-z])")
+# A runner, or a task named `test`: as a prerequisite, or after the program that runs it.
+_NAMES_TESTS = re.compile(
+    r"\b(?:(?:py|unit|vi|nex|c)test|jest|mocha)\b|(?m:^[\w-]+:.*\btests?\b)"
+    r"|\b(?:go|cargo|make|MAKE\)|just|npm|pnpm|yarn|bun|deno|run|task) (?:--)?tests?\b"
+)
 _TOOL_IN_A_TASK = re.compile(r"(?m)^\s+[@-]*(uvx?|poetry|pdm|hatch|docker|cargo|go|pnpm|yarn|bun) ")
 
 
@@ -73,9 +77,7 @@ _FORMS = (
         rf"{_VERBOSITY}|--(?:workspace|all|all-features|all-targets|locked|no-fail-fast)",
         ("Cargo.toml",),
     ),
-    _Form(
-        r"go test(?=.* \./\.\.\.)", r"-v|-race|-count[ =]1|-timeout[ =]\w+|\./\.\.\.", ("go.mod",)
-    ),
+    _Form(r"go test(?=.* \./\.\.\.)", r"-v|-count[ =]1|-timeout[ =]\w+|\./\.\.\.", ("go.mod",)),
     _Form(
         rf"(?:npm(?= test\b(?![:_-]))|(?:npm|bun) run|(?:pnpm|yarn)(?: run)?) {_TASK}", "--silent"
     ),

@@ -6,7 +6,7 @@ import enum
 import graphlib
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wfm.checks.syntax_errors import new_error
@@ -47,6 +47,12 @@ class CommitGroup:
     @property
     def all_fixes(self) -> list[Fix]:
         return [*self.fixes, *self.absorbed]
+
+    def absorbing(self, ids: Container[str]) -> "CommitGroup":
+        """The group with these fixes left out of its description, unless it has no others."""
+        own = {fix: before for fix, before in self.fixes.items() if _id(fix) not in ids}
+        rest = [fix for fix in self.all_fixes if fix not in own]
+        return replace(self, fixes=own, absorbed=rest) if own else self
 
     def joined_with(self, later: "CommitGroup") -> "CommitGroup":
         fixes, files = {**self.fixes, **later.fixes}, {**self.files, **later.files}
@@ -95,8 +101,8 @@ def group_by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
 def _ordered_groups(steps: Sequence[Step], grouping: Grouping) -> Iterator[CommitGroup]:
     steps = [step for step in steps if step[1]]
     if grouping is Grouping.CATEGORY:
-        seen = set()
-        for group in _across_steps(steps):
+        seen, causes = set(), _causes_of_spacing(steps)
+        for group in (each.absorbing(causes) for each in _across_steps(steps, causes)):
             name = group_name(next(iter(group.fixes)))
             yield replace(group, is_repeat=name in seen)
             seen.add(name)
@@ -111,7 +117,28 @@ def _ordered_groups(steps: Sequence[Step], grouping: Grouping) -> Iterator[Commi
             yield CommitGroup({fix: before[fix] for fix in fixes}, files)
 
 
-def _across_steps(steps: Sequence[Step]) -> Iterator[CommitGroup]:
+def _causes_of_spacing(steps: Sequence[Step]) -> dict[str, str]:
+    """Each fix that only respaces what an earlier fix wrote, with that fix, whose commit it joins.
+
+    A linter's fix may leave the indentation to another of its rules.
+    """
+    before, causes = _with_contents(steps), dict[str, str]()
+
+    def is_spacing(fix: Fix) -> bool:
+        return all(
+            s.new is not None
+            and (old := before[fix][s.path]) is not None
+            and b"".join(old[s.start : s.end].split()) == b"".join(s.new.split())
+            for s in fix.splices
+        )
+
+    for fix, author in _rewrites(steps) if steps[1:] else ():
+        if not fix.findings[0].from_fixer and is_spacing(fix):
+            causes[_id(fix)] = causes.get(_id(author), _id(author))
+    return causes
+
+
+def _across_steps(steps: Sequence[Step], causes: Mapping[str, str]) -> Iterator[CommitGroup]:
     """Take out one group at a time, moving its fixes ahead of all that remain."""
     needs: _Needs = {}
     if steps[1:]:
@@ -119,6 +146,9 @@ def _across_steps(steps: Sequence[Step]) -> Iterator[CommitGroup]:
         for fix, other in _rewrites(steps):
             needs.setdefault(_id(fix), set()).add(_id(other))
     names = {_id(fix): group_name(fix) for fix in fixes_in(steps)}
+    for id, cause in causes.items():
+        names[id] = names[cause]
+        needs.setdefault(id, set()).add(cause)
     while steps[1:]:
         members = _next_group(steps, needs, names)
         moved = hold_back(steps, [fix for fix in fixes_in(steps) if _id(fix) not in members])

@@ -389,7 +389,7 @@ def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Repor
         run.warn(f"a dry run starts no agent, so the patch lacks the {left} that it would get")
     runner = _pass_runner(run)
     runner.run(run.base, fixes)
-    intake.warn_of_new_findings(run, runner.passes)
+    intake.warn_of_new_findings(run, runner.passes, runner.passes[-1].after)
     return run.report(Outcome.DRY_RUN, patch=to_text(runner.passes[-1].after.patch()))
 
 
@@ -458,7 +458,8 @@ def _land(
         runner.prior = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).prior
     runner.run(run.base, fixes)
     if committed := publish.commit_fixes(run, workspace, runner, formatter):
-        intake.warn_of_new_findings(run, runner.passes)
+        tip = [*committed.first.commits, *committed.last.commits][-1]
+        intake.warn_of_new_findings(run, runner.passes, tip.contents)
         return publish.publish(run, workspace, committed)
     return run.record(_nothing_landed(run))
 

@@ -1,5 +1,6 @@
 """Collects the findings for each pass, from reports and scans, and queues their fixes."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -100,10 +101,21 @@ def find_faults(run: ImplementRun, passes: Sequence[Pass], is_last: bool) -> dic
         return {}
 
 
-def warn_of_new_findings(run: ImplementRun, passes: Sequence[Pass]) -> None:
+def warn_of_new_findings(run: ImplementRun, passes: Sequence[Pass], committed: Contents) -> None:
+    """`committed` is the passes' result as the formatter and the hooks have left it."""
     if run.fixers and len(passes) >= turns.MAX_PASSES:
         run.warn(f"the tools were stopped after {len(passes)} passes, and may have more to fix")
-    if new := regressions.new_findings(run.scans, passes):
+    new = regressions.new_findings(run.scans, passes)
+    if new and run.workspace and committed.overlay != passes[-1].after.overlay:
+        with contextlib.suppress(InputError):
+            scans = run.scans.again(run.workspace, committed)
+            left = {scan.match_key(entry.finding) for entries in scans for entry in entries}
+            gone = set(map(scan.match_key, new)) - left
+            new = [finding for finding in new if scan.match_key(finding) in left]
+            for entry in list(run.tracker.having(Status.MANUAL)):
+                if scan.match_key(entry.finding) in gone:
+                    run.tracker.set_status(entry.id, Status.SKIPPED, "the formatter has fixed it")
+    if new:
         rules = Counter(finding.category for finding in new).most_common()
         listed = join_first([f"{rule} ({number})" for rule, number in rules], 8)
         run.warn(f"the fixes leave {count(len(new), 'new finding')}: {listed}")

@@ -62,7 +62,12 @@ def commit_fixes(
     """Make commits whose tips have passed. Fixes that the hooks reject are rolled back."""
     secrets = functools.cache(RecordRedactor(run.base, run.tracker).unusual_literals)
     convention = read_convention(run.base.repo, run.base.base)
-    composer = Composer(run.id, convention, secrets=lambda text: secrets().mask(text))
+    composer = Composer(
+        run.id,
+        convention,
+        secrets=lambda text: secrets().mask(text),
+        fixers=run.fixer_runs.commands,
+    )
     while runner.landed:
         formatted = formatter.formatted(runner.passes[-1].after)
         restored = runner.passes[-1].after.overlay.keys() - formatted.overlay.keys()

@@ -83,7 +83,8 @@ def why_untested(finding: FindingReport) -> str:
 def why_rolled_back(finding: FindingReport) -> str:
     """The test that the fix fails. One that hangs or no longer runs has no error of its own."""
     if finding.test_error:
-        return f"fails {join_first(finding.failing_tests, 1)}"
+        named = ["the root package" if test == "." else test for test in finding.failing_tests]
+        return f"fails {join_first(named, 1)}"
     reason, tests = finding.reason or "", finding.failing_tests
     is_named = not tests or any(name in reason for name in tests)
     return reason if is_named else f"{reason}, at {join_first(tests, 1)}"

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -38,6 +38,8 @@ class Tool:
     """Globs of the files that configure it, each with a pattern that the file must contain."""
     report_options: str | None = None
     """The options with which it prints a report that carries fixes."""
+    reports_with: str = ""
+    """A pattern in its settings, if only some versions take `report_options`."""
     fix_options: str | None = None
     """The options with which it rewrites files."""
     target: str = ""
@@ -120,6 +122,9 @@ TOOLS = (
         "golangci-lint",
         "golangci-lint run",
         {".golangci.*": ""},
+        report_options="--fix=false --max-issues-per-linter 0 --max-same-issues 0 "
+        "--output.text.path stderr --output.json.path stdout",
+        reports_with=r"""(?m)^\W*version\W+2\b""",
         fix_options="--fix",
         mode_options=("--fix",),
         hooks=("golangci-lint", "golangci-lint-full"),
@@ -216,6 +221,13 @@ TOOLS = (
         formats=(*_SCRIPTS, ".scss", ".less", ".vue", ".html", ".md", ".yaml", ".yml"),
         mode_options=("--write", "-w", "-c", "--list-different", "-l", "--cache"),
         hooks=("prettier",),
+    ),
+    Tool(
+        "golangci-lint-fmt",
+        "golangci-lint fmt",
+        {".golangci.*": r"(?m)^\W*formatters\b"},
+        fix_options="",
+        formats=(".go",),
     ),
     Tool(
         "gofmt",
@@ -368,6 +380,10 @@ class _Project:
         sources = [*self._settings(tool), *(path for path, _ in calls)]
         if not (sources or tool.standard_with in self._files):
             return None
+        if tool.reports_with and not any(
+            re.search(tool.reports_with, self._read(p)) for p in sources
+        ):
+            tool = replace(tool, report_options=None)
         program = tool.program
         if (self._root / (local := "node_modules/.bin/") / program.split()[0]).is_file():
             program = local + program

@@ -63,6 +63,11 @@ class Fixers:
         self._cache: dict[object, list[TrackedFinding]] = {}
         self._first_exit_codes: dict[str, int] = {}
 
+    @property
+    def commands(self) -> dict[str, str]:
+        """By the names that their findings have as their source."""
+        return {name: command for command, name in self._names.items()}
+
     def edits(self, workspace: Workspace, command: str, contents: Contents) -> list[TrackedFinding]:
         """A fixer's edits of `contents`.
 

@@ -27,7 +27,7 @@ from wfm.redaction.redact import MASK, KnownValues, mentions_secret, random_word
 from wfm.text import count, format_location, join_first, one_line
 
 _MAX_TITLE, _MAX_DESCRIPTION, _MAX_READ = 300, 700, 20_000
-_MAX_ITEMS, _MAX_EXAMPLES, _MAX_PLACES = 20, 5, 6
+_MAX_ITEMS, _MAX_EXAMPLES = 20, 5
 _SHOWN_FIELDS = ("title", "fix_message", "rule_name", "source_workflow")
 _READ_BY_TOOLS = re.compile(
     r"(?i)\b(wfm-[\w-]+|\w[\w-]*-by|breaking[ -]changes?|skip-checks|change-id|release-as) ?:"
@@ -43,6 +43,10 @@ _EVIDENCE = {
     Evidence.EQUIVALENT: "leaving the program the same",
     Evidence.UNTESTED: "not fully run by any test",
 }
+_CAVEATS = {
+    Review.AGENT: "An agent wrote {}.",
+    Review.UNSAFE: "The report does not mark {} as safe.",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Composer:
     reviews: Mapping[str, Review | None] = field(default_factory=dict)
     secrets: Callable[[str], str] = str
     """Masks what other findings show to be secret."""
+    fixers: Mapping[str, str] = field(default_factory=dict)
+    """Each fixer's command, by its name."""
 
     def for_fixes(
         self,
@@ -186,13 +192,16 @@ class Composer:
     def _of_hunks(
         self, findings: Sequence[Finding], edits: Replacements, clean: Callable[[str], str]
     ) -> Iterator[str]:
-        """The commonest replacements, or else some of the edits."""
+        """The fixer's command, and its commonest replacements or else some of the edits."""
+        if findings[0].from_fixer and (command := self.fixers.get(findings[0].source_workflow)):
+            yield self._wrap(f"Made by `{clean(command)}`.")
+        pairs = edits.pairs if edits.is_spelling else edits.whole
         repeated = [
             clean(f"replace `{old}` with `{new}`") + f" ({times:,} times)" * (times > 1)
-            for (old, new), times in edits.pairs.most_common(_MAX_ITEMS)
+            for (old, new), times in pairs.most_common(_MAX_ITEMS)
             if is_replacement(old, new) and (times > 1 or edits.is_spelling)
         ]
-        titles = [f.title for f in findings if f.from_fixer or instruction(f.title)]
+        titles = [f.title for f in findings if not f.from_fixer and instruction(f.title)]
         lines = [line for line in dict.fromkeys(repeated or titles) if MASK not in line]
         if lines and edits.changes_words and not findings[0].is_own:
             is_all = len(lines) == len(edits.pairs if repeated else findings) <= _MAX_EXAMPLES
@@ -200,15 +209,12 @@ class Composer:
             yield f"{heading}\n{self._list(lines[:_MAX_EXAMPLES], _MAX_EXAMPLES)}"
 
     def _to_review(self, findings: Sequence[Finding]) -> Iterator[str]:
-        for review in Review:
-            marked = [f for f in findings if self.reviews.get(f.id) is review]
-            if review is Review.UNSAFE:  # A fixer has no way to call an edit safe.
-                marked = [finding for finding in marked if not finding.from_fixer]
-            places = join_first(list(dict.fromkeys(map(format_location, marked))), _MAX_PLACES)
-            is_all = len(marked) == len(findings)
-            if marked and not (is_all and review is Review.LOADED):  # The evidence says as much.
-                where = "." if is_all else f": {places}"
-                yield self._wrap(f"Needs review, as {review.explanation}{where}")
+        """What the evidence does not say. A fixer has no way to call an edit safe."""
+        reviews = Counter(self.reviews.get(f.id) for f in findings if not f.from_fixer)
+        for review, text in _CAVEATS.items():
+            if number := reviews[review]:
+                some = "it" if len(findings) == 1 else "them"
+                yield text.format(some if number == len(findings) else f"{number:,} of them")
 
     def _list(self, items: Sequence[str], limit: int) -> str:
         rest = [f"and {len(items) - limit:,} more"] * (len(items) > limit)

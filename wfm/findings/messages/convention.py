@@ -3,11 +3,11 @@
 import contextlib
 import enum
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
 from wfm import yamlfile
 from wfm.errors import InputError
@@ -17,7 +17,11 @@ from wfm.git.repo import Repo
 _RECENT, _FEWEST = 200, 3
 _FEWEST_FOR_VOCABULARY = 30
 """With this many typed subjects, a type that none of them has is taken to be unwanted."""
+_HALF_LIFE = 8
+"""A subject counts half as much as one that is this many commits newer."""
 _LEAST_ROOM = 20
+
+Habit = TypeVar("Habit")
 
 
 class Kind(enum.StrEnum):
@@ -140,16 +144,12 @@ def from_subjects(subjects: Sequence[str]) -> Convention:
     if len(subjects) < _FEWEST:
         return Convention()
     parsed = [_parse(_TICKET.sub("", subject)) for subject in subjects]
-    # A project may have changed its convention, so the newest count most.
-    votes = Counter[Form]()
-    for age, (each, *_) in enumerate(parsed):
-        votes[each] += _RECENT // (age + 10)
-    form = votes.most_common(1)[0][0]
+    form = _usual([each for each, *_ in parsed])
     own = [(head, scope, text) for each, head, scope, text in parsed if each is form]
     convention = Convention(
         form,
-        is_capitalised=_mostly(t[0].isupper() for *_, t in own if t[:1].isalpha()),
-        has_full_stop=_mostly(text.endswith(".") for *_, text in own),
+        is_capitalised=_usual([t[0].isupper() for *_, t in own if t[:1].isalpha()] or [False]),
+        has_full_stop=_usual([text.endswith(".") for *_, text in own]),
     )
     if form is not Form.TYPED:
         return replace(convention, scopes=_by_frequency(head for head, _, _ in own))
@@ -176,9 +176,12 @@ def _parse(subject: str) -> tuple[Form, str, str, str]:
     return Form.TYPED if is_typed else Form.AREA, found["head"], found["scope"] or "", text
 
 
-def _mostly(answers: Iterable[bool]) -> bool:
-    tally = Counter(answers)
-    return tally[True] > tally[False]
+def _usual(newest_first: Sequence[Habit]) -> Habit:
+    """A project may have changed its convention, so the newest count most."""
+    votes = defaultdict[Habit, float](float)
+    for age, habit in enumerate(newest_first):
+        votes[habit] += 0.5 ** (age / _HALF_LIFE)
+    return max(votes, key=votes.__getitem__)
 
 
 def _by_frequency(names: Iterable[str]) -> list[str]:

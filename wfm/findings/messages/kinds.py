@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from wfm.checks.equivalence import is_prose
 from wfm.checks.packages.locks import decides_packages
 from wfm.checks.test_files import is_test
+from wfm.findings import tools
 from wfm.findings.messages.convention import Kind
 from wfm.findings.model import Confidence, Finding
 from wfm.findings.plan import Fix
@@ -49,7 +50,8 @@ def short_rule(finding: Finding) -> str:
 def has_rule(finding: Finding) -> bool:
     """Whether its category is a tool or a tool's rule, and not a reviewer's heading."""
     is_code = re.fullmatch(r"[A-Z]+\d+|\S+::\S+", finding.category)
-    return bool(is_undescribed(finding) or finding.region or is_code)
+    is_a_tools = finding.region or is_code or tools.named(finding.source_workflow)
+    return bool(is_undescribed(finding) or is_a_tools)
 
 
 def is_undescribed(finding: Finding) -> bool:

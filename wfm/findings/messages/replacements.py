@@ -22,6 +22,8 @@ _SIMILAR, _MOST_LETTERS = 0.6, 2
 class Replacements:
     pairs: Counter[tuple[str, str]]
     """Old and new text, with the number of times that one became the other."""
+    whole: Counter[tuple[str, str]]
+    """Those of `pairs` that are all that a fix does. Others may be fragments of a rewrite."""
     is_complete: bool
     changes_words: bool
     """Whether anything changes but spacing, quotes, parentheses and separators."""
@@ -33,19 +35,22 @@ class Replacements:
 
 def replacements_of(fixes: Sequence[Fix], before: Mapping[Fix, Contents]) -> Replacements:
     """`before` has the contents that each fix's splices refer to."""
-    pairs = Counter[tuple[str, str]]()
+    pairs, whole = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     is_complete, changes_words = True, False
     for number, fix in enumerate(fixes):
         sides = [_sides(splice, before[fix]) for splice in fix.splices]
         removed, added = (without_layout(to_bytes("".join(s[n] for s in sides))) for n in (0, 1))
         changes_words |= removed != added
+        own = Counter[tuple[str, str]]()
         for old, new in sides if number < _MAX_FIXES else ():
             ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)
             if len(ours) + len(theirs) > _MAX_TOKENS or "\0" in old + new:
                 is_complete = False
             else:
-                pairs.update(_differences(ours, theirs))
-    return Replacements(pairs, is_complete, changes_words)
+                own.update(_differences(ours, theirs))
+        pairs.update(own)
+        whole.update(own if len(own) == 1 else ())
+    return Replacements(pairs, whole, is_complete, changes_words)
 
 
 def _sides(splice: Splice, before: Contents) -> tuple[str, str]:

@@ -27,6 +27,8 @@ from wfm.findings.model import Finding, rank
 from wfm.text import count, join_first
 
 _BUMP = re.compile(r"(?i)bump (.+?)(?:(?: from| to|, and) .*)?")
+_PURPOSE = re.compile(r"(`|^\w+ \w{4,} \w{4,}) (?:for|to|in|when) [^`]*$")
+"""The end of an instruction that can do without it."""
 _VERBS = {Kind.REFACTOR: "clean up", Kind.STYLE: "clean up", Kind.FEATURE: "address"}
 """What to do about a problem, if not to fix it."""
 
@@ -75,13 +77,15 @@ def _of_rule(findings: Sequence[Finding], edits: Replacements, verb: str) -> Ite
     yield from in_common(messages)
     yield from in_common(titles)
     yield from _of_one_edit(edits)
-    if named := instruction(re.sub(r"^no ", "avoid ", name)):
-        yield named
+    # A name such as `escape-case` or `catch-error-name` only seems to start with a verb.
+    named = instruction(re.sub(r"^no ", "avoid ", name))
+    yield from [named] if named and (named != name or name.startswith(("sort ", "use "))) else ()
     for texts in (messages, titles):
-        if ranked := Counter(filter(None, texts)).most_common(2):
-            commonest, more = ranked[0][0], ", etc." * bool(ranked[1:])
+        if ranked := Counter(filter(None, texts)).most_common(1):
+            commonest, more = ranked[0][0], ", and more" * (len(set(texts)) > 1)
             yield commonest + more
-            yield re.sub(r"(?<=`) (?:for|to|in|when) [^`]*$", "", commonest) + more
+            yield _PURPOSE.sub(r"\1", commonest) + more
+    yield from [named] if named and name.startswith(("prefer ", "require ")) else ()
     # A rule with a code is named after what it finds, which a vague message then refers to.
     if is_noun := " " in name and bool(first.rule_name):
         yield from (text.replace(" ", f" {name} ", 1) for text in in_common(vague))
@@ -108,9 +112,9 @@ def _of_hunks(
     if not edits.changes_words:
         yield f"reformat {where}{by}"
     yield from (text + (by or f" in {where}") for text in _of_one_edit(edits))
-    for (old, new), times in edits.pairs.most_common(1):
+    for (old, new), times in edits.whole.most_common(1):
         if times > max(edits.pairs.total() / 2, 1) and is_replacement(old, new):
-            yield f"replace `{old}` with `{new}`, etc.{by}"
+            yield f"replace `{old}` with `{new}`, and more{by}"
     if tool and (named := instruction(name_words(tool))):
         yield f"{named} in {where}"
     yield from [f"apply {tool} to {where}", f"apply {tool}"] if tool else [f"update {where}"]

@@ -11,8 +11,8 @@ _VERBS = frozenset(
     delete disable document downgrade drop elide enable enclose enforce ensure escape expand
     extract fix flatten format guard handle hoist implement import include indent initialize
     inline insert introduce invert iterate join keep limit lower make mark merge migrate modernize
-    move normalize omit organize parenthesize pass pin prefer prefix prevent put raise read reduce
-    refactor reformat reject remove rename reorder replace require restore retry return reuse
+    move name normalize omit organize parenthesize pass pin prefer prefix prevent put raise read
+    reduce refactor reformat reject remove rename reorder replace require restore retry return reuse
     revert rewrite sanitize set simplify skip sort specify split stop strip swap switch trim
     unpack unwrap update upgrade use validate verify wrap write
     """.split()  # noqa: SIM905
@@ -25,7 +25,7 @@ _STATEMENT = re.compile(
 )
 _SURPLUS = r"(?:unneeded|unnecessary|unused|redundant|useless|needless|extra|dead)"
 _REPHRASINGS = (
-    (r"(?:please|try to|you (?:should|can)) (.*)", r"\1"),
+    (r"(?:please|otherwise|try to|you (?:should|can)) (.*)", r"\1"),
     (r"using (`[^`]*`) is .*", r"use \1"),
     (r"(an? [\w ]+) would be (?:more|clearer|better).*", r"use \1"),
     (r"this \w+ could have (.*)", r"add \1"),
