@@ -61,5 +61,5 @@ def test_any_history_keeps_its_result_and_each_fix_once(base):
         steps, final = steps_of(base, edits, edits, edits)
         groups = list(commit_groups(steps, Grouping.CATEGORY))
         assert groups[-1].files["a.txt"] == final, seed
-        ids = sorted(fix.ids[0] for group in groups for fix in group.fixes)
+        ids = sorted(fix.ids[0] for group in groups for fix in group.all_fixes)
         assert ids == [fix.ids[0] for _, fixes in steps for fix in fixes], seed
