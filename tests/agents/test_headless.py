@@ -59,6 +59,19 @@ def test_an_api_failure_with_exit_0_is_an_error(ask, text, status, kind):
     assert (error.kind, error.usage.cost) == (kind, 0.5)
 
 
+def test_claudes_code_for_an_error_outranks_its_words(ask):
+    coded = {"type": "assistant", "error": "cloud_credential_error"}
+    failed = {"type": "result", "subtype": "error_during_execution", "errors": ["Old", "No quota"]}
+    error = ask("claude", coded, failed)
+    assert (error.kind, error.message) == ("login", "claude is not logged in: Old; No quota")
+
+
+def test_codex_fails_in_its_own_words_unless_the_turn_completes(ask):
+    error = {"type": "error", "message": "No thread"}
+    assert "No thread" in ask("codex", error, then="exit 1").message
+    assert ask("codex", error, {"type": "turn.completed", "usage": {}}).text == ""
+
+
 def test_an_answer_may_speak_of_rate_limits_and_follow_a_retry(ask):
     reply = ask("claude", retry(401), retry(429), result("Add a rate limit \ud83d"))
     assert reply.text == "Add a rate limit ?"

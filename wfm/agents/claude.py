@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from wfm.agents import hooks
-from wfm.agents.base import Agent, AgentError
+from wfm.agents.base import Agent, AgentError, ErrorKind
 from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, HookEvent, Subscription, get_int
 from wfm.agents.stream import StreamSession, classify_error, with_subcommands
 from wfm.agents.tool_calls import Json, get_text
@@ -32,10 +32,23 @@ _WEB_TOOLS = ["WebSearch", "WebFetch"]
 # `input_tokens` alone leaves out cached tokens.
 _INPUT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUT_KEYS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_PERSONS_SOURCES = ("user", "sdk")
+"""A prompt from any other source is a timer's, a notification or another session's message."""
+_ERROR_KINDS: dict[str, ErrorKind] = {
+    "authentication_failed": "login",
+    "cloud_credential_error": "login",
+    "oauth_org_not_allowed": "login",
+    "verification_required": "login",
+    "billing_error": "rate_limit",
+    "overloaded": "rate_limit",
+    "rate_limit": "rate_limit",
+}
 
 
 def _read_event(payload: Json) -> HookEvent | None:
     event = hooks.read_event(payload, _SUBSCRIPTIONS)
+    if event and event.kind == "prompt" and payload.get("source", "user") not in _PERSONS_SOURCES:
+        return event._replace(text="")
     if event and event.name == "PostToolUseFailure" and not payload.get("is_interrupt"):
         return event._replace(failed=True, text=get_text(payload, "error"))
     return event and (hooks.with_exit_code(event, payload) or event)
@@ -74,6 +87,7 @@ class _Session(StreamSession):
     login_hint = "run `claude auth login`, or set ANTHROPIC_API_KEY"
     reports_cost = True
     _last_message_id: str | None = None
+    _error_kind: ErrorKind | None = None
 
     def arguments(self) -> list[str]:
         request = self.request
@@ -110,8 +124,9 @@ class _Session(StreamSession):
 
     def read_event(self, event: Any) -> None:
         match event:
-            case {"type": "assistant", "error": str()}:
-                pass  # An API error in the form of a message. The result repeats it.
+            case {"type": "assistant", "error": str(code)}:
+                # An API error in the form of a message. The result repeats it, without the code.
+                self._error_kind = _ERROR_KINDS.get(code)
             case {"type": "assistant", "message": {"id": str(id), "content": list(blocks)}}:
                 self._read_message(id, blocks)
             case {"event": {"type": "message_start", "message": {"usage": dict(usage)}}}:
@@ -131,7 +146,7 @@ class _Session(StreamSession):
 
     def _read_message(self, id: str, blocks: list[Any]) -> None:
         if id != self._last_message_id:  # Each block of a message is an event of its own.
-            self._last_message_id = id
+            self._last_message_id, self._error_kind = id, None
             self.count_turn()
         for block in blocks:
             match block:
@@ -159,9 +174,10 @@ class _Session(StreamSession):
             case {"subtype": "success", "is_error": False, "result": str(answer)}:
                 self.answer, self.finished = answer, True
             case _:
-                message = str(result.get("result") or result.get("errors") or result.get("subtype"))
+                errors = "; ".join(map(str, result.get("errors") or ()))
+                message = str(result.get("result") or errors or result.get("subtype"))
                 kind = classify_error(f"status {result.get('api_error_status')} {message}")
-                self.error = self.make_error(message, kind)
+                self.error = self.make_error(message, self._error_kind or kind)
 
 
 def _sum(tables: list[Json], keys: tuple[str, ...]) -> int:

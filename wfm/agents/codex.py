@@ -115,6 +115,8 @@ class _Session(StreamSession):
                 self.answer, self.retried_error = text, None
             case {"type": "error", "message": str(message)} if message.startswith("Reconnecting"):
                 self.note_retry(re.sub(r"^Reconnecting[^(]*\((.*)\)$", r"\1", message))
+            case {"type": "error", "message": str(message)}:
+                self.error = self.make_error(message)  # The turn may not even have begun.
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self.error = self.make_error(message)
             case {"type": "turn.completed", "usage": dict(usage)}:
@@ -122,7 +124,7 @@ class _Session(StreamSession):
                 self.usage = self.usage._replace(
                     input_tokens=usage.get("input_tokens"), output_tokens=usage.get("output_tokens")
                 )
-                self.finished = True
+                self.finished, self.error = True, None
 
     def _report_item(self, item: Json) -> None:
         match item:
