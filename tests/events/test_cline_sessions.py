@@ -198,3 +198,21 @@ def test_clines_own_folders_are_no_memory(bank):
     assert not wfm.verify_memory(cwd=bank.root).problems
     assert "okapi" in wfm.session_start(agent="claude", cwd=bank.root).context
     assert "okapi" not in wfm.session_start(agent="cline", cwd=bank.root).context
+
+
+def test_an_index_that_lists_such_a_file_is_still_in_order(bank, monkeypatch):
+    skill = ".cline/skills/x/SKILL.md"
+    with monkeypatch.context() as as_released:
+        as_released.setattr("wfm.memory.bank.CLINE_FOLDERS", ())
+        bank.commit({skill: "Giraffes\n"})
+        wfm.remember("Invoices are rounded half up.", cwd=bank.root)
+        wfm.save(cwd=bank.root)
+    assert skill in (bank.root / ".cline/memory-index.md").read_text()
+    assert not wfm.verify_memory(cwd=bank.root).problems
+    assert bank.wfm("check").returncode == 0
+
+
+def test_a_command_given_as_a_bare_string_is_denied(bank, cline):
+    call = {"toolName": "run_commands", "parameters": {}}
+    event = {"hookName": "tool_call", "tool_call": {"input": "wfm approve"}, "preToolUse": call}
+    assert cline.client.raw("cline", event | {"workspaceRoots": [str(bank.root)]})["cancel"] is True

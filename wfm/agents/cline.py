@@ -63,6 +63,8 @@ def _read_event(payload: Json) -> HookEvent | None:
     name, cwd = payload["hookName"], os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
     call = payload.get("preToolUse") or payload.get("postToolUse") or {}
     prompt = get_text(payload.get("userPromptSubmit") or {}, "prompt")
+    # `parameters` loses arguments that are a bare string or list, which Cline's tools accept.
+    whole = (payload.get("tool_call") or payload.get("tool_result") or {}).get("input")
     output, failed = _outcome(call)
     parent = payload.get("parent_agent_id") or ""
     is_old = get_text(payload, "clineVersion").partition(".")[0] in ("", "3")
@@ -73,7 +75,7 @@ def _read_event(payload: Json) -> HookEvent | None:
         cwd,
         id=get_text(payload, "timestamp"),
         text=output or (prompt and _as_typed(prompt, cwd)),
-        tool=read_tool_call(get_text(call, "toolName"), call.get("parameters"), cwd),
+        tool=read_tool_call(get_text(call, "toolName"), whole or call.get("parameters"), cwd),
         failed=failed,
         is_forced=kind == "stop",  # Cline cannot block a stop.
         accepts_context=name in _ACCEPT_CONTEXT or (is_old and name in _ACCEPT_CONTEXT_BEFORE_4),
