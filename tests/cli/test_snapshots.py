@@ -103,6 +103,7 @@ def test_memory(project, cli, recorded):
     cli("recall retries --limit 1")
     cli("task done 'Added retries' --next 'Add backoff'")
     cli("session end 'Payments retry'")
+    cli("steps")
     cli("save")
     cli("session start")
     (project.root / ".cline/core/techContext.md").unlink()
@@ -111,6 +112,7 @@ def test_memory(project, cli, recorded):
     project.write({".cline/core/techContext.md": "# Tech\n\nPython.\n"})
     cli("memory seal")
     cli("memory verify")
+    cli("memory tidy")
     assert cli.text() == recorded
 
 
