@@ -23,11 +23,11 @@ class Fault(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """Files that bore a claim out in one commit, and no longer do."""
+    """Files that supported a claim in one commit, and no longer do."""
 
     since: str
     paths: Collection[str]
-    bears_out: Callable[[str, str], bool]
+    supports: Callable[[str, str], bool]
     """Given a path and a blob."""
 
 
@@ -58,7 +58,7 @@ class Context:
         committed = {
             claim: loss
             for claim, loss in losses.items()
-            if not any(loss.bears_out(p, contents.committed.get(p, "")) for p in loss.paths)
+            if not any(loss.supports(p, contents.committed.get(p, "")) for p in loss.paths)
         }
         if not committed:
             return found
@@ -68,11 +68,11 @@ class Context:
             root, history.commits_between(root, since, contents.head, paths), paths
         )
         contents.load(blob for change in changes for blob in change.old_blobs)
-        for claim, (_, own, bears_out) in committed.items():
+        for claim, (_, own, supports) in committed.items():
             commits = (
                 change.commit
                 for change in changes
-                if change.path in own and any(bears_out(change.path, b) for b in change.old_blobs)
+                if change.path in own and any(supports(change.path, b) for b in change.old_blobs)
             )
             found[claim] = next(commits, None)
         return found

@@ -44,14 +44,7 @@ class PathCheck:
     def faults(self) -> dict[Claim, Fault]:
         current = [claim for claim in self._found if claim.mention.tense is not Tense.PAST]
         lost = self._lost([claim for claim in current if not self._is_there(claim)])
-        # History is never stale, but it still concerns a file that has been renamed.
-        past = (
-            c for c, found in self._found.items() if c.mention.tense is Tense.PAST and not found
-        )
-        former = ((claim, was) for claim in past for was in self._former(claim)[:1])
-        self._traced(
-            {claim: Fault("gone", self._removed_by[was], was=was) for claim, was in former}
-        )
+        self._follow_renames_in_history()
         # A directory that a drawing has lost stands for all that is drawn in it.
         drawn = {(c.note, c.mention.block, c.mention.cites.rstrip("/")) for c in lost}
         return self._emptied(current) | {
@@ -62,6 +55,12 @@ class PathCheck:
                 for folder in directories_of([claim.mention.within])
             )
         }
+
+    def _follow_renames_in_history(self) -> None:
+        """History is never stale, but it still concerns a file that has been renamed."""
+        past = (claim for claim in self._found if claim.mention.tense is Tense.PAST)
+        former = ((c, was) for c in past if not self._found[c] for was in self._former(c)[:1])
+        self._traced({c: Fault("gone", self._removed_by[was], was=was) for c, was in former})
 
     def _is_there(self, claim: Claim) -> bool:
         """In prose a bare name is right in any directory. A longer path may have moved deeper."""
@@ -130,16 +129,13 @@ class PathCheck:
     @cached_property
     def _removed_by(self) -> dict[str, str | None]:
         """Each former file and directory, with the commit that removed it."""
-        rows: list[tuple[str, str | None]] = [
-            (p, None) for p in self._context.base_files if p not in self._now.files
-        ]
-        rows += [(c.path, c.commit) for c in reversed(self._context.history.deletions())]
-        uncommitted = [
-            (p, None) for p in self._context.contents.committed if p not in self._now.files
-        ]
+        context, files = self._context, self._now.files
+        undated = [(path, None) for path in context.base_files if path not in files]
+        dated = [(change.path, change.commit) for change in reversed(context.history.deletions())]
+        uncommitted = [(path, None) for path in context.contents.committed if path not in files]
         return {
             path: commit
-            for file, commit in (*rows, *uncommitted)
+            for file, commit in (*undated, *dated, *uncommitted)
             for path in (file, *directories_of([file]))
             if not self._now.has(path)
         }
@@ -184,7 +180,7 @@ class PathCheck:
             return is_file_name(path)
         if mention.form == "drawing":
             is_named = now.is_source(path) or (path.endswith("/") and bool(mention.within))
-            return is_named and self._is_drawn_from_life(claim)
+            return is_named and self._drawings[claim.note, mention.block] > 0
         if mention.form == "word":
             return has_parent and "/" in path and now.is_source(path) and is_file_name(path)
         if mention.form == "command":
@@ -193,9 +189,6 @@ class PathCheck:
             # It may be a library's name, as `coverage.py` and `chart.js` are.
             return now.is_source(path) and bool(self._former(claim))
         return now.is_source(path) or (has_parent and "/" in path and path.endswith(".md"))
-
-    def _is_drawn_from_life(self, claim: Claim) -> bool:
-        return self._drawings[claim.note, claim.mention.block] > 0
 
     @cached_property
     def _drawings(self) -> Counter[tuple[str, int]]:

@@ -110,8 +110,8 @@ class RepoState:
     """The files of a commit, of git's index or of the work tree."""
 
     def __init__(self, files: Mapping[str, str], *, is_work_tree: bool = False) -> None:
+        """`files` has each file's blob."""
         self.files, self.is_work_tree = files, is_work_tree
-        """Each file's blob."""
 
     @classmethod
     def of_work_tree(cls, contents: Contents, uncommitted: Collection[str]) -> "RepoState":

@@ -38,10 +38,9 @@ class Scan:
         now = RepoState.of_work_tree(self._contents, self._bank.checkout.status())
         texts = {note: readers.decode(data) for note, data in readable_notes(self._bank).items()}
         result = self._run(now, texts, base)
-        for memo in (
-            () if base else (self._mentions, self._dates, self._verdicts, self._contents.usages)
-        ):
-            memo.save()
+        if not base:
+            for memo in (self._mentions, self._dates, self._verdicts, self._contents.usages):
+                memo.save()
         return result
 
     def of_files(self, files: Mapping[str, str], *, base: str | None = None) -> Result:

@@ -164,18 +164,18 @@ class SymbolCheck:
         )
 
     def _met(self, places: Mapping[Claim, tuple[str, Collection[str]]]) -> dict[Claim, Loss]:
-        """The claims that these files bore out in these commits."""
+        """The claims that these files supported in these commits."""
         asked = ((at, path) for at, paths in places.values() for path in paths)
         entries = objects.look_up(self._contents.root, asked)
         self._contents.load(entry.id for entry in entries.values() if not entry.is_directory)
         losses = {}
         for claim, (at, paths) in places.items():
 
-            def bears_out(path: str, blob: str, doubt: _Doubt = self._doubts[claim]) -> bool:
+            def supports(path: str, blob: str, doubt: _Doubt = self._doubts[claim]) -> bool:
                 return doubt.is_met_by(self._contents.usage(path, blob, doubt.symbol))
 
-            if met := [p for p in paths if (at, p) in entries and bears_out(p, entries[at, p].id)]:
-                losses[claim] = Loss(at, met, bears_out)
+            if met := [p for p in paths if (at, p) in entries and supports(p, entries[at, p].id)]:
+                losses[claim] = Loss(at, met, supports)
         return losses
 
     def _fault(self, claim: Claim, doubt: _Doubt, commit: str | None) -> Fault:

@@ -45,13 +45,13 @@ class TaskCheck:
         losses = {}
         for claim, places in options.items():
 
-            def bears_out(_: str, blob: str, mention: Mention = claim.mention) -> bool:
+            def supports(_: str, blob: str, mention: Mention = claim.mention) -> bool:
                 language = task_runners()[mention.program]
                 return language.has_task(context.contents.data(blob), mention.text)
 
-            had = [p for at, p in places if (at, p) in then and bears_out(p, then[at, p].id)]
+            had = [p for at, p in places if (at, p) in then and supports(p, then[at, p].id)]
             if had and not self._any_may_run(claim.mention, had):
-                losses[claim] = Loss(places[0][0], had, bears_out)
+                losses[claim] = Loss(places[0][0], had, supports)
         missing = {claim: Fault("missing") for claim in failing if self._must_exist(claim.mention)}
         commits = context.breaking_commits(losses)
         return missing | {claim: Fault("gone", commit) for claim, commit in commits.items()}
