@@ -188,7 +188,7 @@ def _findings(repo: Repo, runs: Sequence[FinishedRun]) -> list[tuple[OpenFinding
     """The findings whose latest outcome leaves them open, each with the code that it is about."""
     runs = [run for run in runs if any(_has(run, name) for name in _REPORTS)]
     runs = [run for run in runs if _day(run) >= _day(runs[:MAX_RUNS][-1])]
-    by_run, quotes, bases = [], {}, {}
+    by_run, quotes, bases = [], dict[OpenFinding, str](), {}
     for run, facts, files in _newest_first(repo, runs, _REPORTS):
         rows = dict(row for name in _REPORTS if name in files for row in _rows(run, files[name]))
         by_run.append(list(rows))
