@@ -8,6 +8,8 @@ from wfm import process
 from wfm.git import snapshot
 from wfm.git.repo import Repo
 
+from helpers.projects import tick
+
 
 def take(repo, artifacts=()):
     return snapshot.take(repo, repo.head, without=["records"], is_artifact=artifacts.__contains__)
@@ -73,3 +75,25 @@ def test_the_same_files_cost_one_process(project, repo, monkeypatch):
     monkeypatch.setattr(process, "call", lambda argv, **kw: calls.append(argv) or call(argv, **kw))
     assert take(repo) == before
     assert len(calls) == 1
+
+
+def test_a_large_untracked_file_is_read_again_only_once_it_changes(project, repo, monkeypatch):
+    def entry():
+        tick()
+        return take(Repo.discover(project.root)).files["large"]
+
+    def spy(argv, **options):
+        reads.append("--info-only" in argv and b"large" in options["stdin"])
+        return call(argv, **options)
+
+    reads, call, file = [], process.call, project.root / "large"
+    monkeypatch.setattr(process, "call", spy)
+    for times, fill in enumerate((b"1", b"2"), 1):
+        file.write_bytes(fill * 2**20)
+        os.utime(file, (0, 0))
+        assert entry() == entry() == f"100644:{project.git('hash-object', 'large')}"
+        assert sum(reads) == times
+    before = take(repo)
+    file.chmod(0o755)
+    tick()
+    assert take(repo).changed_since(before) == ["large"]

@@ -9,11 +9,13 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Collection, Mapping
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from wfm import cache, user_dirs
 from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
@@ -25,6 +27,8 @@ GONE = ""
 _GITLINK = "160000"
 _DIRTY = "-dirty"
 _MAX_HASHED_BYTES = 16 * 2**20
+_LARGE_BYTES = 2**18
+"""From this size an untracked file is known by its signature, as git knows a tracked one."""
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -125,12 +129,13 @@ def _take(
     with temporary_directory() as scratch:
         index = _Index(repo, scratch, without)
         listing = index.list_work(is_skipped)
-        content = _content_key(repo.root, listing)
+        large = _large_files(repo.root, listing.new)
+        content = _content_key(repo.root, listing, large)
         key = "snapshot", base, tuple(without), content
         known: Snapshot | None = repo.memo.get(key)
         if known and not any(map(is_reset, known.files.keys() - known.untracked)):
             return known
-        untracked = index.add_work(listing)
+        untracked = index.add_work(listing, large)
         inner = {
             path: _take_submodule(repo, path, without, is_skipped) for path in listing.submodules
         }
@@ -155,20 +160,33 @@ def _take(
         files, untracked = files | new, untracked | new.keys()
     snapshot = Snapshot(tree, files, frozenset(untracked & files.keys()))
     # A file may have been written while git was reading it.
-    if content and not reset and content == _content_key(repo.root, listing):
-        repo.memo[key] = snapshot
+    if content and not reset:
+        large = _large_files(repo.root, large)
+        if content == _content_key(repo.root, listing, large):
+            repo.memo[key] = snapshot
     return snapshot
 
 
-def _content_key(root: Path, listing: _Listing) -> bytes | None:
+def _large_files(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    """A hash of the signature of each large file, unless a later edit might leave it the same."""
+    now, found = time.time_ns(), ((path, cache.signature(f"{root}/{path}")) for path in paths)
+    return {
+        path: cache.digest([path, signature])
+        for path, signature in found
+        if signature and signature[2] >= _LARGE_BYTES
+        if cache.are_settled([(path, signature)], now)
+    }
+
+
+def _content_key(root: Path, listing: _Listing, large: Mapping[str, str]) -> bytes | None:
     """A hash of the index's entries and of each file that differs from them.
 
     `None` if a snapshot depends on more than that, or the files are too large to read again.
     """
     if listing.submodules or listing.assumed or listing.skipped:
         return None
-    digest, size = hashlib.sha256(join_paths([*listing.rows, *listing.new])), 0
-    for path in (*listing.edited, *listing.new):
+    digest, size = hashlib.sha256(join_paths([*listing.rows, *listing.new, *large.values()])), 0
+    for path in (*listing.edited, *(path for path in listing.new if path not in large)):
         try:
             facts = (file := root / path).lstat()
             size += facts.st_size
@@ -221,7 +239,7 @@ class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
     def __init__(self, repo: Repo, scratch: Path, without: Collection[str]) -> None:
-        self._root, self._without = repo.root, without
+        self._root, self._git_dir, self._without = repo.root, repo.git_dir, without
         self._env = {"GIT_INDEX_FILE": f"{scratch}/index", **objects_aside(repo, scratch)}
         # The copy keeps its date, by which git knows which of its entries it may trust.
         with contextlib.suppress(FileNotFoundError):
@@ -256,7 +274,7 @@ class _Index:
                 found.skipped.append(path)
         return found
 
-    def add_work(self, listing: _Listing) -> set[str]:
+    def add_work(self, listing: _Listing, large: Mapping[str, str]) -> set[str]:
         """Make the index match the work tree. Returns the untracked files that were added."""
         # Remove from the end, or git shifts all later entries for each removal.
         self._update(listing.excluded[::-1], "--force-remove")
@@ -264,18 +282,36 @@ class _Index:
         if listing.assumed or listing.skipped:
             unhide_edits(self._root, {*listing.assumed, *listing.skipped}, self._env)
             edited = self._list("--modified")
-        unreadable = self._add(list(dict.fromkeys([*edited, *listing.new])))
+        small = (path for path in listing.new if path not in large)
+        unreadable = self._add(list(dict.fromkeys([*edited, *small]))) | self._add_large(large)
         self.set_entries(
             {path: self._placeholder(path) for path in unreadable.intersection(edited)}
         )
         return set(listing.new) - unreadable
+
+    def _add_large(self, large: Mapping[str, str]) -> set[str]:
+        """Like `_add`, but git reads only the files that have changed since it last read them."""
+        if not large:
+            return set()
+        file = user_dirs.cache_directory(self._git_dir) / "large-files.json"
+        saved: dict[str, str] = cache.load(file, None) or {}
+        entries = {path: saved[digest] for path, digest in large.items() if digest in saved}
+        self.set_entries(entries)
+        if not (unknown := [path for path in large if path not in entries]):
+            return set()
+        unreadable = self._add(unknown)
+        rows = (row.split("\t", 1) for row in self._list("--stage"))
+        cache.save(file, None, {large[path]: entry for entry, path in rows if path in large})
+        return unreadable
 
     def _add(self, paths: list[str]) -> set[str]:
         """Add these files, and return those that git cannot read.
 
         One such file fails the whole command, as does one that changes size while git reads it.
         """
-        options = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
+        # Above core.bigFileThreshold git compresses a file, even one that it does not store.
+        command = ("-c", "pack.compression=0", "update-index")
+        options = (*command, "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
         if not paths:
             return set()
         done = try_git(self._root, *options, stdin=join_paths(paths), env=self._env)
