@@ -14,11 +14,12 @@ from collections import Counter
 from pathlib import Path
 
 from bench.measuring import against
+from bench.projects import cloned
 from bench.stripping import without_assertions
 
 from wfm.checks.detect import detect_test_command
 
-from helpers.projects import ORIGINAL_ENV, TOOLS, Project
+from helpers.projects import ORIGINAL_ENV, TOOLS
 
 _FIX = re.compile(r"(?i)\bfix(?:es|ed|ing)?\b")
 _NO_BUG = re.compile(
@@ -84,12 +85,7 @@ def use_toolchains():
 
 def installed(entry, directory):
     """A clone at `head`. All of its commits share that one installation."""
-    name = "/".join(entry["url"].removesuffix(".git").split("/")[-2:])
-    mirrors = ORIGINAL_ENV.get("WFM_BENCH_MIRRORS")
-    project = Project(directory / name)
-    source = Path(mirrors, name) if mirrors else entry["url"]
-    Project(directory).run("git", "clone", source, name, env=ORIGINAL_ENV, check=True)
-    project.git("checkout", "-q", "--detach", entry["head"])
+    project = cloned(entry["url"], entry["head"], directory)
     project.write({".git/info/exclude": ".venv\nnode_modules\n*.egg-info\ntarget\nCargo.lock\n"})
     project.run("sh", "-c", entry.get("install", ""), env=ORIGINAL_ENV, check=True)
     return project

@@ -1,30 +1,56 @@
-"""What the git hooks cost when a commit or checkout concerns nothing of wfm's."""
+"""What the git hooks cost when a commit, checkout or rebase concerns nothing of wfm's."""
 
+import functools
+import itertools
 import json
-import random
-import statistics
-import time
+
+from bench.measuring import cost, interleaved
+
+from wfm.maintenance.install_hooks import EVENTS
 
 from helpers.projects import Project
 
-ROUNDS, NOTES, TASK_LOGS = 60, 450, 50
+ROUNDS, NOTES, TASK_LOGS, REBASED = 40, 450, 50, 100
 _DONE = '# Task Log\n\n<!-- wfm {"format": 1, "kind": "task", "status": "done"} -->\n'
+_turns = itertools.count()
 
 
 def hooks(directory):
-    print(f"hooks with {NOTES} notes and {TASK_LOGS} task logs, medians of {ROUNDS} interleaved")
-    for action, event in ((_commit, "pre-commit"), (_checkout, "post-checkout")):
-        projects = {name: _project(directory / event / name) for name in ("none", "wfm", "prek")}
-        projects["wfm"].wfm("hooks", "install").check_returncode()
-        _install_prek(projects["prek"], event)
-        order, samples = list(projects), {name: [] for name in projects}
-        for turn in range(-3, ROUNDS):  # The first turns fill the caches.
-            random.Random(turn).shuffle(order)
-            for name in order:
-                samples[name].append(action(projects[name], turn))
-        none, wfm, prek = (1000 * statistics.median(times[3:]) for times in samples.values())
-        print(f"  {action.__name__[1:]}: no hook {none:.1f} ms, wfm {wfm:.1f} ms,", end=" ")
-        print(f"prek {prek:.1f} ms; wfm / prek {wfm / prek:.2f}")
+    print(f"hooks with {NOTES} notes and {TASK_LOGS} task logs, in ms of wall time and of CPU")
+    for costs in (commit_costs, checkout_costs, rebase_costs):
+        spent = costs(directory / costs.__name__).items()
+        figures = (f"{name} {1000 * c.seconds:.1f}, {1000 * c.cpu:.1f}" for name, c in spent)
+        print(f"  {costs.__name__.removesuffix('_costs')}: {'; '.join(figures)}")
+
+
+def commit_costs(directory):
+    return _compare(_projects(directory, prek_event="pre-commit"), _commit, ROUNDS)
+
+
+def checkout_costs(directory):
+    return _compare(_projects(directory, prek_event="post-checkout"), _checkout, ROUNDS)
+
+
+def rebase_costs(directory):
+    return _compare(_projects(directory), _rebase, 5)
+
+
+def _compare(projects, action, rounds):
+    actions = [functools.partial(action, project) for project in projects.values()]
+    interleaved(actions, 2)  # These fill the caches.
+    return dict(zip(projects, interleaved(actions, rounds), strict=True))
+
+
+def _projects(directory, prek_event=None):
+    """With no hook, an empty shell script at each of wfm's events, wfm's hooks, and prek's."""
+    names = ["none", "empty", "wfm", *(["prek"] if prek_event else [])]
+    projects = {name: _project(directory / name) for name in names}
+    for event in EVENTS:
+        projects["empty"].hook(event, "")
+    projects["wfm"].wfm("hooks", "install").check_returncode()
+    if prek_event:
+        _install_prek(projects["prek"], prek_event)
+    return projects
 
 
 def _project(root):
@@ -45,19 +71,23 @@ def _install_prek(project, event):
     project.run("prek", "install", "--hook-type", event, check=True)
 
 
-def _commit(project, turn):
-    project.write({"src/other.py": f"turn = {turn}\n"}).git("add", "src/other.py")
-    return _seconds(project, "commit", "-q", "-m", "Work")
+def _commit(project):
+    project.write({"src/other.py": f"turn = {next(_turns)}\n"}).git("add", "src/other.py")
+    return cost(project, "git", "commit", "-q", "-m", "Work")
 
 
-def _checkout(project, turn):
+def _checkout(project):
     if "side" not in project.branches():
         project.git("checkout", "-q", "-b", "side")
         project.commit({"src/other.py": "side = True\n"})
-    return _seconds(project, "checkout", "-q", "-")
+    return cost(project, "git", "checkout", "-q", "-")
 
 
-def _seconds(project, *arguments):
-    started = time.perf_counter()
-    project.git(*arguments)
-    return time.perf_counter() - started
+def _rebase(project):
+    if "side" not in project.branches():
+        project.git("branch", "base")
+        project.git("checkout", "-q", "-b", "side")
+        for _ in range(REBASED):
+            project.write({"src/other.py": f"turn = {next(_turns)}\n"})
+            project.git("commit", "-q", "-m", "Work", "src/other.py")
+    return cost(project, "git", "rebase", "-q", "--force-rebase", "base")

@@ -7,10 +7,11 @@ import re
 import shutil
 import sys
 from collections import Counter
+from pathlib import Path
 
 from bench.measuring import against
 
-from helpers.projects import RUFF_ALL, SEMVER_SCAN, Project, online, published_project
+from helpers.projects import ORIGINAL_ENV, RUFF_ALL, SEMVER_SCAN, Project, online, published_project
 
 TESTS = "python -m pytest -p count_tests -o addopts= tests"
 _PLUGIN = """\
@@ -78,6 +79,17 @@ class Subject:
         for finding in rolled_back(result):
             print("    rolled back: {category} {file_path}:{line_start}".format(**finding))
         return result
+
+
+def cloned(url, commit, directory):
+    """A clone at `commit`. WFM_BENCH_MIRRORS may name a folder that has one, as OWNER/NAME."""
+    name = "/".join(url.removesuffix(".git").split("/")[-2:])
+    mirrors = ORIGINAL_ENV.get("WFM_BENCH_MIRRORS")
+    source = Path(mirrors, name) if mirrors else url
+    Project(directory).run("git", "clone", source, name, env=ORIGINAL_ENV, check=True)
+    project = Project(directory / name)
+    project.git("checkout", "-q", "--detach", commit)
+    return project
 
 
 def rolled_back(result):

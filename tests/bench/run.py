@@ -16,8 +16,10 @@ from bench.prompts import prompts
 from bench.prove_peers import planted_faults, prove_cost
 from bench.scale import dimensions, scale
 from bench.speed import speed
+from bench.targets import targets
 
 USUAL = (
+    targets,
     speed,
     scale,
     culprits,

@@ -39,6 +39,11 @@ def dimensions(directory):
         _compare((usual, grown), label, _wfm("session", "start"), 21, WARM)
 
 
+def cold_briefing(project):
+    _forget(project)
+    return cost(project, "wfm", "session", "start")
+
+
 def _compare(projects, label, action, rounds=3, target=LINEAR):
     usual, large = interleaved([functools.partial(action, each) for each in projects], rounds)
     time, cpu, memory = (more / less for less, more in zip(usual, large, strict=True))
@@ -65,7 +70,7 @@ def _wfm(*arguments, after=(), then=(), **options):
 
 def _briefings():
     yield "python -c pass", lambda project: cost(project, *BARE), 11
-    yield "session start, cold", _wfm("session", "start", after=[_forget]), 1
+    yield "session start, cold", cold_briefing, 1
     yield "session start, warm", _wfm("session", "start"), 21, WARM
     for label, change in (("a commit", _commit), ("a new note", _note), ("an edit", _edit_note)):
         yield f"session start, after {label}", _wfm("session", "start", after=[change]), 5

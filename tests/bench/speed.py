@@ -1,6 +1,5 @@
 """wfm's own time, in units of `python -c pass`, in an installation such as a user has."""
 
-import functools
 import os
 import sys
 
@@ -12,28 +11,45 @@ import wfm
 from helpers.projects import CHECKOUT, Project, online
 
 ROUNDS = 11
+TRIVIAL_CHECK = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
 
 
 def speed(directory):
-    # Not this environment, whose start-up hooks make `python -c pass` slower and wfm look quicker.
+    install_plainly(directory)
+    print("in a plain installation, beside python -c pass")
+    _status(Project.create(directory / "runs"))
+    _findings(Project.create(directory / "findings"))
+
+
+def install_plainly(directory):
+    """This environment's start-up hooks make `python -c pass` slower, and so wfm look quicker."""
     online(sys.executable, "-m", "venv", directory / "plain")
     online(directory / "plain/bin/pip", "install", "--quiet", CHECKOUT)
     os.environ["PATH"] = f"{directory}/plain/bin{os.pathsep}{os.environ['PATH']}"
-    compare = functools.partial(_compare, directory / "plain/bin")
-    print("in a plain installation, beside python -c pass")
-    _status(Project.create(directory / "runs"), compare)
-    _findings(Project.create(directory / "findings"), compare)
 
 
-def _status(project, compare):
+def bare_python(project):
+    return interleaved([lambda: cost(project, "python", "-c", "pass")], 5)[0]
+
+
+def many_findings(project):
+    """Commit 1,000 files with 10,000 findings, and return the arguments that land them."""
+    source = "".join(f"name{n} = u'text'\n" for n in range(10))
+    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
+    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
+    report = project.report(project.run(*scan, "json").stdout)
+    return "implement", report, "--group", "single", "--yes"
+
+
+def _status(project):
     def state(name):
         for label, options in ((name, ()), (f"{name}, --json", ("--json",))):
-            compare(project, f"status, {label}", ("status", *options), 25)
+            _compare(project, f"status, {label}", ("status", *options), 25)
             # Any change to git's index has the answer worked out again.
             touch = (project.root / ".git/index").touch
-            compare(project, "  the first after a change", ("status", *options), 25, before=touch)
+            _compare(project, "  the first after a change", ("status", *options), 25, before=touch)
 
-    compare(project, "--version", ["--version"], 8)
+    _compare(project, "--version", ["--version"], 8)
     prepare(project).wfm("init").check_returncode()
     project.commit()
     state("no run yet")
@@ -47,17 +63,13 @@ def _status(project, compare):
     state("a run open")
 
 
-def _findings(project, compare):
-    source = "".join(f"name{n} = u'text'\n" for n in range(10))
-    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
-    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
-    land = ("implement", project.report(project.run(*scan, "json").stdout), "--group", "single")
-    check = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
+def _findings(project):
+    land = many_findings(project)
+    checks = {"--no-verify": ["--no-verify"], "a trivial --verify": TRIVIAL_CHECK}
 
     def both(where):
-        for label, options in (("--no-verify", ["--no-verify"]), ("a trivial --verify", check)):
-            arguments = (*land, "--yes", *options)
-            compare(project, f"10,000 findings, {label}{where}", arguments, 300, 400, rounds=3)
+        for label, options in checks.items():
+            _compare(project, f"10,000 findings, {label}{where}", (*land, *options), 200, 400, 3)
 
     both("")
     project.wfm("init").check_returncode()
@@ -65,16 +77,13 @@ def _findings(project, compare):
     both(", after init")
 
 
-def _compare(bin, project, label, arguments, times, megabytes=None, rounds=ROUNDS, before=None):
-    def bare():
-        return interleaved([lambda: cost(project, bin / "python", "-c", "pass")], 3)[0]
-
+def _compare(project, label, arguments, times, megabytes=None, rounds=ROUNDS, before=None):
     def command():
         if before:
             before()
-        return cost(project, bin / "wfm", *arguments)
+        return cost(project, "wfm", *arguments)
 
-    python, own = interleaved([bare, command], rounds)
+    python, own = interleaved([lambda: bare_python(project), command], rounds)
     ratio = own.seconds / python.seconds
     figures = f"{1000 * own.seconds:5.0f} ms{ratio:6.1f} x ({own.cpu / python.cpu:5.1f} x in CPU)"
     memory = f"; {own.megabytes:.0f} MB, {against(own.megabytes, at_most=megabytes or 1)}"
