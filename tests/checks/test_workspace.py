@@ -104,3 +104,10 @@ def test_a_daemon_of_the_setup_lives_as_long_as_the_scratch_tree(project, tmp_pa
     setup, verify = f"sleep 60 & echo $! > {pid}", f"kill -0 $(cat {pid}) && {VERIFY}"
     assert project.with_values().implement([change(0)], setup=setup, verify=verify).verified
     assert not is_running(pid.read_text().strip())
+
+
+def test_a_coverage_report_does_not_reach_the_next_run(project):
+    project.with_values().commit({".gitignore": "coverage\n"})
+    report = "mkdir -p coverage && touch coverage/prettify.js coverage/sorter.js"
+    verify = f"test ! -e coverage/sorter.js && {report} && {VERIFY}"
+    assert project.implement([change(0)], verify=verify).verified

@@ -174,7 +174,11 @@ def test_prove_answers_with_the_summary_and_the_proof(serve, project):
     result = host.begin("prove", steps.append, require="pinned").result(60)
     proof, text = result.structured_content, result.content[0].text
     assert (bool(result.is_error), proof["proved"], proof["summary"]) == (False, False, text)
-    assert proof.keys() == {*wfm.Proof.model_fields, "summary"} - {"passing", "crash_to_pass"}
+    assert proof.keys() == {*wfm.Proof.model_fields, "summary"} - {
+        "passing",
+        "crash_to_pass",
+        "is_broken_on_base",
+    }
     assert [remark["kind"] for remark in proof["hollow"]] == ["asserts_nothing"]
     assert "test_many  it asserts nothing" in text
     assert "preparing a scratch work tree" in steps

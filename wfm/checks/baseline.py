@@ -18,6 +18,8 @@ from wfm.checks.suite import Suite
 from wfm.checks.time_limit import NO_LIMIT, UsualTime
 from wfm.errors import UnverifiableError
 
+IF_HIDDEN = "if the runner skips paths with `.cache`, as vitest 0.x does, set XDG_CACHE_HOME"
+"""A scratch tree is in the user's cache directory."""
 _QUICK_SECONDS = 5
 _TRIES, _TRIES_IF_QUICK = 2, 5
 
@@ -182,7 +184,7 @@ def _base_error(check: Check, result: Result, reason: str) -> UnverifiableError:
     hint = {
         "not_started": "check the spelling and PATH, or install it with --setup CMD",
         "setup_failed": "the --setup commands must also work without the change",
-        "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
+        "no_tests": f"it runs at the root of a fresh checkout, so commit the tests; {IF_HIDDEN}",
         "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
         "failed": f"{advice}; or it may need an uncommitted file, --setup or --copy",
     }.get(result.outcome, "make the command quieter")

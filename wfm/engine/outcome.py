@@ -70,9 +70,9 @@ def describe_approval(state: RunState, phase: Phase) -> Iterator[str]:
     yield from _left_out(state)
     yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
     ahead = _phases_ahead(state, phase, answer)
-    left = len(ahead) + 1
-    done = sum(other.step == "passed" for other in state.phases.values())
     shown = [name for name, is_shown in ahead if is_shown]
+    left = len(shown) + (answer is None)
+    done = sum(other.step == "passed" for other in state.phases.values()) + (answer is not None)
     yield f"{done / (done + left):.0%} done. Then: {join_first(shown, 8) or 'the run ends'}."
 
 

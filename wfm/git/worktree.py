@@ -26,6 +26,8 @@ Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one, and `WithMode` a new mode."""
 
 _LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+_COVERAGE_SCRIPTS = ("coverage/prettify.js", "coverage/lcov-report/prettify.js")
+"""Istanbul's HTML report has one of these."""
 
 
 class Worktree:
@@ -133,8 +135,13 @@ class Worktree:
     def clean_up(self) -> dict[str, bytes | None]:
         """Remove what a command left behind, and return its edits to tracked files.
 
-        Ignored files stay: they are build caches.
+        Ignored files stay: they are build caches. A coverage report is none, and a linter in the
+        next run may trip over its scripts.
         """
+        if any((self.path / script).is_file() for script in _COVERAGE_SCRIPTS):
+            for path in untracked.untracked_under(self.path, "coverage"):
+                if not self._is_kept(path):
+                    self._remove(path)
         rows = split_paths(git(self.path, *_LIST_UNTRACKED, "--modified", "-t"))
         left = {row[2:] for row in rows if row[0] == "?"} - self._kept
         # `--modified` compares with the index, which holds `tree` unless the command changed it.

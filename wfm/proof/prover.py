@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from wfm.checks import test_files
+from wfm.checks.baseline import IF_HIDDEN
 from wfm.checks.evidence import Evidence, advice_for_lines
 from wfm.checks.recording import Recording
 from wfm.checks.suite import ChangeSuite
@@ -27,7 +28,7 @@ _LEAST_BUDGET, _BUDGET_SHARE = 30, 0.7
 _RUN = (Evidence.EXECUTED, Evidence.LOADED)
 _UNUSABLE = {
     "not_started": "check the spelling and PATH, or install it with --setup CMD",
-    "no_tests": "write a test, or name the command that runs them with --verify CMD",
+    "no_tests": f"write a test, or name the command that runs them with --verify CMD; {IF_HIDDEN}",
     "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
 }
 
@@ -89,6 +90,7 @@ class Prover:
         elif failure.outcome in _UNUSABLE:
             raise InputError(failure.reason, _UNUSABLE[failure.outcome], detail=failure.output)
         else:
+            proof.is_broken_on_base = not failure.tests
             hint = "it fails on the base too, so no hunk is blamed; it may need --setup or --copy"
         proof.failing = list(failure.tests)
         proof.error = Problem(message=failure.reason, hint=hint, detail=failure.output)

@@ -84,6 +84,8 @@ class Proof(BaseModel):
     """Where the project states the command, if it was detected there."""
     green: bool = False
     """Whether the tests pass, apart from those that fail on the base too."""
+    is_broken_on_base: bool = Field(default=False, exclude=True)
+    """Whether the command fails without the change too, in a step that is no test."""
     tests_passed: int = 0
     passing: list[str] = Field(default=[], exclude=True)
     """Their names, which are too many to print."""
@@ -114,7 +116,8 @@ class Proof(BaseModel):
 
     def in_full(self) -> dict[str, Any]:
         """All of it, for a store."""
-        return self.model_dump() | {"passing": self.passing, "crash_to_pass": self.crash_to_pass}
+        unprinted = (name for name, field in Proof.model_fields.items() if field.exclude)
+        return self.model_dump() | {name: getattr(self, name) for name in unprinted}
 
     def judged(self, require: Requirement) -> "Proof":
         proved = self.green and not self.weakened and all(c.meets(require) for c in self.changes)

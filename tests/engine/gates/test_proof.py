@@ -353,3 +353,9 @@ def test_an_approval_lists_only_the_phases_that_will_follow(project):
     assert driver.do("first", big=False).message.endswith("Then: the run ends.")
     driver.reject("It is big")
     assert driver.do("first", big=True).message.endswith("Then: review, polish?.")
+
+
+def test_a_command_that_was_broken_before_the_run_is_said_to_be(project):
+    configure(calculator(project), test="false && python -m pytest").commit()
+    (refusal,) = RunDriver(define(project, ONE_PHASE), request=FIX).do("build", HONEST_FIX).refusals
+    assert "without your change too" in refusal.message

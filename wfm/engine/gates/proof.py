@@ -44,6 +44,10 @@ _NEEDS = {
 _NO_TESTS = Verdict("the project has no tests", has_evidence=False)
 _IF_UNTESTABLE = 'If no test can show it, answer in JSON with "untestable": "WHY"; a person decides'
 _IF_UNCHANGED = 'If none needs to, answer in JSON with "nothing_to_change": true; a person decides'
+_IF_BROKEN = (
+    ", and does so without your change too. Fix that, or tell the user: a run keeps the command "
+    "that it began with, so another needs `wfm abort` and a new start"
+)
 
 
 def describe_prove(scope: Scope, gate: Gate) -> str:
@@ -212,6 +216,8 @@ def _explain_failure(context: GateContext, test: str, proof: Proof) -> Verdict |
         if places:
             message = f"{refusals[0].message}, because of the change at {join_first(places, 3)}"
             refusals[0] = replace(refusals[0], message=message)
+        elif proof.is_broken_on_base:
+            refusals[0] = replace(refusals[0], message=f"{refusals[0].message}{_IF_BROKEN}")
         return refusals
     why = one_line(proof.error.message if proof.error else "", 200)
     advice = f"`wfm prove` shows why, and {CONFIG_PATH} can `copy` files or run `commands.setup`"
