@@ -1,6 +1,7 @@
 """wfm as people install it, with no Python on PATH and nothing of the checkout in reach."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -22,8 +23,9 @@ from helpers.projects import (
     online,
     require,
 )
+from helpers.proofs import DISCOUNT, DISCOUNT_TEST, SHOP
 
-UV, PIPX = (TOOLS / "installers/bin" / name for name in ("uv", "pipx"))
+UV, UVX, PIPX = (TOOLS / "installers/bin" / name for name in ("uv", "uvx", "pipx"))
 PYTHONS = {
     "oldest": TOOLS / "python-oldest/bin/python",
     "newest": TOOLS / "python-newest/bin/python",
@@ -130,8 +132,29 @@ def test_the_newest_libraries_that_are_allowed_work(installed, project):
     use_everything(project)
 
 
+def test_uvx_proves_and_implements_from_a_git_url_with_the_projects_python(sources, project):
+    """The project has no settings and no `.venv`, so its pytest is found only through PATH."""
+    cache = subprocess.check_output([UV, "cache", "dir"], env=ORIGINAL_ENV, text=True).strip()
+    env = PINNED_ENV | dict(os.environ) | {"UV_CACHE_DIR": cache, "UV_PYTHON": sys.executable}
+
+    def uvx(*words):
+        done = project.run(UVX, "--from", sources["git"], "wfm", *words, "--json", env=env)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    project.commit({name: SHOP[name] for name in ("shop.py", "test_shop.py")})
+    project.write(DISCOUNT | DISCOUNT_TEST)
+    proof = uvx("prove", "--budget=0.001")
+    assert (proof["proved"], proof["fail_to_pass"]) == (True, ["test_many.py::test_many"])
+    fix = {"file_path": "shop.py", "current_code": "count * 3", "suggested_fix": "3 * count"}
+    project.commit()
+    landed = uvx("implement", project.report([change(0, line_start=4, **fix)]), "--yes")
+    assert [finding["evidence"] for finding in landed["findings"]] == ["executed"]
+
+
 def use_everything(project):
     user = User(project.with_values().root)
+    user.proves_a_change()
     user.remembers_across_a_merge()
     user.lands_findings()
     user.runs_a_workflow()
@@ -165,6 +188,14 @@ class User(Project):
         assert self.git("log", "-1", "--format=%(trailers)")
         self.ask("task", "done")
         self.ask("save")
+
+    def proves_a_change(self):
+        self.write({"src/m0.py": "v0 = 1\n"})
+        proof = self.ask("prove", "--verify", VERIFY)
+        assert [(each["path"], each["evidence"]) for each in proof["changes"]] == [
+            ("src/m0.py", "loaded")
+        ]
+        self.git("restore", "src")
 
     def lands_findings(self):
         landed = self.ask("implement", self.report([change(0), change(1, "BAD")]), "--yes")
