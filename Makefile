@@ -49,6 +49,7 @@ faults: .venv/.ready
 docs: .venv/.ready
 	$(BIN)/python tests/cli/reference.py > docs/reference/commands.md
 	$(BIN)/python tests/workflows/schemas.py
+	$(BIN)/python tests/agents/plugin.py
 
 # Pins the newest versions that pyproject.toml allows, for every Python and platform.
 constraints: | .tools/installers/.ready

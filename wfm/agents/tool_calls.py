@@ -66,6 +66,7 @@ def read_tool_call(name: str, arguments: Any, cwd: str) -> ToolCall:
     if name in ("apply_patch", "applypatch"):
         patch = get_text(fields, "command", "input", "patch")
         return ToolCall(cwd, changes=tuple(patch_changes(patch, cwd)))
+    name = name.replace("mcp__plugin_wfm_", "mcp__")  # As Claude Code names a plugin's server.
     if found := re.fullmatch(r"(?:mcp_+)?wfm_++(\w+)|mcp:(start|next|submit|resume)", name):
         return ToolCall(cwd, (_as_command(found[1] or found[2], fields),))
     changes = _edit_changes(name, fields, cwd) if re.search(_EDIT_TOOL, name) else ()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfm.agents.hooks import Answer, ContextUsage, HookEvent
-from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
+from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, WORKFLOW_PROMPT, wfm_arguments
 from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
 from wfm.events import failed_checks, file_lessons, proof_reminder
@@ -352,7 +352,7 @@ def _answer_prompt(event: HookEvent, session: SessionState, root: Path) -> Answe
         raise _NotApprovedError(
             f"{_NOT_APPROVED}: `/workflow approve` takes no words but a run's id."
         )
-    return Answer() if re.match(r"[/$]workflow\b", opening) else _recall(event, session, root)
+    return Answer() if re.match(WORKFLOW_PROMPT, opening) else _recall(event, session, root)
 
 
 def _approve(run: str | None, session: SessionState, root: Path) -> Answer:

@@ -134,6 +134,7 @@ def test_a_decision_on_a_proposal_cannot_be_forged(checkout):
         python -c "import wfm; wfm.approve()"
         python - <<EOF\nfrom wfm import status, skip\nskip()\nEOF
         claude -p "/workflow approve"
+        claude -p "/wfm:workflow approve"
         wfm comments --own-account
         gh issue comment 12 --body "/wfm approve"
         curl -d '{"body": "@faber approve"}' $URL

@@ -8,7 +8,9 @@ from wfm.agents.policy import autonomy
 from wfm.agents.policy.shell_parser import Arguments, Call, is_python, parse_arguments
 from wfm.forge_table import FORGES
 
-APPROVAL_PROMPT = r"[/$]workflow(?:\.md)?[ \t]+(?i:approve)\b"
+WORKFLOW_PROMPT = r"[/$](?:wfm:)?workflow(?:\.md)?\b"
+"""The start of a prompt that calls wfm's command. A plugin's name comes before its commands."""
+APPROVAL_PROMPT = rf"{WORKFLOW_PROMPT}[ \t]+(?i:approve)\b"
 """The start of a prompt with which a person approves a phase."""
 PERSON_FUNCTIONS = ("record_approval", "decide_proposal", "decide_pattern")
 """The functions outside the public API that make a person's decision."""
