@@ -12,7 +12,7 @@ from wfm.maintenance import install_hooks
 from wfm.maintenance.connect import AgentStatus, agent_statuses
 from wfm.memory import ignored, summaries, verify
 from wfm.memory.bank import Bank
-from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
+from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved, why_unchecked
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
         git=git_version(),
         bank=BankLayout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=verify.find_problems(bank) if bank.files else [],
-        warnings=ignored.warnings(bank),
+        warnings=[*ignored.warnings(bank), *filter(None, [why_unchecked(bank)])],
         stale=stale,
         can_fix=can_fix(bank),
         project_docs=bank.project_docs,

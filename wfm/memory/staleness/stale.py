@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from wfm import cache
-from wfm.errors import InputError
+from wfm.errors import GitError, InputError
 from wfm.git import objects
 from wfm.git.staged import staged_files
 from wfm.memory.bank import Bank
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wfm.memory.staleness.scan import Result, Scan
 
 _SENTENCE_WIDTH = 300
+_NOTHING: dict[str, Any] = {"stale": [], "citations": [], "cited": [], "can_fix": False}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ def find_stale(bank: Bank, paths: Iterable[str] | None = None) -> list[Stale]:
         return []
     rows = _cached_result(bank)["stale"]
     return [Stale(*row) for row in rows if wanted is None or row[0] in wanted]
+
+
+def why_unchecked(bank: Bank) -> str | None:
+    """The reason, if `find_stale` finds nothing because git cannot read the history."""
+    return _cached_result(bank).get("problem")
 
 
 def citations(bank: Bank) -> list[Citation]:
@@ -140,7 +146,7 @@ def _files_signature(bank: Bank, paths: Iterable[str]) -> str:
 def _cached_result(bank: Bank) -> dict[str, Any]:
     """The last result if HEAD, the notes and the cited files are unchanged, or else a new one."""
     if not (head := bank.checkout.head) or not (notes := readable_notes(bank)):
-        return {"stale": [], "citations": [], "cited": [], "can_fix": False}
+        return _NOTHING
     contents = [(note, zlib.crc32(data)) for note, data in notes.items()]
     file, key = bank.cache / "stale.json", [cache_version(bank), head, contents]
     answer: dict[str, Any] = cache.load(file, key)
@@ -150,7 +156,10 @@ def _cached_result(bank: Bank) -> dict[str, Any]:
         and (answer["status"] is None or answer["status"] == bank.checkout.status())
     ):
         return answer
-    answer = _new_result(bank, head)
+    try:
+        answer = _new_result(bank, head)
+    except GitError as error:  # A partial clone may be offline. The notes are still worth having.
+        return _NOTHING | {"problem": f"stale notes were not looked for: {error.message}"}
     cache.save(file, key, answer)
     return answer
 
