@@ -19,6 +19,7 @@ from mcp.types import (
 from pydantic import AnyUrl, ValidationError
 
 import wfm
+from wfm.agents.policy.checkout import find_wfm_root
 from wfm.errors import InputError, WfmError
 from wfm.mcp import calls
 from wfm.mcp.tools import ANNOTATIONS, Tools
@@ -40,12 +41,16 @@ _INSTRUCTIONS = """\
 wfm keeps this project's memory, and guides you through workflows whose checks it runs itself.
 Where a prompt or a hint names a command such as `wfm submit`, call the tool of that name.
 Only the user can approve, answer, skip or retry. When a run is waiting, stop and tell the user."""
+_NOT_IN_USE = """
+This project does not use wfm yet. Call only `prove` here, unless the user asks for more."""
 
 
 class Server(MCPServer[Any]):
     def __init__(self, cwd: Path) -> None:
+        # A plugin starts the server in every project, where `briefing` would create a bank.
+        instructions = _INSTRUCTIONS + ("" if find_wfm_root(str(cwd)) else _NOT_IN_USE)
         super().__init__(
-            "wfm", instructions=_INSTRUCTIONS, version=wfm.__version__, log_level="WARNING"
+            "wfm", instructions=instructions, version=wfm.__version__, log_level="WARNING"
         )
         self.cwd = cwd
         for name, annotations in ANNOTATIONS.items():

@@ -60,6 +60,7 @@ def test_it_is_idle_elsewhere_works_alone_and_yields_to_connect(
     assert "SessionEnd" in hook_events()
     assert "# Briefing" not in first.text
     assert "use only `wfm prove`" in last.text
+    assert "Call only `prove` here" in last.text
     assert "nothing to commit" in last.results[-1]
     assert project.snapshot() == before
 
@@ -69,6 +70,7 @@ def test_it_is_idle_elsewhere_works_alone_and_yields_to_connect(
     work = Mcp("next", {}, SERVER), Mcp("submit", {"answer": "Built"}, SERVER)
     first, last = session("/wfm:workflow approve", Write(".clinerules", "Anything.\n"), *work)
     assert "# Briefing: project" in first.text
+    assert "Call only `prove` here" not in last.text
     assert "The person has called wfm's workflow command." in first.prompt
     assert "the user's own rules" in model.requests[1].results[-1]
     assert '"status":"completed"' in last.results[-1]
