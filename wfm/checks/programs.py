@@ -16,7 +16,7 @@ _LOOKUP_SECONDS = 10
 
 def missing_program(checkout: Repo, command: str) -> str | None:
     """The program for lack of which `command` is certain to fail in the checkout."""
-    if _GOES_ON_AFTER_A_FAILURE.search(command) or not (first := _FIRST_PROGRAM.match(command)):
+    if not stops_at_a_failure(command) or not (first := _FIRST_PROGRAM.match(command)):
         return None
     env = checkout_environment(checkout)
     if shutil.which(first[1], path=env.get("PATH")):
@@ -24,6 +24,10 @@ def missing_program(checkout: Repo, command: str) -> str | None:
     lookup = f"command -v {shlex.quote(first[1])}"  # It may be built into the shell.
     found = process.shell(lookup, cwd=checkout.root, env=env, timeout=_LOOKUP_SECONDS)
     return None if found.succeeded else first[1]
+
+
+def stops_at_a_failure(command: str) -> bool:
+    return not _GOES_ON_AFTER_A_FAILURE.search(command)
 
 
 def checkout_environment(checkout: Repo) -> dict[str, str]:

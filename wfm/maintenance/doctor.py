@@ -1,4 +1,4 @@
-"""`wfm doctor`: the state of git, the bank, the hooks, the agents and the forge."""
+"""`wfm doctor`: the state of git, the commands, the bank, the hooks, the agents and the forge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from wfm.forges import find_forge
 from wfm.git.environment import GitVersion, git_version
 from wfm.git.hooks import hooks_directory
 from wfm.git.repo import Repo
-from wfm.maintenance import install_hooks
+from wfm.maintenance import install_hooks, readiness
 from wfm.maintenance.connect import AgentStatus, agent_statuses
 from wfm.memory import ignored, summaries, verify
 from wfm.memory.bank import Bank
@@ -41,6 +41,7 @@ class Diagnosis:
     hooks: list[install_hooks.HookStatus]
     merge_driver: install_hooks.HookStatus
     agents: list[AgentStatus]
+    checks: readiness.Readiness
     forge: ForgeStatus | None = None
     """Only with `--forge`, since it needs the network."""
     can_fix: bool = False
@@ -52,7 +53,7 @@ class Diagnosis:
         """Whether nothing is broken. Having no hooks, and edited or stale notes, are normal."""
         has_hooks = any(status.installed for status in (*self.hooks, self.merge_driver))
         broken = has_hooks and not all(status.fires for status in self.hooks)
-        broken = broken or any(agent.problems for agent in self.agents)
+        broken = broken or any(agent.problems for agent in self.agents) or self.checks.is_broken
         broken = broken or bool(self.git.problem or (self.forge and self.forge.problem))
         return not (broken or any(p.kind != "changed" for p in self.problems))
 
@@ -76,6 +77,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
         ],
         merge_driver=install_hooks.merge_driver_status(bank),
         agents=agent_statuses(bank.checkout),
+        checks=readiness.assess(bank.checkout),
         forge=_forge_status(bank.checkout) if forge else None,
     )
 

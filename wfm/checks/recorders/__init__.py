@@ -5,8 +5,13 @@ import pkgutil
 from wfm import languages
 from wfm.checks.recorders.base import Recorder
 from wfm.checks.recorders.linters import LinterStubs
+from wfm.languages.base import Language
 
 
 def recorders() -> list[type[Recorder]]:
-    names = dict.fromkeys(language.recorder for language in languages.LANGUAGES)
-    return [LinterStubs, *(pkgutil.resolve_name(name) for name in names if name)]
+    found = dict.fromkeys(map(recorder_of, languages.LANGUAGES))
+    return [LinterStubs, *filter(None, found)]
+
+
+def recorder_of(language: Language) -> type[Recorder] | None:
+    return pkgutil.resolve_name(language.recorder) if language.recorder else None

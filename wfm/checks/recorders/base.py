@@ -22,6 +22,11 @@ class Recorder:
     folder: Path
     """Its own empty folder. Write here whenever a test ends, or a long run looks like a hang."""
 
+    @classmethod
+    def sees_lines(cls) -> bool:
+        """Whether this machine has the tools that it needs to see executed lines."""
+        return True
+
     def prepare(self, env: Mapping[str, str]) -> dict[str, str]:
         """The variables to set, given those that the command would otherwise have."""
         raise NotImplementedError

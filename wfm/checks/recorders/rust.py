@@ -1,9 +1,11 @@
 """The recorder for `cargo test`. The work is done in `wrappers/cargo_command.py`."""
 
+import contextlib
 import os
 from pathlib import Path
 
 from wfm.checks.recorders.wrapped import WrappingRecorder
+from wfm.checks.recorders.wrappers import rust_coverage
 from wfm.checks.recorders.wrappers.rust_coverage import INSTRUMENTED, STRAY_PROFILE
 from wfm.checks.recording import Recording
 from wfm.process import Completed
@@ -13,6 +15,12 @@ class RustRecorder(WrappingRecorder):
     program = "cargo"
     wrapper = "cargo_command"
     suffix = ".rs"
+
+    @classmethod
+    def sees_lines(cls) -> bool:
+        """Asks the default toolchain, since a project's toolchain file can name any program."""
+        with contextlib.chdir("/"):
+            return rust_coverage.has_tools(["rustc"])
 
     def collect(self, done: Completed, recording: Recording) -> None:
         super().collect(done, recording)

@@ -8,7 +8,8 @@ import click
 from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.output import print_json, safe, say, styled
-from wfm.text import join_first
+from wfm.paths import CONFIG_PATH
+from wfm.text import count, join_first, one_line
 
 if TYPE_CHECKING:
     from wfm.maintenance.doctor import Diagnosis
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 @flag("--forge", help="Also check the forge token's account and push access.")
 @json_option
 def doctor(fix: bool, forge: bool, as_json: bool) -> int:
-    """Diagnose git, the memory bank and its stale notes, the git hooks, and connected agents."""
+    """Diagnose git, the commands and their evidence, the memory bank, the hooks and agents."""
     from wfm.maintenance.doctor import diagnose
 
     diagnosis = diagnose(fix=fix, forge=forge)
@@ -27,6 +28,8 @@ def doctor(fix: bool, forge: bool, as_json: bool) -> int:
         print_json({"healthy": diagnosis.healthy, **asdict(diagnosis)})
     else:
         _print_git(diagnosis)
+        _print_commands(diagnosis)
+        _print_evidence(diagnosis)
         _print_bank(diagnosis)
         _print_notes(diagnosis)
         _print_hooks(diagnosis)
@@ -39,6 +42,31 @@ def _print_git(diagnosis: "Diagnosis") -> None:
     say(f"{styled('Git:', bold=True)} {safe(diagnosis.git.version)}")
     if problem := diagnosis.git.problem:
         say(f"  {styled('problem', 'red')}  {problem}")
+
+
+def _print_commands(diagnosis: "Diagnosis") -> None:
+    checks, heading = diagnosis.checks, styled("Commands:", bold=True)
+    if checks.problem:
+        say(f"{heading}\n  {styled('problem', 'red')}  {safe(checks.problem)}")
+        return
+    has_test = any(status.name == "test" for status in checks.commands)
+    say(heading if has_test else f"{heading} no tests found; set commands.test in {CONFIG_PATH}")
+    for status in checks.commands:
+        source = "" if status.source == CONFIG_PATH else f"  (from {status.source})"
+        say(safe(f"  {status.name:<19} {one_line(status.command, 200)}{source}"))
+        if status.problem:
+            advice = f"provide it, or change commands.{status.name} in {CONFIG_PATH}"
+            say(f"    {styled('problem', 'red')}  {safe(f'{status.problem}; {advice}')}")
+        if status.warning:
+            say(f"    {styled('warning', 'yellow')}  {safe(status.warning)}")
+
+
+def _print_evidence(diagnosis: "Diagnosis") -> None:
+    if diagnosis.checks.evidence:
+        say(styled("Best possible evidence:", bold=True))
+    for each in diagnosis.checks.evidence:
+        reason = f"; {each.reason}" if each.reason else ""
+        say(f"  {each.language:<19} {each.evidence:<9} {count(each.files, 'file')}{reason}")
 
 
 def _print_bank(diagnosis: "Diagnosis") -> None:

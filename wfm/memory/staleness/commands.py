@@ -17,6 +17,8 @@ _ELSEWHERE = re.compile(r"-[fFrw]$|--(?:filter|recursive|workspaces?|file|makefi
 _TASK = re.compile(r"[A-Za-z][\w:-]*")
 # Their operands need not exist, or are not in this repository.
 _NO_INPUTS = ("mkdir", "touch", "rm", "mv", "echo", "git", "gh", "curl", "wget", "ssh", "scp")
+# Such a Makefile has targets that cannot be read from it.
+_COMPUTED_TARGETS = re.compile(rb"(?m)^(?:-?include\s|\$[({][^:=\n]*:(?!=)|\$\(eval )")
 
 
 class Operand(NamedTuple):
@@ -31,6 +33,15 @@ class Operand(NamedTuple):
 
 def task_runners() -> dict[str, Language]:
     return {program: each for each in languages.LANGUAGES for program in each.task_files}
+
+
+def may_have_task(program: str, tasks: bytes, name: str) -> bool:
+    """A task may also come from another Makefile, or be the program of a dependency."""
+    if task_runners()[program].has_task(tasks, name):
+        return True
+    if program == "make":
+        return bool(_COMPUTED_TARGETS.search(tasks))
+    return program != "npm" and f'"{name}": "'.encode() in tasks
 
 
 class Shell:

@@ -1,20 +1,16 @@
 """Checks the package scripts and make targets that commands in notes run."""
 
 import posixpath
-import re
 from collections.abc import Sequence
 
 from wfm.git import objects
 from wfm.links import join_path
 from wfm.memory.staleness.checks import Context, Fault, Loss
-from wfm.memory.staleness.commands import task_runners
+from wfm.memory.staleness.commands import may_have_task, task_runners
 from wfm.memory.staleness.dating import Claim
 from wfm.memory.staleness.mentions import Mention, is_made_up
 from wfm.memory.staleness.passages import Tense
 from wfm.memory.staleness.repo_state import directories_of
-
-# Such a Makefile has targets that cannot be read from it.
-_COMPUTED_TARGETS = re.compile(rb"(?m)^(?:-?include\s|\$[({][^:=\n]*:(?!=)|\$\(eval )")
 
 
 class TaskCheck:
@@ -63,18 +59,8 @@ class TaskCheck:
         return [p for p in self._files[claim.mention.program] if posixpath.dirname(p) in folders]
 
     def _any_may_run(self, mention: Mention, paths: Sequence[str]) -> bool:
-        language = task_runners()[mention.program]
-        for path in paths:
-            data = self._context.contents.data(self._now.files.get(path, ""))
-            if language.has_task(data, mention.text) or self._is_included(mention, data):
-                return True
-        return False
-
-    def _is_included(self, mention: Mention, data: bytes) -> bool:
-        """Whether it may come from another Makefile, or be the program of a dependency."""
-        if mention.program == "make":
-            return bool(_COMPUTED_TARGETS.search(data))
-        return mention.program != "npm" and f'"{mention.text}": "'.encode() in data
+        files = (self._context.contents.data(self._now.files.get(path, "")) for path in paths)
+        return any(may_have_task(mention.program, data, mention.text) for data in files)
 
     def _must_exist(self, mention: Mention) -> bool:
         files = self._files[mention.program]

@@ -82,7 +82,7 @@ class CargoTest:
     def __init__(self, session: common.Session, arguments: Arguments) -> None:
         self.session, self.arguments = session, arguments
         rustc = [os.environ.get("RUSTC", "rustc"), *arguments.toolchain]
-        about = dict(re.findall(r"(?m)^([\w -]+): (.*)", common.ask([*rustc, "-vV"])))
+        about = rust_coverage.describe(rustc)
         settings = dict(_settings(arguments))
         if {*arguments.names, *arguments.for_binary} & _NOT_RECORDED or any(
             re.fullmatch(_taken_settings(about["host"]), name) for name in settings

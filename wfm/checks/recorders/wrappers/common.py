@@ -129,6 +129,9 @@ def wrap(argv: Sequence[str], prepare: Callable[[], Callable[[], int] | None]) -
     sys.exit(code)
 
 
+ProgramError = subprocess.CalledProcessError
+
+
 def ask(argv: Sequence[str | Path], pass_fds: Sequence[int] = ()) -> str:
     """The output of a program that must succeed."""
     done = subprocess.run(

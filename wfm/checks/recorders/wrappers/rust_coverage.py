@@ -35,8 +35,20 @@ class Tools(NamedTuple):
     cov: str
 
 
+def describe(rustc: list[str]) -> dict[str, str]:
+    """What `rustc -vV` prints."""
+    return dict(re.findall(r"(?m)^([\w -]+): (.*)", common.ask([*rustc, "-vV"])))
+
+
+def has_tools(rustc: list[str]) -> bool:
+    try:
+        return find_tools(rustc, describe(rustc)) is not None
+    except (OSError, common.ProgramError):
+        return False
+
+
 def find_tools(rustc: list[str], about: Mapping[str, str]) -> Tools | None:
-    """LLVM's tools, of the version that rustc has. `about` is what `rustc -vV` prints."""
+    """LLVM's tools, of the version that rustc has. `about` is from `describe`."""
     major = about.get("LLVM version", "").partition(".")[0]
     sysroot = common.ask([*rustc, "--print", "sysroot"]).strip()
     own = Path(sysroot, "lib/rustlib", about["host"])
