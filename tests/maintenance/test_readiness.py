@@ -80,12 +80,13 @@ def test_the_evidence_of_each_language_needs_none_of_the_projects_programs(proje
     """This rustc fails, and says where it ran: in the project, a toolchain file would choose it."""
     (programs / "rustc").write_text(f"#!/bin/sh\npwd >{programs}/where; exit 1\n")
     (programs / "rustc").chmod(0o755)
-    names = ("a.py", "b.py", "tests/test_a.py", "a.ts", "b.tsx", "a.rb", "a.rs", "README.md")
+    names = ("a.py", "b.py", "tests/test_a.py", "a.ts", "b.tsx", "a.rb", "a.rs", "a.h", "a.md")
     assert levels(assessed(project, dict.fromkeys(names, ""), test="true")) == {
         "Python": (2, "pinned"),
         "TypeScript": (2, "pinned"),
         "Ruby": (1, "loaded"),
         "Rust": (1, "loaded"),
+        "*.h": (1, "loaded"),
     }
     assert (programs / "where").read_text() == "/\n"
 

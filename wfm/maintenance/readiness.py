@@ -96,14 +96,16 @@ def _command_statuses(
 
 
 def _possible_evidence(files: Collection[str], has_tests: bool) -> list[LanguageEvidence]:
-    code = (
-        path for path in sorted(files) if languages.is_code(path) and not test_files.is_test(path)
-    )
-    found = [language for path in code if (language := languages.language_of(path))]
-    by_name = {language.name: language for language in found}
+    counts, by_name = Counter[str](), dict[str, Language]()
+    for path in sorted(files):
+        language = languages.language_of(path)
+        if language and language.is_code and not test_files.is_test(path):
+            name = language.name or f"*{Path(path).suffix}"
+            counts[name] += 1
+            by_name[name] = language
     return [
         LanguageEvidence(name, count, *_best_level(by_name[name], has_tests))
-        for name, count in Counter(language.name for language in found).most_common()
+        for name, count in counts.most_common()
     ]
 
 

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from wfm.checks.recorders.rust import RustRecorder
 from wfm.checks.recording import Recording
 from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.git.repo import Repo
@@ -231,6 +232,7 @@ IN_CORE = {f"my räst/core/src/lib.rs::stop (doctest {n})" for n in (1, 2)}
 
 
 def test_a_workspace_in_a_subfolder_through_make(llvm, open_tree):
+    assert RustRecorder.sees_lines()
     run = record_in(open_tree(WORKSPACE), "make test", measure=tuple(WORKSPACE))
     assert statuses_of(run) == dict.fromkeys({IN_APP, *IN_CORE}, "passed"), run.done.output
     assert who_ran(run, "my räst/core/src/lib.rs", 8, 4) == IN_CORE
