@@ -181,6 +181,11 @@ def test_a_fixers_body_has_its_command_and_no_fragment_of_a_rewrite():
     ]
 
 
+def test_lint_is_a_type_and_not_an_area():
+    log = ["lint: drop flake8", "lint: pin mypy", "docs: explain hooks"]
+    assert subject(fix("Double the limit"), log=log) == "fix: double the limit"
+
+
 def test_a_convention_that_has_changed_is_followed():
     log = [*["Add a parser"] * 10, *["added a lexer."] * 100]
     assert subject(fix("Double the limit"), log=log) == "Double the limit"

@@ -53,7 +53,7 @@ _TYPES = {
     Kind.FEATURE: ("feat", "feature", "enh"),
     Kind.PERFORMANCE: ("perf", "refactor", *_CHORES),
     Kind.REFACTOR: ("refactor", "ref", "cln", *_CHORES),
-    Kind.STYLE: ("style", "sty", *_CHORES, "refactor"),
+    Kind.STYLE: ("style", "sty", "lint", *_CHORES, "refactor"),
     Kind.DOCS: ("docs", "doc", *_CHORES),
     Kind.TEST: ("test", "tests", "tst", *_CHORES),
     Kind.DEPENDENCIES: ("build", "deps", "bld", *_CHORES),

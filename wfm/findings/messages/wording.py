@@ -25,7 +25,7 @@ _STATEMENT = re.compile(
 )
 _SURPLUS = r"(?:unneeded|unnecessary|unused|redundant|useless|needless|extra|dead)"
 _REPHRASINGS = (
-    (r"(?:please|otherwise|try to|you (?:should|can)) (.*)", r"\1"),
+    (r"(?:please|and|otherwise|try to|you (?:should|can)) (.*)", r"\1"),
     (r"using (`[^`]*`) is .*", r"use \1"),
     (r"(an? [\w ]+) would be (?:more|clearer|better).*", r"use \1"),
     (r"this \w+ could have (.*)", r"add \1"),
