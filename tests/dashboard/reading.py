@@ -7,10 +7,11 @@ from wfm import write_dashboard
 
 
 class Page(HTMLParser):
-    def __init__(self, project):
+    def __init__(self, project, file=None):
+        """The project's dashboard, or else its `file`."""
         super().__init__()
-        self.result = write_dashboard(cwd=project.root)
-        self.source = Path(self.result.path).read_text()
+        self.result = None if file else write_dashboard(cwd=project.root)
+        self.source = (project.root / file if file else Path(self.result.path)).read_text()
         self.tags, self._open, self._texts = [], [], {}
         self.feed(self.source)
 
@@ -21,9 +22,12 @@ class Page(HTMLParser):
     def __contains__(self, id):
         return id in self._texts
 
+    def having(self, name):
+        return [attributes for _, attributes in self.tags if name in attributes]
+
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
-        if tag not in ("meta", "link"):
+        if tag not in ("meta", "link", "input"):
             self._open.append((tag, dict(attrs).get("id")))
             self.handle_data(" " * (tag != "code"))
 

@@ -13,16 +13,17 @@ from wfm import write_dashboard
 from helpers.projects import CHECKOUT, change
 from helpers.runs import RunDriver, define
 
-SECTIONS = ("runs", "trends", "findings", "memory", "patterns", "proposals")
 ONE_STEP = "phases: [{id: work, attempts: 2, gates: [passes: sh step.sh]}]"
 
 
-def test_an_empty_repository_gets_a_page_that_says_how_to_fill_it(project):
-    page = Page(project)
-    assert page["overview"].startswith("Nothing has run yet")
-    assert [name for name in SECTIONS if " wfm " not in page[name]] == []
-    assert page["memory"].endswith("wfm init")
-    assert page.result.warnings == []
+def test_an_empty_page_offers_one_first_step_which_works(project):
+    for step in ("init", "workflows"):
+        page = Page(project)
+        assert page["overview"].startswith("Nothing has run yet")
+        assert page["start"].endswith(f"wfm {step}")
+        assert page.source.count('class="command"') == 1
+        assert page.result.warnings == []
+        assert project.wfm(step).returncode == 0
 
 
 def test_by_default_it_changes_nothing_in_the_repository_and_says_where_the_page_is(project):
@@ -68,12 +69,12 @@ def test_whatever_anyone_wrote_stays_text(project):
 def test_it_holds_no_secret_and_no_path_of_this_machine(project, monkeypatch, tmp_path):
     define(project.with_values(), ONE_STEP).commit({"step.sh": "echo ~/notes $PWD/src; false"})
     # Neither was known as a secret when it went on record.
-    RunDriver(project, request=f"{'x' * 130} early-sesame in {tmp_path}/other/a.py").do("work")
+    RunDriver(project, request=f"{'x' * 130} early-sesame in {Path.home()}/other/a.py").do("work")
     project.implement([change(0, "later-sesame")])
     monkeypatch.setenv("DEPLOY_TOKEN", "early-sesame")
     page = Page(project.write({".env": "DB_PASSWORD=later-sesame\n"}))
     assert '+v0 = "[masked]"' in page["findings"]
-    assert "[masked] in …/a.py" in page["runs"]
+    assert "[masked] in ~/other/a.py" in page["runs"]
     assert [word for word in ("early-", "sesame", tmp_path.name) if word in page.source] == []
 
 
@@ -122,4 +123,11 @@ def test_memory_names_what_is_damaged_and_what_is_stale(project):
     page = Page(project.write({".cline/core/progress.md": ""}))
     assert "src/auth.py moved to src/login.py" in page["memory"]
     assert ".cline/core/progress.md is empty" in page["memory"]
+    assert "Tokens are checked in src/auth.py .cline/" in page["memory"]
     assert page["overview"].startswith("2 things need you")
+    for command in ("memory restore .cline/core/progress.md", "doctor --fix"):
+        assert f"wfm {command}" in page["needs"]
+        project.wfm(*command.split())
+    assert "needs" not in Page(project)
+    project.git("rm", "-qf", "src/login.py")
+    assert "${EDITOR:-vi} .cline/" in Page(project)["needs"]

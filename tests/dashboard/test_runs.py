@@ -1,14 +1,18 @@
 """Which runs the page shows, and what it says of each."""
 
+import re
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from dashboard.reading import Page
 
 import wfm
-from wfm.dashboard import board, runs
+from wfm.dashboard import board, needs, runs
+from wfm.git.repo import Repo
 
+from helpers.projects import change
 from helpers.runs import QUICK, RunDriver, configure, define
 
 FIX = """
@@ -43,7 +47,7 @@ def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
     assert "Right first time 0 of 1" in page["overview"]
     assert f"Failed as expected red {QUICK}" in shown
     assert f"Check failed green {QUICK} tree {refused['tree'][:10]} · exit 1" in shown
-    assert "Output src/b:1:BAD Refused green Gate passes" in shown
+    assert re.search("Refused green Gate passes ?: [^:]* Output src/b:1:BAD", shown)
     assert "Rejected green By Test: Too terse" in shown
     assert f"Approved green By Test tree {last['tree'][:10]}" in shown
 
@@ -54,12 +58,73 @@ def test_a_waived_approval_is_not_shown_as_a_persons(project):
     assert "Nobody approved" in Page(project)["runs"]
 
 
-def test_a_failure_needs_a_person_until_another_run_has_begun(quick):
+def test_a_failure_needs_a_person_until_its_request_is_made_again(quick, monkeypatch):
     run = RunDriver(define(quick, "phases: [{id: work, attempts: 1, gates: [file: missing]}]"))
     run.do("work")
-    assert Page(quick)["needs"].startswith("Failed Do it flow: work was refused 1 time")
+    RunDriver(quick, request="Something else")
+    shown = Page(quick)["needs"]
+    assert shown.startswith("Failed Do it flow: work was refused 1 time")
+    assert shown.endswith(f"wfm retry --run {run.id}")
+    with monkeypatch.context() as patch:
+        patch.setattr(needs, "_FAILURE_LIFETIME", timedelta(0))
+        assert "needs" not in Page(quick)
     RunDriver(quick)
     assert "needs" not in Page(quick)
+
+
+def test_a_check_that_could_not_start_needs_a_person(project):
+    define(project.with_values(), "phases: [{id: work, gates: [passes: no-such-tool]}]")
+    RunDriver(project).do("work")
+    project.implement([change(0)], verify="no-other-tool -q")
+    shown = Page(project)["needs"]
+    assert "Blocked Do it flow: no-such-tool could not start" in shown
+    assert re.search("implement: no-other-tool -q could not start.* no-other-tool -q$", shown)
+    project.implement([change(0)])
+    assert "no-other-tool" not in Page(project)["needs"]
+
+
+def test_a_verified_run_ends_in_green_and_a_blind_one_in_red(project):
+    verified = project.with_values().implement([change(0), change(1, "BAD")], branch="good")
+    blind = project.implement([change(2)], verify="true", branch="blind")
+    page = Page(project)
+    shown = page[f"run-{verified.run}"]
+    assert shown.count("sh check.sh") == 2  # Once for all its runs, and once for the rollback.
+    assert "Rolled back 1 fix of Refactor. Change v1" in shown
+    assert "Show 2 findings of this run" in shown
+    assert re.search("Failed as expected The checks notice .* Verified The checks pass", shown)
+    assert re.search("Did not fail The checks still pass .* Not verified", page[f"run-{blind.run}"])
+    rows = board.gather(Repo.discover(project.root)).runs.rows
+    ends = [(r.timeline.lanes["checks"][-1].kind, r.evidence[-1].tone) for r in rows]
+    assert ends == [("refused", "bad"), ("work", "good")]
+    assert "Runs completed 1 of 2" in page["overview"]
+    assert "blind is not verified, as the tests do not run" in page["needs"]
+    assert "good has passed its checks" in page["needs"]
+
+
+def test_a_branch_is_not_called_checked_beyond_what_was(project):
+    project.with_values().apply([change(0)], branch="unchecked")
+    project.implement([change(1)], branch="edited")
+    project.git("checkout", "-q", "edited")
+    project.commit({"src/m0.py": "BAD\n"})
+    project.git("checkout", "-q", "main")
+    shown = Page(project)["needs"]
+    assert "unchecked was not verified" in shown
+    assert "edited has 1 commit that wfm did not make or check" in shown
+    assert "passed" not in shown
+
+
+def test_a_refusal_keeps_its_output_and_leads_with_the_failing_test(project):
+    warnings = "DeprecationWarning: unrelated\n" * 30
+    said = f"___ test_b ___\nE   assert 1 == 2\n{warnings}FAILED test_a.py::test_b - asse...\n"
+    gates = ", ".join(f"passes: echo pass {n}" for n in range(9))
+    define(project, f"phases: [{{id: a, gates: [passes: sh t.sh]}}, {{id: b, gates: [{gates}]}}]")
+    run = RunDriver(project.write({"said": said}))
+    run.do("a", {"t.sh": "cat said; false"})
+    run.do("a", {"t.sh": "true"})
+    run.do("b")
+    shown = Page(project)[f"run-{run.id}"]
+    assert "FAILED test_a.py::test_b - assert 1 == 2 Output ___ test_b ___ E assert" in shown
+    assert ("Output pass 0" in shown, "Output pass 8" in shown) == (False, True)
 
 
 def test_sub_workflows_are_shown_under_their_parent_whether_it_is_open_or_not(project):

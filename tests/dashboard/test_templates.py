@@ -1,6 +1,7 @@
 """No type checker sees the templates, so every name and attribute in them is evaluated here."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import jinja2
 import pytest
@@ -8,9 +9,15 @@ from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
 import wfm
-from wfm.dashboard.board import gather
-from wfm.dashboard.page import render
+from wfm.dashboard import findings
+from wfm.dashboard.board import Board, gather
+from wfm.dashboard.evidence import EvidenceRow
+from wfm.dashboard.page import write_proof
+from wfm.dashboard.proofs import ProofView
+from wfm.dashboard.render import render
+from wfm.findings.report import Problem
 from wfm.git.repo import Repo
+from wfm.redaction.redact import Redactor
 
 from helpers.projects import change
 from helpers.runs import RunDriver, define
@@ -21,6 +28,18 @@ phases:
   - {id: survey, output: {gaps: gaps, summary: text}}
   - {id: close, output: {gaps: gaps}, rounds: {from: close, until: not gaps, max: 5}}
 """
+PLACE = {"path": "a.py", "line_start": 1, "line_end": 1}
+SURVIVOR = {"kind": "undo", "line": 1, "before": "a", "after": "", "diff": "- a"}
+PROOF = wfm.Proof(
+    base="a",
+    tree="b",
+    commands=["make test"],
+    changes=[PLACE | {"evidence": "executed", "survivors": [SURVIVOR]}],
+    patches={"a.py": "--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+a\n"},
+    failing=["test_a"],
+    error=Problem(message="It failed", hint="Fix it", detail="FAILED test_a.py::test_a - No"),
+    warnings=["Mind this"],
+)
 
 
 class Lookups(NodeTransformer):
@@ -62,21 +81,29 @@ def lookups(monkeypatch):
     return lookups
 
 
+def draw(board):
+    render("dashboard.html", Redactor([Path("/repo")], {}), generator="wfm", board=board)
+
+
 def test_an_undefined_attribute_fails(project):
     board = gather(Repo.discover(project.root))
     del board.project
     with pytest.raises(jinja2.UndefinedError, match="project"):
-        render(board, str)
+        draw(board)
 
 
-def test_every_lookup_is_evaluated_and_defined(project, lookups):
+def test_every_lookup_is_evaluated_and_defined(project, lookups, monkeypatch):
     for _ in stages(project):
         board = gather(Repo.discover(project.root))
         assert board.errors.notes == []
-        render(board, str)
+        draw(board)
         if board.survey.patterns:
-            render(with_weak_patterns_and_no_runs(board), str)
-    render(with_rare_cases(board), str)
+            draw(with_weak_patterns_and_no_runs(board))
+    monkeypatch.setattr(findings, "MAX_IN_MARKUP", 0)
+    draw(with_rare_cases(board))
+    draw(Board("project", None, None, board.written, False, errors=board.errors))
+    monkeypatch.chdir(project.root)
+    write_proof(PROOF, "proof.html")
     assert not lookups.unevaluated, "\n".join(sorted(lookups.unevaluated))
 
 
@@ -87,6 +114,7 @@ def stages(project):
     project.with_values().commit({"src/auth.py": ""})
     wfm.init(cwd=root)
     wfm.remember("See `src/auth.py`", cwd=root)
+    yield
     define(define(project, FLOW), ROUNDS, "rounds")
     define(project, "phases: [{id: a, workflow: rounds}, {id: b}]", "parent").commit()
     project.implement([change(1, "BAD"), change(2)])
@@ -108,6 +136,9 @@ def stages(project):
     run.do("survey", gaps=[{"title": "a", "severity": "LOW"}], summary="One gap")
     run.do("close", gaps=[{"id": "GAP-GEN-001", "state": "WONT_FIX"}])
     run.ask("Which?")
+    RunDriver(define(project, "phases: [{id: a, gates: [approval: true]}]", "asks"), "asks").do(
+        "a", {"new": "text\n"}
+    )
     RunDriver(project, "rounds")
 
     wfm.task_start("Fail", cwd=root)
@@ -133,9 +164,16 @@ def with_rare_cases(board):
     pending = replace(approved, status="pending", comparison=None, change="", branch="wfm/a")
     for run in board.runs.all_rows:
         run.summary = "All done"
+        run.evidence.append(EvidenceRow("good", "Check passed", output="1 passed"))
+        if not run.state:
+            run.problem, run.untested_branch = PROOF.error, "wfm/untested"
+        elif not run.position:
+            tree = run.state.tree if run.branch else "earlier"
+            run.proof = ProofView(PROOF.model_copy(update={"tree": tree}))
         if run.state:
             run.state.usage["cost"] = 1.5
             run.state.ending = run.state.ending and run.state.ending | {"reason": "Because"}
+            run.status = "failed" if run.branch else run.status
     trees = [
         replace(tree, top=tree.top.model_copy(update={"cost": 1.5})) for tree in board.trends.trees
     ]

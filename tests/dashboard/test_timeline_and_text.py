@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.dashboard import text, timeline
+from wfm.dashboard import diffs, text, timeline
 from wfm.dashboard.trends import Axis
 from wfm.engine.state.model import RunConfig
 from wfm.redaction.redact import Redactor
@@ -91,26 +91,56 @@ def test_an_axis_holds_its_largest_value_without_much_to_spare(largest):
     assert all(tick == int(tick) for tick in axis.ticks)
 
 
+def shown_lines(patch, limit=9, notes=()):
+    (file,) = diffs.split(patch)
+    file.notes.extend(notes)
+    return file.lines(Redactor([Path("/repo")], {}), limit)
+
+
 def test_a_removed_line_that_looks_like_a_header_is_kept():
     patch = "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+++ new\n"
-    assert list(text.diff_lines(patch, 9)) == [
-        ("file", "q.sql"),
-        ("hunk", "@@ -1 +1 @@"),
-        ("del", "--- old"),
-        ("add", "+++ new"),
+    assert [line[:3] for line in shown_lines(patch)] == [
+        ("del", "--- old", None),
+        ("add", "+++ new", 1),
     ]
+
+
+def test_a_secret_of_several_lines_moves_no_note_and_a_cut_loses_none():
+    key = ["-----BEGIN PRIVATE KEY-----", "MIIEvQ", "-----END PRIVATE KEY-----"]
+    added = "".join(f"+{line}\n" for line in [*key, "a", "b"])
+    notes = [diffs.Note("bad", "Untested", "", line, [line]) for line in (4, 5)]
+    lines = shown_lines(f"--- /dev/null\n+++ b/k.py\n@@ -0,0 +1,5 @@\n{added}", 4, notes)
+    assert [(line.text, line.tone, list(line.notes)) for line in lines] == [
+        *[("+[masked]", "", [])] * 3,
+        ("+a", "bad", notes[:1]),
+        ("Left out: 1 more line", "", notes[1:]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_kept"),
+    [
+        ("a.py", "token = b64encode(data)", True),
+        ("a.py", 'token = "opensesame"', False),
+        ("a.py", 'url = "db://me:opensesame@host"', False),
+        ("a.sh", "TOKEN=x7Kq92LmZ", False),
+        ("a.yaml", "password: opensesame", False),
+    ],
+)
+def test_in_a_diff_a_labelled_literal_is_masked_and_an_expression_is_not(path, line, is_kept):
+    (shown,) = shown_lines(f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{line}\n")
+    assert (shown.text == f"+{line}", "[masked]" in shown.text) == (is_kept, not is_kept)
 
 
 @pytest.mark.parametrize(
     ("given", "cleaned"),
     [
         ("  at /repo/src/a.py:3\n", "  at src/a.py:3\n"),
-        ('File "/usr/lib/python3/os.py"', 'File "…/os.py"'),
-        ("file:///Users/someone/a.txt", "file://…/a.txt"),
+        ("assert '/tmp/shop/a.db' == '/var/cache/shop/a.db'", None),
         ("#!/usr/bin/env sh", None),
         ("GET /api/users, 2>/dev/null, https://example.org/home/a, src/usr/a", None),
         ("a\x07b\udc80", "a\\x07b\\udc80"),
     ],
 )
-def test_cleaning_removes_machine_paths_and_keeps_the_rest(given, cleaned):
+def test_cleaning_removes_the_checkouts_path_and_keeps_the_rest(given, cleaned):
     assert text.cleaner(Redactor([Path("/repo")], {}))(given) == (cleaned or given)

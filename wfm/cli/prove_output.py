@@ -1,6 +1,9 @@
 """Output for `wfm prove`."""
 
+from pathlib import Path
+
 from wfm.cli.output import print_problem, safe, say, styled, warn
+from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.proof import sarif, summary
 from wfm.proof.report import Proof
@@ -22,6 +25,21 @@ def print_proof(proof: Proof, *, err: bool = False) -> None:
 
 def print_sarif(proof: Proof) -> None:
     say(sarif.render(proof, Repo.discover().root))
+
+
+def check_html_target(html: str, sarif: str | None) -> None:
+    """Refuse a bad file before the tests run."""
+    from wfm.dashboard import page
+
+    target = page.proof_target(html)
+    if html == "-" or (sarif and target == Path(sarif).resolve()):
+        raise InputError("--html needs a file of its own", "name one, as in --html proof.html")
+
+
+def write_html(proof: Proof, html: str) -> None:
+    from wfm.dashboard import page
+
+    say(f"Open {page.write_proof(proof, html).as_uri()}", err=True)
 
 
 def _style(text: str, role: str) -> str:

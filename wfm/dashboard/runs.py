@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from wfm import symlinks
+from wfm import symlinks, user_dirs
 from wfm.dashboard import evidence
 from wfm.dashboard.evidence import EvidenceRow
+from wfm.dashboard.proofs import ProofView
 from wfm.dashboard.text import ReadErrors
 from wfm.dashboard.timeline import (
     Convergence,
@@ -17,16 +19,20 @@ from wfm.dashboard.timeline import (
     implement_timeline,
     workflow_timeline,
 )
-from wfm.engine import status
+from wfm.engine import outcome, status
 from wfm.engine.definitions import DefinitionFinder
 from wfm.engine.reports import metrics
 from wfm.engine.state.model import RunState
 from wfm.engine.state.replay import fold
 from wfm.engine.status import Position
+from wfm.files import load_state
+from wfm.findings.records import DETAILS, Details
 from wfm.findings.records import WORKFLOW as IMPLEMENT
+from wfm.findings.report import Problem
 from wfm.git.repo import Repo
 from wfm.learning.history import History, ImplementDigest
 from wfm.paths import LOCAL, SESSIONS_PATH
+from wfm.proof.report import Proof
 from wfm.runs import index, locations, log
 from wfm.runs.index import FinishedRun, FoundRun
 from wfm.runs.log import Event, read_events, read_segments, segment_paths
@@ -50,6 +56,7 @@ class RunRow:
     evidence: list[EvidenceRow]
     branch: str | None = None
     """The branch that wfm created for the run."""
+    untested_branch: str | None = None
     state: RunState | None = None
     """`None` for a run of `implement`."""
     summary: str = ""
@@ -57,6 +64,14 @@ class RunRow:
     convergence: Convergence | None = None
     position: Position | None = None
     """Set only for an open top-level run."""
+    proof: ProofView | None = None
+    """The latest that this machine has made of the run's change."""
+    unstarted_check: str = ""
+    """The command of the latest check, if that could not start."""
+    problem: Problem | None = None
+    """Why a run of `implement` on this machine was not verified."""
+    failed_command: str = ""
+    """The command of that run's last check, if it failed."""
     children: list["RunRow"] = field(default_factory=list)
     children_left_out: int = 0
 
@@ -71,6 +86,15 @@ class RunRow:
         """The next commands, with the run id quoted: they are pasted into a shell."""
         given = self.position.choices if self.position else []
         return [choice.replace(self.id, shlex.quote(self.id)) for choice in given]
+
+    @property
+    def ending(self) -> list[str]:
+        """What a completed workflow run has proved and left out, or why one did not complete."""
+        if not (self.state and self.state.ending):
+            return []
+        if self.status == "completed":
+            return list(outcome.describe_ending(self.state))
+        return [reason] if (reason := self.state.ending.get("reason")) else []
 
     @property
     def tokens(self) -> int:
@@ -152,15 +176,23 @@ class RunReader:
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._seen.add(id)
         if folder:
-            files = read_segments(folder)
-            return log.with_full_data(folder, read_events(files, _place(folder)))
+            return log.with_full_data(folder, read_events(read_segments(folder), _place(folder)))
         files = next(index.read_finished(self.repo, [finished := self.finished[id]]))
-        events = read_events(files, finished.place)
-        places = [self.repo.root / finished.place]
+        return log.with_full_data(self._local_folder(id), read_events(files, finished.place))
+
+    def _local_folder(self, id: str) -> Path:
+        """The folder of a finished run that has this machine's files of it, if any does."""
+        places = [self.repo.root / self.finished[id].place]
         if location := self._location:
-            places += [location.root / finished.place, locations.kept_folder(location, id)]
-        here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
-        return log.with_full_data(here, events)
+            places += [location.root / self.finished[id].place, locations.kept_folder(location, id)]
+        return next((place for place in places if (place / LOCAL).is_dir()), places[0])
+
+    def _proof(self, id: str, folder: Path) -> ProofView | None:
+        with self.errors.capture(f"the proof of run {id}"):
+            for file in symlinks.regular_files(folder, LOCAL, log.PROOF_FILE):
+                if stored := load_state(file):
+                    return ProofView(Proof.model_validate(stored))
+        return None
 
     @cached_property
     def _definitions(self) -> DefinitionFinder:
@@ -173,7 +205,7 @@ class RunReader:
         """Build a workflow run's row. `folder` is given for an open run, which has no digest."""
         events = self._workflow_events(id, folder)
         state = fold(id, events)
-        measured = metrics.measure(state, events)
+        measured, check = metrics.measure(state, events), _last_check(events)
         run = RunRow(
             id=id,
             workflow=state.workflow.name,
@@ -189,6 +221,8 @@ class RunReader:
             summary=str(measured.results.get("summary", "")),
             phase_tokens={phase.id: phase.tokens for phase in measured.phases},
             convergence=convergence(state, events),
+            proof=self._proof(id, folder or self._local_folder(id)),
+            unstarted_check=check["command"] if check.get("outcome") == "not_started" else "",
         )
         children = [e.data["child"] for e in events if e.kind == "delegated"]
         for child in reversed([child for child in children if child not in self._seen]):
@@ -206,6 +240,9 @@ class RunReader:
         held_back = sum(tally.held_back for tally in digest.tallies)
         total = sum(t.tried + t.stale + t.skipped + t.manual for t in digest.tallies)
         sources = ", ".join(dict.fromkeys(tally.source for tally in digest.tallies if tally.source))
+        problem, check = None, _last_check(events)
+        with self.errors.capture(f"run {digest.run}"):
+            problem = local_details(self.repo, digest.run).problem
         return RunRow(
             id=digest.run,
             workflow=IMPLEMENT,
@@ -215,9 +252,28 @@ class RunReader:
             status=digest.outcome,
             began=digest.began,
             timeline=implement_timeline(events),
-            evidence=evidence.implement_evidence(events),
+            evidence=evidence.implement_evidence(events, digest),
             branch=digest.branch,
+            untested_branch=digest.untested_branch,
+            problem=problem,
+            # It is offered for pasting, so it must not come from a record in the repository.
+            failed_command=check["command"] if problem and check.get("passed") is False else "",
         )
+
+
+def local_file(repo: Repo, run: str, name: str) -> Path | None:
+    """A file of an `implement` run that was made on this machine."""
+    folders = user_dirs.runs_directories(repo.common_dir)
+    return next(filter(Path.is_file, (each / IMPLEMENT / run / name for each in folders)), None)
+
+
+def local_details(repo: Repo, run: str) -> Details:
+    file = local_file(repo, run, DETAILS)
+    return Details.decode(file.read_bytes(), str(file)) if file else Details()
+
+
+def _last_check(events: Sequence[Event]) -> dict[str, Any]:
+    return next((event.data for event in reversed(events) if event.kind == "checked"), {})
 
 
 def _place(folder: Path) -> str:

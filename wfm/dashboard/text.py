@@ -2,8 +2,6 @@
 
 import contextlib
 import functools
-import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,32 +10,34 @@ from wfm.errors import WfmError
 from wfm.redaction.redact import Redactor
 from wfm.text import UNSAFE_CHARACTERS
 
-_LINE_WIDTH = 300
-# Every machine has these, so they say nothing about this one.
-_COMMON = {"bin", "dev", "etc", "proc", "sys"}
-_FILE_HEADER = re.compile(
-    r"(?m)^(?:diff .*\n(?:[a-z].*\n)*)?--- (?:a/)?(.*)\n\+\+\+ (?:b/)?(.*)(?=\n@@)"
-)
-_KINDS = {"\0": "file", "+": "add", "-": "del", "@": "hunk", "[": "hunk"}
+_LINE_WIDTH, _CODE_WIDTH = 300, 2000
+
+
+class Code(str):
+    """Source text that is masked already. The page shows it as it is, with its paths."""
+
+    __slots__ = ()
 
 
 def cleaner(redact: Redactor) -> Callable[[str], str]:
-    """Return a function that masks secrets, shortens paths and escapes control characters."""
-    names = {*os.listdir("/"), "home", "Users", "dev/shm"} - _COMMON  # noqa: PTH208
-    tops = "|".join(map(re.escape, sorted(names)))
-    folders = re.compile(rf"(?<![\w.~!*}}>)…-])/(?:{tops})/(?:[\w.@+-]+/)*")
+    """Return a function that masks secrets and the user's paths, and escapes control characters."""
 
     @functools.lru_cache(maxsize=4096)
     def clean(text: str) -> str:
         if not (core := text.strip()):
             return text
-        before, _, after = text.partition(core)  # The redactor strips, and code needs its indent.
-        whole = before + folders.sub("…/", redact(core)) + after
-        return UNSAFE_CHARACTERS.sub(
-            lambda match: ascii(match[0])[1:-1], whole.replace("\r\n", "\n")
-        )
+        before, _, after = text.partition(core)  # The redactor strips, and output needs its indent.
+        return printable(before + redact(core) + after)
 
     return clean
+
+
+def printable(text: str) -> str:
+    return UNSAFE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def code_line(line: str) -> Code:
+    return Code(_truncate_line(line, _CODE_WIDTH))
 
 
 def tail(output: str, lines: int) -> str:
@@ -50,17 +50,6 @@ def tail(output: str, lines: int) -> str:
 def head(message: str, lines: int) -> str:
     rows = message.split("\n")
     return "\n".join([*map(_truncate_line, rows[:lines]), *(["…"] if rows[lines:] else [])])
-
-
-def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
-    """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
-    # git adds a guessed function name to a hunk's header, which is only noise in prose.
-    patch = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", _FILE_HEADER.sub(_file_line, patch))
-    rows = patch.rstrip("\n").split("\n")
-    for row in rows[:limit]:
-        yield _KINDS.get(row[:1], "same"), _truncate_line(row.removeprefix("\0"))
-    if rows[limit:]:
-        yield "hunk", "[the rest is left out]"
 
 
 def compact(number: float) -> str:
@@ -92,10 +81,5 @@ class ReadErrors:
             self.add(f"{place} is corrupt ({type(error).__name__}); restore it from git")
 
 
-def _file_line(header: re.Match[str]) -> str:
-    """One line in place of a file's header. Cleaned text has no NUL of its own."""
-    return f"\0{header[1] if header[2] == '/dev/null' else header[2]}"
-
-
-def _truncate_line(line: str) -> str:
-    return line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…"
+def _truncate_line(line: str, width: int = _LINE_WIDTH) -> str:
+    return line if len(line) <= width else f"{line[:width]}…"

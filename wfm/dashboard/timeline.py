@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
+from wfm.dashboard.evidence import has_failed, noticed_controls
 from wfm.engine.state.model import RunState
 from wfm.engine.state.replay import apply, fold, seconds_between
 from wfm.runs.log import Event
@@ -94,8 +95,12 @@ def implement_timeline(events: Sequence[Event]) -> Timeline:
         seconds = max(seconds_between(events[0], event) - earlier, 0)
         return Moment(seconds, 0, seconds)
 
+    def is_expected(check: dict[str, Any]) -> bool:
+        return check["tree"] in noticed if check.get("control") else not has_failed(check)
+
+    noticed = noticed_controls(events)
     spans = [
-        TimeSpan("work" if e.data["passed"] else "refused", at(e, e.data["ms"] / 1000), at(e))
+        TimeSpan("work" if is_expected(e.data) else "refused", at(e, e.data["ms"] / 1000), at(e))
         for e in events
         if e.kind == "checked"
     ]

@@ -9,8 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from wfm.engine.reports.digest import RunDigest
+from wfm.findings.report import Outcome
 from wfm.learning.history import History
 
 _MIN_SLOTS = 8
@@ -96,49 +98,67 @@ class RunTree:
         return sum(refused.times for run in self.family for refused in run.refusals)
 
 
+class Ending(NamedTuple):
+    """How a run of a workflow or of `implement` ended."""
+
+    began: str
+    is_completed: bool
+    is_clean: bool
+    """Whether it completed with nothing refused, repeated or rolled back."""
+
+
 @dataclass(frozen=True)
-class TrendFigures:
+class Completion:
     runs: int
     completed: int
     clean: int
-    """The runs that completed with no refusal and no repeated phase."""
-    median_tokens: float
-    cost: float
 
     @classmethod
-    def from_trees(cls, trees: Sequence[RunTree]) -> "TrendFigures | None":
-        if not trees:
-            return None
-        return cls(
-            runs=len(trees),
-            completed=sum(tree.top.outcome == "completed" for tree in trees),
-            clean=sum(all(run.is_clean for run in tree.family) for tree in trees),
-            median_tokens=statistics.median(tree.tokens for tree in trees),
-            cost=sum(tree.top.cost or 0 for tree in trees),
-        )
+    def of(cls, endings: Sequence[Ending]) -> "Completion":
+        completed = sum(ending.is_completed for ending in endings)
+        return cls(len(endings), completed, sum(ending.is_clean for ending in endings))
 
 
 @dataclass(frozen=True)
 class Trends:
     trees: list[RunTree]
-    """Oldest first."""
+    """The workflow runs, oldest first."""
+    endings: Sequence[Ending] = ()
+    """Of these and of the runs of `implement`, oldest first."""
 
     @classmethod
     def from_history(cls, history: History) -> "Trends":
         tops = [run for run in history.runs if not run.parent][-max(_MAX_CHARTED, 2 * _WINDOW) :]
-        return cls([RunTree(top, history.family(top)) for top in tops])
+        trees = [RunTree(top, history.family(top)) for top in tops]
+        endings = [
+            Ending(t.top.began, t.top.outcome == "completed", all(r.is_clean for r in t.family))
+            for t in trees
+        ]
+        for run in history.implementations:
+            is_completed = run.outcome in (Outcome.VERIFIED, Outcome.NOT_VERIFIED)
+            is_clean = is_completed and not any(tally.failed for tally in run.tallies)
+            endings.append(Ending(run.began, is_completed, is_clean))
+        return cls(trees, sorted(endings))
 
     @property
     def latest(self) -> list[RunTree]:
         return self.trees[-_WINDOW:]
 
     @property
-    def current(self) -> TrendFigures | None:
-        return TrendFigures.from_trees(self.latest)
+    def current(self) -> Completion:
+        return Completion.of(self.endings[-_WINDOW:])
 
     @property
-    def previous(self) -> TrendFigures | None:
-        return TrendFigures.from_trees(self.trees[-2 * _WINDOW : -_WINDOW])
+    def previous(self) -> Completion:
+        return Completion.of(self.endings[-2 * _WINDOW : -_WINDOW])
+
+    @property
+    def median_tokens(self) -> float:
+        return statistics.median(tree.tokens for tree in self.latest)
+
+    @property
+    def cost(self) -> float:
+        return sum(tree.top.cost or 0 for tree in self.latest)
 
     @property
     def tokens(self) -> ColumnChart:

@@ -11,10 +11,13 @@ from wfm.git.repo import Repo
 
 SARIF_MARK = {"properties": {"producer": "wfm prove"}}
 """What its SARIF begins with."""
+HTML_MARK = "<!doctype html>\n<!-- wfm prove -->"
+"""What its page begins with."""
 
 _HEAD_BYTES = 100
 _OPENING = re.compile(
-    rb'\{\s*(?:"properties": \{\s*"producer": "wfm prove"|"proved": \w+,\s*"exit_code": )'
+    rb'\{\s*(?:"properties": \{\s*"producer": "wfm prove"|"proved": \w+,\s*"exit_code": )|'
+    + re.escape(HTML_MARK.encode())
 )
 
 
@@ -25,7 +28,7 @@ def read_change(repo: Repo, base: str) -> Work:
 
 
 def is_output(file: Path) -> bool:
-    """Whether it holds a proof, as SARIF or as JSON."""
+    """Whether it holds a proof, as SARIF, JSON or HTML."""
     with contextlib.suppress(OSError):
         if stat.S_ISREG(file.lstat().st_mode):
             with file.open("rb") as stream:

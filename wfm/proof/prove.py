@@ -26,8 +26,10 @@ from wfm.proof import sarif as sarif_report
 from wfm.proof import store, summary
 from wfm.proof.change import ChangeSet
 from wfm.proof.outputs import read_change
+from wfm.proof.patches import masked_patches
 from wfm.proof.prover import Prover
 from wfm.proof.report import Change, Proof, Requirement
+from wfm.redaction.redact import Redactor
 from wfm.text import Strings, as_tuple
 
 if TYPE_CHECKING:
@@ -99,6 +101,7 @@ def prove(
     else:
         _note_result(repo, proof, ran_all_tests=not asked.verify)
     proof.warnings += warnings
+    proof.patches = masked_patches(change, proof.not_code, Redactor.for_checkout(repo.root))
     if report:
         sarif_report.write(proof, repo.root, report)
     if comment:

@@ -113,6 +113,8 @@ class Proof(BaseModel):
     cached: bool = False
     commented_on: str | None = None
     """With `pr`, the address of the pull request that has this proof in a comment."""
+    patches: dict[str, str] = Field(default={}, exclude=True)
+    """The masked patch of each changed file that is not a setting."""
 
     def in_full(self) -> dict[str, Any]:
         """All of it, for a store."""

@@ -112,7 +112,7 @@ def _changes(proof: Proof, style: Style) -> Iterator[str]:
     for change in shown:
         level = style(f"{change.evidence:8}", _ROLES.get(change.evidence, "weak"))
         where = location(change.path, change.line_start, change.line_end)
-        parts = (where, one_line(change.symbol, 60), _detail(change))
+        parts = (where, one_line(change.symbol, 60), describe_evidence(change))
         yield f"  {level}  {'  '.join(filter(None, parts))}"
         for survivor in change.survivors:
             what = "undoing this" if survivor.kind == "undo" else "this edit"
@@ -122,7 +122,8 @@ def _changes(proof: Proof, style: Style) -> Iterator[str]:
     yield ""
 
 
-def _detail(change: Change) -> str:
+def describe_evidence(change: Change) -> str:
+    """The tests that hold a change, or the lines that lack one."""
     if change.evidence is Evidence.UNTESTED:
         numbers = join_first([str(line) for line in change.untested_lines], 5)
         return (

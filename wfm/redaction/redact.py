@@ -171,6 +171,20 @@ class Redactor:
         """`mask`, and the secrets of the environment too."""
         return self.mask(self._environment.mask(text))
 
+    def mask_patch(self, patch: str, *, is_code: bool) -> str:
+        """Mask one file's patch, and keep its lines and its paths as they are."""
+        if (masked := self.mask_known(patch)).count("\n") != patch.count("\n"):
+            kept, lines = set(masked.split("\n")), []  # A secret spans lines.
+            for line in patch.split("\n"):
+                own = self.mask_known(line)
+                lines.append(own if own in kept or line.startswith("@@") else line[:1] + MASK)
+            masked = "\n".join(lines)
+        if not _LABEL.search(masked.casefold()):
+            return masked
+        return _LABELLED_SECRET.sub(
+            lambda found: found[0] if is_code and _is_expression(found) else found[1] + MASK, masked
+        )
+
     def mask_every_value(self, text: str) -> str:
         """Mask plain settings too. This is for the few lines of output that go into a record."""
         return self._values.mask(self(text))
@@ -254,6 +268,13 @@ def _parts(name: str, value: str) -> Iterator[tuple[str, bool]]:
     for inner in map("".join, _IN_A_URL.findall(value)):
         parts += [(inner, True), (unquote(inner), True)]
     return (part for part in parts if not _COMMON.fullmatch(part[0]))
+
+
+def _is_expression(labelled: re.Match[str]) -> bool:
+    """Whether what follows the label is code, as in `token = request.token`."""
+    label, value = labelled[1], labelled[0].removeprefix(labelled[1])
+    is_unquoted = label.rstrip().endswith(("=", ":")) and not label.startswith("://")
+    return is_unquoted and bool(re.match(r"[\w.]+[(\[]", value) or not unusual_words(value))
 
 
 def _is_setting(value: str) -> bool:

@@ -91,11 +91,13 @@ def archive_folder(common_dir: Path, run: str) -> Path:
 
 
 def keep_full_data(location: RunLocation) -> None:
-    """Before a work tree is removed, copy out its runs' full event data for the dashboard."""
-    for folder in location.root.glob(f"{SESSIONS_PATH}/*/*/{LOCAL}/{log.FULL_DATA}"):
+    """Before a work tree is removed, copy its runs' full events and proofs for the dashboard."""
+    for local in location.root.glob(f"{SESSIONS_PATH}/*/*/{LOCAL}"):
+        target = kept_folder(location, local.parent.name) / LOCAL
         with contextlib.suppress(OSError):  # The data is disposable.
-            target = kept_folder(location, folder.parent.parent.name) / LOCAL / log.FULL_DATA
-            shutil.copytree(folder, target, dirs_exist_ok=True)
+            shutil.copytree(local / log.FULL_DATA, target / log.FULL_DATA, dirs_exist_ok=True)
+        with contextlib.suppress(OSError):
+            write_disposable(target / log.PROOF_FILE, (local / log.PROOF_FILE).read_bytes())
 
 
 def kept_folder(location: RunLocation, run: str) -> Path:

@@ -27,6 +27,8 @@ from wfm.version import NewerFormatError, damaged_record, decode_record, require
 
 FULL_DATA = "full"
 """The folder in `LOCAL` with the full data of events that the committed log has only in part."""
+PROOF_FILE = "proof.json"
+"""The file in `LOCAL` with the run's latest proof."""
 LOG_FORMAT = 2
 _SEGMENT_PREFIX = "events-"
 _SEALING_KINDS = ("stands", "finished")

@@ -40,9 +40,10 @@ from wfm.cli.output import print_json
 @cluster_option
 @flag("--pr", help="Keep the result in one comment on the pull request, and compare with its base.")
 @click.option("--sarif", metavar="FILE", help="Also write SARIF, for code scanning. - is stdout.")
+@click.option("--html", metavar="FILE", help="Also write a page with the evidence on the diff.")
 @scratch_options
 @json_option
-def prove(as_json: bool, sarif: str | None, **options: Any) -> int:
+def prove(as_json: bool, sarif: str | None, html: str | None, **options: Any) -> int:
     """Show which parts of your change the tests hold.
 
     The change is everything since the merge base with the default branch, with uncommitted and
@@ -50,10 +51,12 @@ def prove(as_json: bool, sarif: str | None, **options: Any) -> int:
     untested. Nothing is written to the repository.
     """
     from wfm.cli.output import Progress
-    from wfm.cli.prove_output import print_proof, print_sarif
+    from wfm.cli.prove_output import check_html_target, print_proof, print_sarif, write_html
 
     if (is_piped := sarif == "-") and as_json:
         raise click.UsageError("--json and `--sarif -` would both print to stdout")
+    if html is not None:
+        check_html_target(html, sarif)
     with Progress() as progress:
         proof = wfm.prove(sarif=None if is_piped else sarif, progress=progress, **options)
     if as_json:
@@ -62,4 +65,6 @@ def prove(as_json: bool, sarif: str | None, **options: Any) -> int:
         print_proof(proof, err=is_piped)
     if is_piped:
         print_sarif(proof)
+    if html is not None:
+        write_html(proof, html)
     return proof.exit_code

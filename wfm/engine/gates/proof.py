@@ -25,14 +25,15 @@ from wfm.git.origin import source_of
 from wfm.paths import CONFIG_PATH, LOCAL
 from wfm.proof import summary
 from wfm.proof.change import ChangeSet
+from wfm.proof.patches import masked_patches
 from wfm.proof.prove import make_or_reuse
 from wfm.proof.report import Proof
+from wfm.runs.log import PROOF_FILE
 from wfm.text import as_tuple, join_first, one_line
 from wfm.workflows.model import Gate
 from wfm.workflows.requests import ChangeKind, kind_of
 from wfm.workflows.templates import ShellCommand
 
-_PROOF_FILE = "proof.json"
 _QUIET_SECONDS = 20
 _NEEDS = {
     ChangeKind.BEHAVIOUR: "a test fails on the old code, and tests run every changed line",
@@ -99,7 +100,7 @@ def recheck(run: WorkflowRun) -> list[Refusal]:
 
 def proof_of_tree(run: WorkflowRun) -> Proof | None:
     """The proof that this checkout has made of the run's current tree."""
-    stored = load_state(run.folder / LOCAL / _PROOF_FILE)
+    stored = load_state(run.folder / LOCAL / PROOF_FILE)
     is_current = stored.get("tree") == run.state.tree and run.is_trusted
     return Proof.model_validate(stored) if is_current else None
 
@@ -171,7 +172,8 @@ def _make_proof(context: GateContext, change: ChangeSet, how: VerifyOptions) -> 
         proof = made.judged("executed")
     except (InputError, UnverifiableError) as error:
         proof.green, proof.error = False, Problem.of(error)
-    run.write_local(_PROOF_FILE, json.dumps(proof.in_full()))
+    proof.patches = masked_patches(change, proof.not_code, run.redact)
+    run.write_local(PROOF_FILE, json.dumps(proof.in_full()))
     if proof.green:
         holds = not (
             proof.failing_on_base or any(tests.require_awaited(context, command, proof.passing))
