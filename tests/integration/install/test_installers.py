@@ -119,6 +119,8 @@ def test_everything_works(installed, project, installer, source, python, extras)
     for extra in extras:
         subprocess.run([environment / "bin/python", "-c", f"import {EXTRAS[extra]}"], check=True)
     assert (environment / "share/man/man1/git-wfm.1").is_file()
+    if installer == "pip":  # Once for the wheel, and once for the URL.
+        User.create(project.root.with_name("proved")).proves_a_change()
     use_everything(project)
 
 
@@ -154,7 +156,6 @@ def test_uvx_proves_and_implements_from_a_git_url_with_the_projects_python(sourc
 
 def use_everything(project):
     user = User(project.with_values().root)
-    user.proves_a_change()
     user.remembers_across_a_merge()
     user.lands_findings()
     user.runs_a_workflow()
@@ -190,12 +191,11 @@ class User(Project):
         self.ask("save")
 
     def proves_a_change(self):
-        self.write({"src/m0.py": "v0 = 1\n"})
+        self.with_values().write({"src/m0.py": "v0 = 1\n"})
         proof = self.ask("prove", "--verify", VERIFY)
         assert [(each["path"], each["evidence"]) for each in proof["changes"]] == [
             ("src/m0.py", "loaded")
         ]
-        self.git("restore", "src")
 
     def lands_findings(self):
         landed = self.ask("implement", self.report([change(0), change(1, "BAD")]), "--yes")
