@@ -96,6 +96,6 @@ def stable_path(tmp_path, monkeypatch):
     links, whose ctime changes whenever another environment is made from the same files.
     """
     (folder := tmp_path / "programs").mkdir()
-    for name in ("git", "sh", "env", "grep", "sleep", "wc"):
+    for name in ("git", "sh", "env", "grep", "ps", "sleep", "wc"):
         (folder / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", str(folder))

@@ -7,14 +7,22 @@ from typing import NamedTuple
 
 BARE = (sys.executable, "-c", "pass")
 
-# A child's peak memory starts from its parent's, so a small process stands between.
+# A child's peak memory starts from its parent's, so a small process stands between. It adopts
+# orphans (prctl 36), so that the detached worker of `submit` or `prove` counts.
 _STOPWATCH = """
-import os, sys, time
+import contextlib, ctypes, os, resource, sys, time
+if sys.platform == "linux":
+    ctypes.CDLL(None).prctl(36, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 started = time.perf_counter()
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, used = os.wait4(child, 0)
+_, status = os.waitpid(child, 0)
 seconds, unit = time.perf_counter() - started, 2**20 if sys.platform == "darwin" else 2**10
+with contextlib.suppress(ChildProcessError):
+    for _ in range(20):
+        if not os.waitpid(-1, os.WNOHANG)[0]:
+            time.sleep(0.01)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print([os.waitstatus_to_exitcode(status), seconds, used[0] + used[1], used.ru_maxrss / unit])
 """
 

@@ -17,7 +17,8 @@ from helpers.runs import RunDriver, configure, define
 TWO = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 
 
-def test_a_kill_in_the_middle_of_a_gate(quick, tmp_path):
+def test_a_kill_in_the_middle_of_a_gate(quick, tmp_path, monkeypatch):
+    monkeypatch.setenv("WFM_FOREGROUND", "1")  # So the kill reaches the process that does the work.
     hang = tmp_path / "hang"
     configure(quick, test=f"[ -e {hang} ] || {{ echo $$ > {hang}; sleep 60; }}")
     driver = RunDriver(define(quick, TWO))

@@ -37,6 +37,7 @@ def run(arguments, root, *, at=None, inject=None):
                 os.setsid()
                 signal.alarm(_TIMEOUT)
                 os.chdir(root)
+                os.environ["WFM_FOREGROUND"] = "1"  # A fault is meant for the work, not its relay.
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)

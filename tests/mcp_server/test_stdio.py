@@ -51,11 +51,14 @@ def test_a_long_gate_blocks_nothing_and_outlasts_a_cancelled_call(serve, held, p
     submitting.cancel()
     assert host.call("status")["status"] == "running"
     (tmp_path / "go").touch()
-    assert host.call("next")["status"] == "completed"
+    wait_until(lambda: host.call("status")["status"] == "completed")
+    assert host.call("submit", answer="Done")["status"] == "completed"
 
 
-@pytest.mark.parametrize("leave", [lambda p: p.stdin.close(), lambda p: p.terminate()])
-def test_a_host_that_exits_ends_the_gate_and_loses_nothing(held, project, tmp_path, leave):
+@pytest.mark.parametrize("leave", [lambda p: p.stdin.close(), lambda p: p.kill()])
+def test_a_host_that_exits_leaves_the_gate_running_for_the_next_server(
+    serve, held, project, tmp_path, leave
+):
     client = {"name": "test", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     messages = [
@@ -74,6 +77,10 @@ def test_a_host_that_exits_ends_the_gate_and_loses_nothing(held, project, tmp_pa
         leave(server)
         wait_until(lambda: server.poll() is not None)
         assert {json.loads(line)["jsonrpc"] for line in server.stdout} == {"2.0"}
-    wait_until(lambda: not is_running(int(held.read_text())))
+    gate, heard = held.read_text(), []
+    again = serve(project.root).begin("submit", on_progress=heard.append)
+    wait_until(lambda: heard)
+    assert is_running(int(gate))
     (tmp_path / "go").touch()
-    assert wfm.resume(cwd=project.root).status == "completed"
+    assert again.result(60).structured_content["status"] == "completed"
+    assert (held.read_text(), is_running(int(gate))) == (gate, False)

@@ -90,7 +90,9 @@ def test_a_run_advances_to_its_approval_and_no_further(host, project):
 
 @pytest.mark.parametrize("answer", ["null", "[1,  2]", '{"a":  1}', "007"])
 def test_text_that_looks_like_json_stays_text(host, monkeypatch, answer):
-    monkeypatch.setattr(wfm, "submit", lambda text, **_: wfm.Position(None, None, None, text))
+    monkeypatch.setattr(
+        "wfm.mcp.tools.as_job", lambda _, caller, text, **__: wfm.Position(None, None, None, text)
+    )
     assert host.call("submit", answer=answer)["phase"] == answer
 
 

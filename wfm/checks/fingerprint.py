@@ -1,7 +1,7 @@
 """Digests of what a check's result depends on, beyond the tree id.
 
-`digest` covers a scratch tree's variables, programs and packages. `survey` covers the files in a
-checkout that git does not track.
+`digest` and `Files` cover a scratch tree's variables, programs and packages. `survey` covers the
+files in a checkout that git does not track.
 """
 
 import contextlib
@@ -12,6 +12,7 @@ import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wfm import languages
 
@@ -34,17 +35,28 @@ class UntrackedScan:
     """The code and the env files that were written at or after the given time."""
 
 
+class Files(NamedTuple):
+    """Files and folders outside the tree, with a digest of their sizes and times."""
+
+    places: list[str]
+    digest: str
+
+    @classmethod
+    def now(cls, places: list[str]) -> "Files":
+        found = ascii(_signatures(places, _caches()))
+        return cls(places, hashlib.sha256(found.encode()).hexdigest())
+
+
 def never_loaded() -> frozenset[str]:
     """The names of the files and folders that no check loads."""
     return languages.cache_names().union(_EDITORS_FILES)
 
 
-def digest(env: Mapping[str, str], outside: Iterable[str], made: Iterable[Path]) -> str:
-    """Files `outside` the tree count by their times, and those `made` at each run by content."""
+def digest(env: Mapping[str, str], made: Iterable[Path] = ()) -> str:
+    """The variables, and the content of the files that are `made` at each run."""
     settings = sorted(item for item in env.items() if not _INCIDENTAL.fullmatch(item[0]))
     summary = hashlib.sha256(ascii(settings).encode())
-    caches = languages.cache_names() | {".cache", ".git"}
-    summary.update(ascii(_signatures(outside, caches)).encode())
+    caches = _caches()
     for path in sorted(made):
         if path.is_file() and path.parent.name not in caches:
             with path.open("rb") as content:
@@ -85,6 +97,10 @@ def survey(
             if (count := count + 1) > MAX_FILES:
                 return UntrackedScan(None, written)
     return UntrackedScan(digest.hexdigest(), written)
+
+
+def _caches() -> Set[str]:
+    return languages.cache_names() | {".cache", ".git"}
 
 
 def _signatures(places: Iterable[str], caches: Set[str]) -> list[tuple[str, int, int]]:

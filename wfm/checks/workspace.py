@@ -253,18 +253,22 @@ class Workspace:
         return self.worktree.clean_up()
 
     @functools.cached_property
-    def fingerprint(self) -> str:
-        """A digest of everything outside the tree that could change a command's result."""
+    def outside_files(self) -> fingerprint.Files:
+        """The programs, packages and copied files that commands use, as they were at first."""
         named = command_words.programs(self._tree.commands, self.env)
         libraries = [folder for each in self._environments for folder in each.libraries]
         used = [*named, *fingerprint.on_path(self.env), *libraries, *self._copied]
         inside = (f"{self.path}/", f"{self._tree.installs}/")
-        outside = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
+        return fingerprint.Files.now([p for p in map(str, used) if not f"{p}/".startswith(inside)])
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of everything outside the tree that could change a command's result."""
         settings = self.env | {
             "setup commands, for each set of manifests": repr(self.setup.commands)
         }
         settings["filled submodules"] = " ".join(self._submodules)
-        return fingerprint.digest(settings, outside, self._made)
+        return fingerprint.digest(settings, self._made) + self.outside_files.digest
 
     def _new_environments(self) -> list[Environment]:
         # A language early in the table goes last, and so has the first place on PATH.

@@ -90,6 +90,15 @@ def print_patch(patch: str, *, err: bool = False) -> None:
         say(styled(line, colours.get(line[:1])), err=err)
 
 
+def is_stdout_open() -> bool:
+    """False once the reader of a pipe has closed it."""
+    import select
+
+    poll = select.poll()
+    poll.register(1, 0)
+    return not any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))
+
+
 def is_interactive() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 

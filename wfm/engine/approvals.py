@@ -3,9 +3,11 @@
 Only a person may run these, and each decision is recorded under their name.
 """
 
+import os
 from collections.abc import Mapping
 from typing import Any, get_args
 
+from wfm import jobs
 from wfm.engine import memory_bank, start, status, transaction
 from wfm.engine.state import next_step
 from wfm.engine.status import Position
@@ -14,7 +16,10 @@ from wfm.engine.subworkflows.run_tree import Need, Turn
 from wfm.engine.transaction import Transaction, open_transaction
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun
 from wfm.errors import InputError
+from wfm.git.repo import Repo
 from wfm.paths import METRICS_FILE, STATUS_FILE
+from wfm.proof.job import stop_unattended_proofs
+from wfm.runs import index
 from wfm.text import Strings, as_tuple, did_you_mean
 from wfm.workflows.model import Phase
 
@@ -172,7 +177,14 @@ def skip(
 
 
 def abort(why: str = "", *, run: str | None = None, cwd: Cwd = ".") -> Position:
-    """End the run. The work stays in the checkout as it is."""
+    """End the run, and any proof that has lost its caller. The work stays in the checkout."""
+    if "WFM_RUN" not in os.environ:  # Only a person can abort.
+        here = Repo.discover(cwd)
+        if stop_unattended_proofs(here) and not (run or index.open_runs(here)):
+            return Position(None, None, None, message="`wfm prove` is stopped.")
+        checkout, folder = transaction.locate_run(here, run)
+        for job in jobs.running(checkout.git_dir, transaction.job_name(folder)):
+            job.stop()
     with open_transaction(run, cwd, allow_untrusted=True, command_line=("abort", why)) as txn:
         # Aborting only a child would advance its parent, whose commands nobody has accepted.
         if not run_tree.all_trusted(txn.root):

@@ -208,7 +208,7 @@ def observed_position(
     )
     if running and is_locked(root.folder):
         position.status, position.waiting_for, position.choices = "running", None, []
-        position.message = f"wfm is running {running['on']}"
+        position.message = f"wfm is running {running['on']}; `wfm next` waits for the result"
     elif root.state.headless and position.status == "running":
         position.choices, position.prompt, position.message = (
             [],

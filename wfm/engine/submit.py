@@ -1,8 +1,10 @@
 """`wfm next`, `submit` and `ask`: the commands with which an agent works through a run."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from wfm import readers
+from wfm import jobs, readers
 from wfm.engine import answers, status
 from wfm.engine.answers import AnswerError
 from wfm.engine.gates import protected_paths, verify
@@ -11,9 +13,10 @@ from wfm.engine.state.model import Refusal
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.subworkflows.run_tree import Turn
-from wfm.engine.transaction import Transaction, open_transaction
+from wfm.engine.transaction import Transaction, job_name, locate_run, open_transaction
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun
 from wfm.errors import InputError
+from wfm.git.repo import Repo
 from wfm.globs import matching
 from wfm.locks import is_locked
 from wfm.text import did_you_mean
@@ -60,8 +63,14 @@ def submit(
     with open_transaction(
         run, cwd, progress, prefer=_ACTIVE, command_line=("submit", text, phase)
     ) as txn:
+        is_outdated = txn.is_repeat and _has_changed_since_checks(txn.root)
+        if is_outdated and txn.is_refused:
+            txn.repeat_anew()
         if txn.is_repeat:
-            return txn.finish()
+            position = txn.finish()
+            if is_outdated and txn.root.state.ending:
+                position.notices.append("the files have changed since the run's last checks")
+            return position
         if txn.root.state.ending:
             raise txn.state_error("nothing is open")
         if txn.root.has_own_work_tree and is_locked(txn.root.root.parent):
@@ -73,6 +82,22 @@ def submit(
             count_answer_tokens(turn.run, turn.phase, text, tokens)
             submit_answer(turn.run, turn.phase, text, file)
         return txn.finish(phase and phase.lower())
+
+
+def as_job(
+    command: Callable[..., Position],
+    caller: jobs.Caller,
+    *args: Any,
+    run: str | None,
+    cwd: Cwd = ".",
+    **options: Any,
+) -> Position:
+    """Call `submit` or `next_step` so that its checks outlive the caller."""
+    checkout, folder = locate_run(Repo.discover(cwd), run, _ACTIVE)
+    return jobs.Job.named(checkout.git_dir, job_name(folder)).run(
+        lambda progress: command(*args, run=folder.name, cwd=cwd, progress=progress, **options),
+        caller,
+    )
 
 
 def ask(question: str, *, run: str | None = None, cwd: Cwd = ".") -> Position:
@@ -122,6 +147,16 @@ def submit_answer(run: WorkflowRun, phase: Phase, text: str, file: Path | None =
         )
         kept = {name: earlier[name] for name in fields if earlier.get(name)}
         run.record("submitted", phase=phase.id, answer=kept | answer)
+
+
+def _has_changed_since_checks(root: WorkflowRun) -> bool:
+    """Whether the files differ from those that a repeated command was last judged on."""
+    for run in run_tree.loaded_runs(root):
+        kinds = [event.kind for event in reversed(run.events[run.events_before :])]
+        verdict = next((n for n, kind in enumerate(kinds) if kind in ("refused", "ended")), None)
+        if verdict is not None and not run.lacks_base():
+            return "tree" in kinds[:verdict] or run.take_snapshot().tree != run.state.tree
+    return False
 
 
 def _is_interrupted(root: WorkflowRun) -> bool:

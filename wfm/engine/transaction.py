@@ -3,7 +3,8 @@
 A command that is killed and typed again acts once: a second `skip` must not skip the next phase,
 nor a second `approve` accept work that nobody has seen. So a command's events are buffered and
 appended together. Just before that, a pending file names the command and the logs' old heads. It is
-deleted once a command has advanced the run and reported the result.
+deleted once a command has advanced the run and reported the result. A job that has lost its caller
+leaves it, so the repeat gets the result.
 """
 
 import contextlib
@@ -11,7 +12,9 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+from wfm import jobs
 from wfm.engine import executor, failed_gates, issue_updates, notify, prompts, status
 from wfm.engine.commands import INSIDE_A_STEP
 from wfm.engine.gates import protected_paths
@@ -58,12 +61,24 @@ class Transaction:
     is_read_only: bool = False
     """Set for a run that ended elsewhere. Closing it would write and post untrusted content."""
 
+    @property
+    def is_refused(self) -> bool:
+        """Whether a gate has refused the work during this command."""
+        runs = run_tree.loaded_runs(self.root)
+        return any(e.kind == "refused" for run in runs for e in run.events[run.events_before :])
+
     def detect_repeat(self, command_line: tuple[object, ...]) -> None:
         """Find out whether `command_line`, a command with its arguments, repeats one that was
         killed.
         """
         self.command = _command_key(self.root.id, *command_line)
         self.is_repeat = self.root.is_trusted and _is_recorded(self.root, self.command)
+
+    def repeat_anew(self) -> None:
+        """Treat a repeat as a new command, since the first one's result no longer holds."""
+        self.is_repeat = False
+        for run in run_tree.loaded_runs(self.root):
+            run.events_before = len(run.events)
 
     def find_turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
         inside = {member.id for member in run_tree.active_runs(self.target)}
@@ -125,11 +140,7 @@ class Transaction:
                 executor.advance(member)
         turn = self.find_turn("agent", phase=phase) or self.find_turn("agent")
         position = status.current_position(root, turn)
-        refused = any(
-            e.kind == "refused"
-            for r in run_tree.loaded_runs(root)
-            for e in r.events[r.events_before :]
-        )
+        refused = self.is_refused
         if turn and position.prompt and not root.state.headless:
             self._count_prompt(turn, position, refused=refused)
         for member in run_tree.active_runs(root):
@@ -207,18 +218,8 @@ def open_transaction(
     `Transaction.finish`. `allow_untrusted` accepts a run that was last written elsewhere.
     """
     here = Repo.discover(cwd)
-    found = find_run(here, run, prefer)
-    checkout, folder = checkout_of(here, found), found.folder
+    checkout, folder = locate_run(here, run, prefer)
     top = index.top_level_folder(folder)
-    if (inside := os.environ.get(INSIDE_A_STEP)) and root_folder_of(checkout, inside) == top:
-        raise InputError(
-            "a run's own command cannot work on that run", "remove the wfm call from it"
-        )
-    if found.location and not found.location.is_work_tree and not (top / STATUS_FILE).exists():
-        raise InputError(
-            f"run {top.name} is on the branch {found.location.branch}, and has no work tree here",
-            f"`wfm resume --run {top.name}` makes one; to drop the run, delete the branch",
-        )
     with lock_directory(top):
         root = WorkflowRun.open(checkout, top)
         if (
@@ -248,8 +249,29 @@ def open_transaction(
             if txn.has_acted:
                 _clear_pending(root)
             raise
-        if txn.has_acted:
+        if txn.has_acted and not jobs.is_unattended():
             _clear_pending(root)
+
+
+def locate_run(here: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> tuple[Repo, Path]:
+    """The work tree and the folder of a run that this process may work on."""
+    found = find_run(here, run, prefer)
+    checkout, top = checkout_of(here, found), index.top_level_folder(found.folder)
+    if (inside := os.environ.get(INSIDE_A_STEP)) and root_folder_of(checkout, inside) == top:
+        raise InputError(
+            "a run's own command cannot work on that run", "remove the wfm call from it"
+        )
+    if found.location and not found.location.is_work_tree and not (top / STATUS_FILE).exists():
+        raise InputError(
+            f"run {top.name} is on the branch {found.location.branch}, and has no work tree here",
+            f"`wfm resume --run {top.name}` makes one; to drop the run, delete the branch",
+        )
+    return checkout, found.folder
+
+
+def job_name(folder: Path) -> str:
+    """A run and its children have one job at a time."""
+    return f"run-{index.top_level_folder(folder).name}"
 
 
 def _command_key(*command: object) -> str:

@@ -10,6 +10,7 @@ import dataclasses
 import itertools
 import json
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from wfm.engine.status import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
 from wfm.findings.review import Review
+from wfm.jobs import Caller
 from wfm.learning.after_run import after_command
 from wfm.learning.suggestions import suggest
 from wfm.proof import summary
@@ -60,6 +62,7 @@ _BUG = 70
 _POLL_SECONDS = 0.2
 # Some hosts restart their timeout at each notification.
 _REPEAT_SECONDS = 10
+_calls_in_progress: set[int] = set()
 
 
 class _PositionDocument(Document):
@@ -71,6 +74,24 @@ class _PositionDocument(Document):
 
 class _SummarisedDocument(Document):
     """A document whose `summary` is the result's text, in place of its JSON."""
+
+
+async def run_job(context: Context, work: Callable[[Caller], Document]) -> CallToolResult:
+    """Like `run_in_thread`, for work that starts a job, which also outlives the server."""
+    has_ended = threading.Event()
+
+    def call(progress: Callable[[str], None]) -> Document:
+        return work(Caller(progress, lambda: not has_ended.is_set(), has_ended.is_set, _can_fork))
+
+    try:
+        return await run_in_thread(context, call)
+    finally:
+        has_ended.set()
+
+
+def _can_fork() -> bool:
+    """Another call may hold an import's lock. On macOS, system libraries forbid it altogether."""
+    return sys.platform == "linux" and len(_calls_in_progress) == 1
 
 
 async def run_in_thread(context: Context, work: _Work) -> CallToolResult:
@@ -185,6 +206,7 @@ def _result(document: Document, *, is_error: bool, shown: str = "") -> CallToolR
 
 
 def _tool_result(work: _Work, progress: Callable[[str], None], cwd: Path) -> CallToolResult:
+    _calls_in_progress.add(threading.get_ident())
     try:
         return success(_add_learning(work(progress), cwd))
     except WfmError as error:
@@ -196,6 +218,8 @@ def _tool_result(work: _Work, progress: Callable[[str], None], cwd: Path) -> Cal
         message = f"a bug in wfm: {type(error).__name__}: {error}"
         hint = "please report it with the traceback in the host's log of this server"
         return failure(WfmError(message, hint), _BUG)
+    finally:
+        _calls_in_progress.remove(threading.get_ident())
 
 
 def _add_learning(document: Document, cwd: Path) -> Document:

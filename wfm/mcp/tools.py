@@ -18,11 +18,13 @@ import wfm
 from wfm.agents.policy import script_deny_reason
 from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
+from wfm.engine.submit import as_job
 from wfm.findings.fixers.discovery import NoToolsError
 from wfm.mcp import calls
-from wfm.mcp.calls import Document, run_in_thread
+from wfm.mcp.calls import Document, run_in_thread, run_job
 from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
+from wfm.proof.job import prove_as_job
 from wfm.proof.report import Requirement
 from wfm.routing.run import preview_plan, write_fixes
 
@@ -198,7 +200,7 @@ class Tools:
     async def next(self, call: Context, run: RunId = "", phase: PhaseId = "") -> CallToolResult:
         """Get the open phase's `prompt`, or find out what the run is waiting for.
         Call it after the user has approved or answered, or if you have lost the prompt."""
-        return await self._advance_run(call, wfm.next_step, run=run or None, phase=phase or None)
+        return await self._job(call, wfm.next_step, run=run or None, phase=phase or None)
 
     @_tool("runs commands")
     async def submit(
@@ -211,9 +213,7 @@ class Tools:
         """Submit the open phase. wfm runs its checks, which can take minutes, and returns the
         next `prompt`, or `refusals` to fix before you submit again.
         If `status` is then `waiting`, stop and tell the user `message` and `choices`."""
-        return await self._advance_run(
-            call, wfm.submit, answer, run=run or None, phase=phase or None
-        )
+        return await self._job(call, wfm.submit, answer, run=run or None, phase=phase or None)
 
     @_tool("adds")
     async def ask(self, call: Context, question: str, run: RunId = "") -> CallToolResult:
@@ -252,11 +252,8 @@ class Tools:
         lines, edits that no test notices, hollow or weakened tests, and hunks that break tests.
         Call it before you say that a change to code is done. It changes no file."""
         options: Document = {"base": base or None, "require": require, "budget": budget or None}
-        return await run_in_thread(
-            call,
-            lambda progress: calls.proof_document(
-                wfm.prove(cwd=self.cwd, progress=progress, **options)
-            ),
+        return await run_job(
+            call, lambda caller: calls.proof_document(prove_as_job(caller, cwd=self.cwd, **options))
         )
 
     @_tool("runs commands")
@@ -360,6 +357,16 @@ class Tools:
         self, call: Context, function: Callable[..., Any], *args: Any, **options: Any
     ) -> CallToolResult:
         return await run_in_thread(call, lambda _: asdict(function(*args, cwd=self.cwd, **options)))
+
+    async def _job(
+        self, call: Context, command: Callable[..., Position], *args: Any, **options: Any
+    ) -> CallToolResult:
+        return await run_job(
+            call,
+            lambda caller: calls.position_document(
+                as_job(command, caller, *args, cwd=self.cwd, **options)
+            ),
+        )
 
     async def _advance_run(
         self, call: Context, function: Callable[..., Position], *args: Any, **options: Any

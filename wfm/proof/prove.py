@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, get_args
 from wfm import cache
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.evidence import Evidence
+from wfm.checks.fingerprint import Files
 from wfm.checks.suite import ChangeSuite
 from wfm.checks.work import nested_warnings
 from wfm.checks.workspace import open_workspace
@@ -20,6 +21,7 @@ from wfm.findings.report import Problem
 from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.git import changes, history
 from wfm.git.repo import Repo
+from wfm.jobs import is_unattended, publish
 from wfm.memory import failures
 from wfm.paths import CONFIG_PATH
 from wfm.proof import sarif as sarif_report
@@ -29,6 +31,7 @@ from wfm.proof.outputs import read_change
 from wfm.proof.patches import masked_patches
 from wfm.proof.prover import Prover
 from wfm.proof.report import Change, Proof, Requirement
+from wfm.proof.uncollected import Uncollected
 from wfm.redaction.redact import Redactor
 from wfm.text import Strings, as_tuple
 
@@ -95,7 +98,7 @@ def prove(
     proof.warnings += nested_warnings(work)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
-        proof = make_or_reuse(proof, change, how, budget, progress).judged(require)
+        proof = _collect_or_make(proof, change, how, budget, progress).judged(require)
     if written := watch.error():
         proof.warnings.append(f"{written.message}; the proof is of the files as they were")
     else:
@@ -155,12 +158,34 @@ def find_base(repo: Repo, named: str | None) -> str:
     return base
 
 
+def _collect_or_make(
+    proof: Proof,
+    change: ChangeSet,
+    how: VerifyOptions,
+    budget: float | None,
+    progress: Callable[[str], None],
+) -> Proof:
+    """Take over the proof of a job that lost its caller, or leave one for the next call."""
+    publish(base=proof.base, tree=proof.tree)
+    options = [how.verify, how.setup, how.copy, how.timeout, how.cache, how.jobs, how.cluster]
+    slot = Uncollected(change.before.repo, [proof.base, proof.tree, budget, *options])
+    if left := slot.load():
+        progress("collecting the result of an earlier call")
+    proof = left or make_or_reuse(proof, change, how, budget, progress, slot.depend_on)
+    if is_unattended():
+        slot.save(proof)
+    else:
+        slot.delete()
+    return proof
+
+
 def make_or_reuse(
     proof: Proof,
     change: ChangeSet,
     how: VerifyOptions,
     budget: float | None,
     progress: Callable[[str], None],
+    depend_on: Callable[[Files], None] = lambda files: None,
 ) -> Proof:
     repo = change.before.repo
 
@@ -176,6 +201,7 @@ def make_or_reuse(
         given += filter(None, [proof.test_source])
         start = [workspace.check_out({})] if how.earlier else []
         settings = cache.digest([*given, *start, workspace.fingerprint])
+        depend_on(workspace.outside_files)
         stored = store.load(repo, proof.tree, settings) if how.cache and not how.cluster else None
         if stored and stored["green"] and not stored["flaky_tests"]:
             return Proof.model_validate(stored | {"cached": True, "verify_runs": 0, "tests_run": 0})

@@ -1,5 +1,6 @@
 """The commands that an agent uses in a run: start, next, submit, ask, checkpoint, resume."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from wfm.cli.options import (
     set_option,
     text_or_stdin,
 )
-from wfm.cli.output import is_interactive
+from wfm.cli.output import is_interactive, is_stdout_open
 from wfm.cli.run_output import continue_and_print, print_position, print_progress
 
 
@@ -39,7 +40,7 @@ def start(request: str, as_json: bool, **options: Any) -> int:
 @json_option
 def next_(as_json: bool, **options: Any) -> int:
     """Print the prompt of the open phase, or what the run is waiting for."""
-    return print_position(wfm.next_step(progress=print_progress, **options), as_json)
+    return print_position(_as_job(wfm.next_step, **options), as_json)
 
 
 @click.command(
@@ -62,7 +63,7 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
         raise click.UsageError("give ANSWER or --output, not both")
     if output == "-":
         answer, output = output, None
-    position = wfm.submit(text_or_stdin(answer), output=output, progress=print_progress, **options)
+    position = _as_job(wfm.submit, text_or_stdin(answer), output=output, **options)
     return (
         continue_and_print(position, as_json)
         if position.status != "running"
@@ -114,3 +115,10 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
             return position.exit_code
         position = wfm.resume(yes=True, progress=print_progress, **options)
     return print_position(position, as_json)
+
+
+def _as_job(command: Callable[..., "wfm.Position"], *args: Any, **options: Any) -> "wfm.Position":
+    from wfm.engine.submit import as_job
+    from wfm.jobs import Caller
+
+    return as_job(command, Caller(print_progress, is_stdout_open), *args, **options)

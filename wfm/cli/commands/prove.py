@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import wfm
 from wfm.cli.help import examples
 from wfm.cli.options import cluster_option, flag, json_option, scratch_options, verify_option
 from wfm.cli.output import print_json
@@ -50,15 +49,18 @@ def prove(as_json: bool, sarif: str | None, html: str | None, **options: Any) ->
     untracked work. The exit code is 0 if the tests pass, none is weakened and no changed code is
     untested. Nothing is written to the repository.
     """
-    from wfm.cli.output import Progress
+    from wfm.cli.output import Progress, is_stdout_open
     from wfm.cli.prove_output import check_html_target, print_proof, print_sarif, write_html
+    from wfm.jobs import Caller
+    from wfm.proof.job import prove_as_job
 
     if (is_piped := sarif == "-") and as_json:
         raise click.UsageError("--json and `--sarif -` would both print to stdout")
     if html is not None:
         check_html_target(html, sarif)
     with Progress() as progress:
-        proof = wfm.prove(sarif=None if is_piped else sarif, progress=progress, **options)
+        caller = Caller(progress, is_stdout_open)
+        proof = prove_as_job(caller, sarif=None if is_piped else sarif, **options)
     if as_json:
         print_json(proof.model_dump())
     else:
