@@ -15,7 +15,7 @@ def test_instruction_files_and_decision_records_are_found_without_a_bank(repo):
         "docs/adr/0001-queue.md",
         "web/Claude.md",
     ]
-    others = ["docs/guide.md", "tests/fixtures/AGENTS.md", "vendor/x/CLAUDE.md", "gone/AGENTS.md"]
+    others = ["docs/agents.md", "tests/fixtures/AGENTS.md", "vendor/x/CLAUDE.md", "gone/AGENTS.md"]
     repo.commit(dict.fromkeys([*found, *others], "# Text\n"))
     (repo.root / "gone/AGENTS.md").unlink()
     (repo.root / "CLAUDE.md").symlink_to("AGENTS.md")

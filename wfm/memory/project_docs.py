@@ -18,6 +18,8 @@ _INSTRUCTIONS = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A page about agents, such as `docs/agents.md`. Hosts look for the name in capitals.
+_PAGE = re.compile(r"(?!(?:.*/)?\.).+/(?:agents?|claude|gemini)\.md")
 _DECISIONS = re.compile(
     r"(?:.*/)?(?:adrs?|decisions|(?:architecture[-_])?decision[-_]records)/.+\.md", re.IGNORECASE
 )
@@ -34,7 +36,7 @@ _ARCHIVE = re.compile(
 
 
 def is_instruction_file(path: str) -> bool:
-    return bool(_INSTRUCTIONS.fullmatch(path))
+    return bool(_INSTRUCTIONS.fullmatch(path)) and not _PAGE.fullmatch(path)
 
 
 def is_decision_record(path: str) -> bool:

@@ -1,16 +1,14 @@
 """The table of commands. To add one, write its function in this package and list it here."""
 
 COMMAND_GROUPS = {
-    "Prove a change": {
+    "Start here": {
         "prove": ("prove:prove", "Show which parts of your change the tests hold"),
-    },
-    "Land findings": {
         "implement": ("implement:implement", "Commit the fixes that pass your checks to a branch"),
-        "revert": ("implement:revert", "Undo one fix"),
-    },
-    "Set up": {
         "init": ("setup:init", "Create the memory bank and the settings"),
         "connect": ("setup:connect", "Give a coding agent wfm's hooks, tools and skill"),
+        "run": ("run:run", "Plan a request, and drive an agent through it"),
+    },
+    "Set up": {
         "hooks": ("setup:hooks", "Install or remove the git hooks"),
         "completion": ("completion:completion", "Print the completion script for a shell"),
     },
@@ -23,10 +21,9 @@ COMMAND_GROUPS = {
         "recall": ("memory:recall", "Search the memory bank"),
         "error": ("memory:error", "Record an error, and show similar ones"),
         "save": ("memory:save", "Commit wfm's files, and nothing else"),
-        "memory": ("memory:memory", "Verify, seal or restore the memory bank"),
+        "memory": ("memory:memory", "Verify, seal, tidy or restore the memory bank"),
     },
     "Run workflows": {
-        "run": ("run:run", "Plan a request, and drive an agent through it"),
         "route": ("route:route", "Show which workflows a request needs"),
         "workflows": ("workflows:workflows", "List the workflows, or import one"),
         "explain": ("workflows:explain", "Explain a workflow, a run, a pattern or a proposal"),
@@ -59,6 +56,7 @@ COMMAND_GROUPS = {
         "dashboard": ("dashboard:dashboard", "Write an HTML report of runs, findings and memory"),
     },
     "Maintain": {
+        "revert": ("implement:revert", "Undo fixes that `implement` landed"),
         "check": ("check:check", "Grade the workflows, and find damaged files or secrets"),
         "doctor": ("doctor:doctor", "Diagnose git, the memory bank, hooks and agents"),
         "prune": ("prune:prune", "Delete old runs and caches"),
