@@ -90,7 +90,9 @@ class IsolatedRepository:
     def export(self, commit: str, *, known: str) -> None:
         """Copy to the user's repository what `commit` adds to `known`. No ref moves there."""
         listing = f"{commit}\n^{known}\n".encode()
-        pack = try_git(self.root, "pack-objects", "-q", "--revs", "--stdout", stdin=listing)
+        # The pack is unpacked at once, so deltas and compression would only take time.
+        options = ("-q", "--revs", "--stdout", "--window=0", "--compression=0")
+        pack = try_git(self.root, "pack-objects", *options, stdin=listing)
         if not pack.succeeded:
             raise GitError(f"could not read commit {commit} in {self.root}", detail=pack.output)
         git(self.source, "unpack-objects", "-q", stdin=pack.stdout)

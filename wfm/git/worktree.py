@@ -71,10 +71,8 @@ class Worktree:
         if not outdated and self._is_index_current():
             self.isolated.detach(self.head)
             return outdated
-        # From the base each time: how git converts line ends depends on the index's entry.
         source_git = self.isolated.source_git
-        if self._written or not self._is_index_untouched():
-            source_git("read-tree", "--reset", self.base)
+        reset = self._reset_index(outdated, overlay)
         for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
             if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
@@ -89,7 +87,7 @@ class Worktree:
         if restored := [path for path in outdated - overlay.keys() if path in modes]:
             source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
         if overlay:
-            self._update_index(overlay)
+            self._update_index(reset)
             self.tree = source_git("write-tree", keeps_objects=True)
             self.head = temporary_commit(self.path, self.tree, self.base)
         else:
@@ -186,6 +184,21 @@ class Worktree:
             if (data := merged[path]) is not None:
                 merged[path] = with_mode(data, mode_of(old, data))
         return merged
+
+    def _reset_index(self, outdated: set[str], overlay: Overlay) -> Overlay:
+        """Put the base's entries back, as git converts line ends by them. Returns what to add."""
+        is_converted_alike = not any(path.endswith(".gitattributes") for path in outdated)
+        if not (is_converted_alike and self._is_index_untouched()):
+            self.isolated.source_git("read-tree", "--reset", self.base)
+            return overlay
+        modes, absent = self.repo.files_at(self.base), "0" * len(self.base)
+        rows = [
+            f"{modes.get(path, 0)} {self.repo.blob_id(self.base, path) or absent}\t{path}"
+            for path in outdated & self._written.keys()
+        ]
+        if rows:
+            self.isolated.source_git("update-index", "-z", "--index-info", stdin=join_paths(rows))
+        return {path: data for path, data in overlay.items() if path in outdated}
 
     def _update_index(self, overlay: Overlay) -> None:
         # Without core.fileMode, git does not take a mode from the file.
