@@ -115,19 +115,22 @@ def test_a_directory_goes_where_most_of_its_files_went(project):
     assert renames.directory_destination("never") is None
 
 
-def test_a_move_is_not_an_edit(project, monkeypatch):
+@pytest.mark.parametrize(("batch", "pathspecs"), [(2, 0), (2, 9), (9, 9)])
+def test_a_move_is_not_an_edit(project, monkeypatch, batch, pathspecs):
     for seconds, step in enumerate(
         [
             lambda: project.commit({"a.md": text("a"), "b.md": text("b")}),
+            lambda: project.commit({"a.md": text("edited")}),
             lambda: project.commit({"b.md": "edited"}),
             lambda: rename(project, "a.md", "c.md"),
         ]
     ):
         monkeypatch.setenv("GIT_AUTHOR_DATE", f"@{seconds} +0000")
         step()
-    monkeypatch.setattr("wfm.git.renames._COMMITS_AT_ONCE", 2)
+    monkeypatch.setattr("wfm.git.renames._COMMITS_AT_ONCE", batch)
+    monkeypatch.setattr("wfm.git.renames._MAX_PATHSPECS", pathspecs)
     checkout = Repo.discover(project.root)
-    assert last_edits(checkout, ["c.md", "b.md", "untracked.md"]) == {"c.md": 0, "b.md": 1}
+    assert last_edits(checkout, ["c.md", "b.md", "untracked.md"]) == {"c.md": 1, "b.md": 2}
 
 
 def test_the_history_of_a_partial_clone_fetches_no_blob(project, tmp_path):

@@ -228,9 +228,12 @@ def changes_between(
     return list(_changes(_diff(root, commits, "-z", "-M", "-c", "--root", "--", *paths)))
 
 
-def changes_in(root: Path, commits: Sequence[str], paths: Sequence[str]) -> list[FileChange]:
+def changes_in(
+    root: Path, commits: Sequence[str], paths: Sequence[str], *, with_merges: bool = False
+) -> list[FileChange]:
     """What these commits did under `paths`, in their order. A rename is a deletion and a file."""
-    return list(_changes(_diff(root, commits, "-z", "--no-renames", "--root", "--", *paths)))
+    options = ("-z", "--no-renames", "--root", *["-c"] * with_merges)
+    return list(_changes(_diff(root, commits, *options, "--", *paths)))
 
 
 def renames_and_deletions(root: Path, since: str | None, until: str) -> list[FileChange]:
@@ -307,7 +310,8 @@ def _diff(root: Path, commits: Sequence[str], *options: str) -> str:
     if not commits:
         return ""
     names = "".join(f"{commit}\n" for commit in commits).encode()
-    return git(root, "diff-tree", "--stdin", "-r", *options, stdin=names)
+    buffered = {"GIT_FLUSH": "0"}  # Otherwise each commit is a write, and a read for Python.
+    return git(root, "diff-tree", "--stdin", "-r", *options, stdin=names, env=buffered)
 
 
 def _changes(raw: str) -> Iterator[FileChange]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -76,20 +76,28 @@ def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
     pending = {path: path for path in objects.files_at(repo.root, repo.head).keys() & paths}
     found: dict[str, int] = {}
     while pending and commits:
-        batch, commits = commits[:_COMMITS_AT_ONCE], commits[_COMMITS_AT_ONCE:]
+        batch = commits[:_COMMITS_AT_ONCE]
+        is_filtered, last = len(pending) <= _MAX_PATHSPECS, batch[-1]
+        if is_filtered:
+            changes = history.changes_in(repo.root, batch, sorted(pending), with_merges=True)
+            batch = list(dict.fromkeys(change.commit for change in changes))
         # Exact renames are found without reading files, which a partial clone would have to fetch.
         diff = ("diff-tree", "--stdin", "-r", "-z", "-c", "--root", "-M100%", "--name-status")
         names = "".join(f"{commit}\n" for commit in batch).encode()
-        fields, time = iter(split_paths(git(repo.root, *diff, stdin=names))), 0
+        fields, commit = iter(split_paths(git(repo.root, *diff, stdin=names) if batch else "")), ""
         for field in fields:
             if field in times:
-                time = times[field]
+                if commit == last:
+                    break
+                commit = field
             elif field == "R100":
                 old, new = next(fields), next(fields)
                 if new in pending:
                     pending[old] = pending.pop(new)
+                    last = commit if is_filtered else last  # The filter lacks the old name.
             elif (name := next(fields)) in pending:
-                found[pending.pop(name)] = time
+                found[pending.pop(name)] = times[commit]
+        commits = commits[commits.index(last) + 1 :]
     return found
 
 
@@ -101,10 +109,10 @@ class Renames:
         repo: Repo,
         since: str | None = None,
         *,
-        removals: list[history.FileChange] | None = None,
+        removals: Callable[[], list[history.FileChange]] | None = None,
         files: Collection[str] | None = None,
     ) -> None:
-        """`removals` are for a caller that has read them. `files` stand in for the work tree."""
+        """`removals` is for a caller that caches them. `files` stand in for the work tree."""
         self._repo, self._since, self._removals, self._files = repo, since, removals, files
 
     def destination(self, path: str) -> Move | None:
@@ -152,7 +160,9 @@ class Renames:
     def _by_old_name(self) -> dict[str, list[_Step]]:
         """The renames and deletions of each path, the oldest first."""
         root, head = self._repo.root, self._repo.head
-        if (removals := self._removals) is None:
+        if self._removals:
+            removals = self._removals()
+        else:
             removals = history.renames_and_deletions(root, self._since, head) if head else []
         steps: dict[str, list[_Step]] = {}
         times: dict[str, int] = {}

@@ -21,6 +21,8 @@ from wfm.extras.specs.tree import DocumentTree
 from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
 from wfm.git.repo import Repo
+from wfm.memory.bank import Bank
+from wfm.memory.staleness.caches import HistoryCache
 from wfm.paths import META_PATH
 from wfm.text import count, join_first, one_line
 
@@ -140,7 +142,9 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     tree = DocumentTree(checkout)
     corpus = tree.corpus(patterns)
     documents = {path: document for path in corpus if (document := tree.document(path))}
-    everywhere = _references(tree, Renames(checkout))
+    history = HistoryCache(Bank.in_checkout(checkout), checkout.head) if checkout.head else None
+    renames = Renames(checkout, removals=history.removals if history else None)
+    everywhere = _references(tree, renames)
     specs = inventory(checkout, documents, mentions(tree, everywhere))
     live = {spec.path for spec in specs if not spec.is_exempt}
     # Moving a specification also breaks the links that lead to it from outside.

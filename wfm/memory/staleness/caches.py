@@ -71,13 +71,13 @@ class HistoryCache:
             "deletions", None, lambda since: history.deletions(self._root, since, self._head)
         )
 
-    def removals(self, bases: Iterable[str]) -> list[FileChange]:
-        """The renames and deletions after the common ancestor of `bases`, at least."""
+    def removals(self, bases: Iterable[str] | None = None) -> list[FileChange]:
+        """The renames and deletions after the common ancestor of `bases` at least, or else all."""
 
         def read(since: str | None) -> list[FileChange]:
             return history.renames_and_deletions(self._root, since, self._head)
 
-        return self._rows("removals", bases, read)
+        return self._rows("all-removals" if bases is None else "removals", bases, read)
 
     def _rows(
         self,

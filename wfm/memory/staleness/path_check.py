@@ -94,7 +94,7 @@ class PathCheck:
         bases = {f"{fault.commit}^" for fault in faults.values() if fault.commit}
         renames = Renames(
             self._context.bank.checkout,
-            removals=self._context.history.removals(bases) if bases else [],
+            removals=lambda: self._context.history.removals(bases) if bases else [],
             files=None if self._now.is_work_tree else self._now.files,
         )
         moves = {
