@@ -59,7 +59,11 @@ class UnknownKeyError(ValueError):
 
 def encode_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
     """Encode JSON with one line per row. That is short to review, and faster than indenting."""
-    lines = ",\n".join(map(json.dumps, rows))
+    return join_rows(head, key, map(json.dumps, rows))
+
+
+def join_rows(head: dict[str, Any], key: str, encoded: Iterable[str]) -> bytes:
+    lines = ",\n".join(encoded)
     return f'{json.dumps(head)[:-1]}, "{key}": [\n{lines}\n]}}\n'.encode()
 
 

@@ -60,6 +60,8 @@ def _ansible(directory):
     report = project.report(project.run(*RUFF_ALL.split(), "lib").stdout)
     survey = ("start", "spec_maintenance", "Audit the specs", "--set", "agent=false")
     yield _in_pythons("spec_maintenance on ansible", project, survey, 260)
+    project.wfm("init").check_returncode()  # So that the record is committed.
+    project.commit()
     label = f"{len(json.loads(report.read_bytes())):,} ruff findings on ansible"
     row = _in_pythons(label, project, ("implement", report, "--no-verify", "--yes"), 2500)
     yield row

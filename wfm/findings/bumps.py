@@ -7,7 +7,7 @@ file that disagree.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from wfm.checks.equivalence import edits_between
 from wfm.checks.packages import locks, pins
@@ -138,18 +138,18 @@ def _finding(contents: Contents, group: _Group, changed: set[str]) -> TrackedFin
     try:
         made = splices.consolidate(group.splices)
     except ValueError:
-        return replace(entry, splices=(), status=Status.STALE, reason="its hunks overlap")
+        return entry._replace(splices=(), status=Status.STALE, reason="its hunks overlap")
     if made != entry.splices:
         edits = tuple(Edit(splice.path, to_text(splice.new or b"")) for splice in made)
-        entry = replace(entry.with_finding(edits=edits), splices=made)
+        entry = entry.with_finding(edits=edits)._replace(splices=made)
     if len(group.entries) > 1 and (bad := next((e for e in group.entries if e.status), None)):
         reason = f"it goes with a change to {bad.finding.file_path}: {bad.reason}"
-        return replace(entry, splices=(), status=bad.status, reason=reason)
+        return entry._replace(splices=(), status=bad.status, reason=reason)
     for path, bump in group.bumps:
         for lock in set(locks.lock_files_of(path, contents.__contains__)) - changed:
             if locks.is_behind(lock, contents[lock] or b"", bump):
                 reason = f"{lock} would still have the old version; update it in the same change"
-                return replace(entry, splices=(), status=Status.MANUAL, reason=reason)
+                return entry._replace(splices=(), status=Status.MANUAL, reason=reason)
     return entry
 
 

@@ -32,7 +32,7 @@ from wfm.findings.pull_review import PullReview, is_saved
 from wfm.findings.redact import with_literals
 from wfm.findings.report import Outcome, Problem, Report, checkout_change_fields
 from wfm.findings.run import ImplementRun
-from wfm.findings.sources import Source, read
+from wfm.findings.sources import Source
 from wfm.findings.tracker import Status
 from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.forges import NO_FORGE, find_forge
@@ -282,7 +282,7 @@ def _execute(
 ) -> Report:
     reports = [with_literals(report, run.base) for report in reports]
     intake.read_own_change(run, options.ranges)
-    intake.read_reports(run, list(map(read, reports)), options.found_at)
+    intake.read_reports(run, reports, options.found_at)
     _warn_of_uncommitted_work(run, options)
     asked = options.verify_options()
     with ExitStack() as stack:

@@ -1,6 +1,7 @@
 """Collects the findings for each pass, from reports and scans, and queues their fixes."""
 
 import contextlib
+import gc
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,10 +17,12 @@ from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, splices_of
 from wfm.findings.run import ImplementRun
-from wfm.findings.sources import ParsedReport
+from wfm.findings.sources import ParsedReport, Source, read
 from wfm.findings.syntax_check import Fault
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 from wfm.text import count, join_first, one_line
+
+_MANY_FINDINGS = 5000
 
 
 def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> None:
@@ -28,7 +31,13 @@ def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> Non
         run.tracker.add_report(bumps.separate(run.base, hunks))
 
 
-def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
+def read_reports(run: ImplementRun, sources: Sequence[Source], found_at: str | None) -> None:
+    _track(run, list(map(read, sources)), found_at)
+    if len(run.tracker.entries) > _MANY_FINDINGS:
+        gc.collect()  # What located them is half of the memory, and is held only by cycles.
+
+
+def _track(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
     for report in reports:
         root = run.base.repo.root
         # A forge's paths start at the root, wherever wfm runs.

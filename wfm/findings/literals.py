@@ -4,6 +4,7 @@ Where a finding must quote one, it holds a reference that the file itself resolv
 command imports this module, so it imports nothing else of `findings`.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -30,9 +31,7 @@ _LINE_WIDTH = 4000
 
 
 def literals_in(text: str, path: str) -> set[str]:
-    lines = set(text.splitlines()) - {""}
-    found = (value for line in lines for value in _in_line(line[:_LINE_WIDTH], path))
-    return {value for value in map(str.strip, found) if _may_be_secret(value, path)}
+    return {value for line in text.splitlines() for value in _literals_of(line[:_LINE_WIDTH], path)}
 
 
 def literals_and_words_in(text: str, path: str) -> set[str]:
@@ -119,6 +118,13 @@ def _may_be_secret(value: str, path: str) -> bool:
     from wfm.checks.packages.locks import decides_packages
 
     return len(value) >= SHORTEST and not decides_packages(path)
+
+
+@functools.lru_cache(maxsize=2**16)
+def _literals_of(line: str, path: str) -> tuple[str, ...]:
+    """A line is asked about for each fix and each commit that comes near it."""
+    values = map(str.strip, _in_line(line, path))
+    return tuple({value for value in values if _may_be_secret(value, path)})
 
 
 def _in_line(line: str, path: str) -> Iterator[str]:

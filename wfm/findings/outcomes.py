@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from pydantic import BaseModel, NonNegativeInt
 
-from wfm.base_models import Record, encode_rows
+from wfm.base_models import Record, join_rows
 from wfm.checks.evidence import Evidence
 from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.undo import EditReference, Origin, Piece, RecordedEdit, Removed
@@ -20,7 +20,7 @@ from wfm.findings.model import Confidence, Severity
 from wfm.findings.tracker import Status
 from wfm.version import decode_record
 
-_PACKED_FORMAT = 3
+_WHOLE_FORMAT, _PACKED_FORMAT = 2, 3
 _PER_FINDING: dict[str, Any] = {
     "finding_id": "",
     "file_path": None,
@@ -33,6 +33,7 @@ _PER_FINDING: dict[str, Any] = {
     "edits": [],
 }
 """The fields that differ from fix to fix, with their values in a packed fix that lacks them."""
+_OWN = set(_PER_FINDING)
 _NOT_DISTINCT = "?"
 
 
@@ -76,7 +77,7 @@ class UnlistedFindings(BaseModel):
 
 
 class Outcomes(Record):
-    format: int = 2
+    format: int = _WHOLE_FORMAT
     outcomes: list[FindingOutcome]
     unlisted: tuple[UnlistedFindings, ...] = ()
 
@@ -85,38 +86,58 @@ class Outcomes(Record):
         return decode_record(data, place, cls._from_json, _PACKED_FORMAT)
 
     @classmethod
+    def require_valid(cls, data: bytes, place: str) -> None:
+        """Refuse what `decode` does, but keep no packed row, as a large run has many."""
+
+        def validate(document: dict[str, Any]) -> None:
+            cls.model_validate(document)
+            for row in _unpack(document):
+                FindingOutcome.model_validate(row)
+
+        decode_record(data, place, validate, _PACKED_FORMAT)
+
+    @classmethod
     def _from_json(cls, document: dict[str, Any]) -> Self:
         rows = [*document["outcomes"], *_unpack(document)]
         return cls.model_validate(document | {"outcomes": rows})
 
-    def encode(self, indent: int | None = None) -> bytes:
-        return encode_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
 
-    def encode_packed(self) -> bytes:
-        """Failures keep their rows. So do fixes that create, delete or span files."""
-        rows, kinds, unlisted = [], dict[str, int](), Counter[tuple[str, str, Status]]()
-        files: defaultdict[tuple[str | None, ...], dict[int, dict[str, str]]] = defaultdict(dict)
-        for outcome in self.outcomes:
-            edits = [
-                edit.abbreviated() for edit in outcome.edits if isinstance(edit, EditReference)
-            ]
-            places = {(e.path, e.removed.blob if e.removed else None, e.blob) for e in edits}
-            if not (outcome.is_committed or outcome.status is Status.FAILED):
-                unlisted[outcome.source_workflow, outcome.category, outcome.status] += 1
-            elif outcome.is_committed and len(places) == 1 and all(map(_is_plain, edits)):
-                shared = outcome.model_dump_json(exclude=set(_PER_FINDING))
-                fixes = files[places.pop()].setdefault(kinds.setdefault(shared, len(kinds)), {})
-                fixes[outcome.finding_id] = ";".join(map(_pack_edit, edits))
-            else:
-                rows.append(outcome.model_copy(update={"edits": edits}).model_dump())
+class OutcomesEncoder:
+    """Encodes both forms a row at a time, since the models of a large run take much memory."""
+
+    def __init__(self) -> None:
+        self._whole: list[str] = []
+        self._rows: list[dict[str, Any]] = []
+        self._kinds: dict[str, int] = {}
+        self._unlisted = Counter[tuple[str, str, Status]]()
+        self._files = defaultdict[tuple[str | None, ...], dict[int, dict[str, str]]](dict)
+
+    def add(self, outcome: FindingOutcome) -> None:
+        """Once packed, failures keep their rows. So do fixes that create, delete or span files."""
+        self._whole.append(json.dumps(outcome.model_dump()))
+        edits = [edit.abbreviated() for edit in outcome.edits if isinstance(edit, EditReference)]
+        places = {(e.path, e.removed.blob if e.removed else None, e.blob) for e in edits}
+        if not (outcome.is_committed or outcome.status is Status.FAILED):
+            self._unlisted[outcome.source_workflow, outcome.category, outcome.status] += 1
+        elif outcome.is_committed and len(places) == 1 and all(map(_is_plain, edits)):
+            kind = self._kinds.setdefault(outcome.model_dump_json(exclude=_OWN), len(self._kinds))
+            fixes = self._files[places.pop()].setdefault(kind, {})
+            fixes[outcome.finding_id] = ";".join(map(_pack_edit, edits))
+        else:
+            self._rows.append(outcome.model_copy(update={"edits": edits}).model_dump())
+
+    def whole(self) -> bytes:
+        return join_rows({"format": _WHOLE_FORMAT}, "outcomes", self._whole)
+
+    def packed(self) -> bytes:
         tables = {
-            "outcomes": rows,
+            "outcomes": self._rows,
             "unlisted": [
                 dict(zip(UnlistedFindings.model_fields, (*key, count), strict=True))
-                for key, count in unlisted.items()
+                for key, count in self._unlisted.items()
             ],
-            "kinds": list(map(json.loads, kinds)),
-            "files": [[*place, fixes] for place, fixes in files.items()],
+            "kinds": list(map(json.loads, self._kinds)),
+            "files": [[*place, fixes] for place, fixes in self._files.items()],
         }
         parts = (
             f'"{name}": [\n' + ",\n".join(json.dumps(r, separators=(",", ":")) for r in table)

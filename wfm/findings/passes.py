@@ -7,7 +7,7 @@ with its failing tests as probes. If that is not enough, each pass gets complete
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from wfm.checks.verifier import Candidate, Failure, Verifier
 from wfm.checks.workspace import Workspace
@@ -276,7 +276,7 @@ class PassRunner:
         whole, parts = self.tracker[fix.ids[0]], []
         for splices in (bad, good):
             line = index_lines(current.before[splices[0].path] or b"").line_at(splices[0].start) + 1
-            entry = replace(whole, splices=tuple(splices)).with_finding(
+            entry = whole._replace(splices=tuple(splices)).with_finding(
                 line_start=line, line_end=None
             )
             if splices is good:

@@ -195,6 +195,8 @@ def _taken_ranges(fixes: Iterable[Fix]) -> TakenRanges[Fix]:
 
 def _topological(tracker: FindingTracker, blockers: dict[str, set[str]]) -> list[str]:
     waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(tracker.having(None))}
+    if not any(blockers.values()):
+        return sorted(waiting, key=waiting.__getitem__)
     graph = graphlib.TopologicalSorter({id: blockers[id] & waiting.keys() for id in waiting})
     with contextlib.suppress(graphlib.CycleError):  # The graph still yields the other nodes.
         graph.prepare()

@@ -17,7 +17,7 @@ from wfm.findings.edits import undo
 from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.splices import Splice
 from wfm.findings.edits.undo import EditReference, RecordedEdit
-from wfm.findings.outcomes import FindingOutcome, Outcomes
+from wfm.findings.outcomes import FindingOutcome, Outcomes, OutcomesEncoder
 from wfm.findings.passes import Pass
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Problem, Report
@@ -117,28 +117,23 @@ def write(
         _failure(e, shown[e.id].reason, shown[e.id].output, record_redactor.patch(e, redact))
         for e in failed
     ]
-    references = {
-        edit: EditReference.to(
-            edit, base[edit.path] or b"", base.repo.blob_id(base.base, edit.path)
-        )
-        for own in edits.values()
-        for edit in own
-    }
-    outcomes = [
-        _outcome(
-            entry, shown[entry.id], {e: references[e] for e in edits.get(entry.id, ())}, redact
-        )
-        for entry in tracker
-    ]
+    outcomes = OutcomesEncoder()
+    for entry in tracker:
+        references = {
+            edit: EditReference.to(
+                edit, base[edit.path] or b"", base.repo.blob_id(base.base, edit.path)
+            )
+            for edit in edits.get(entry.id, ())
+        }
+        outcomes.add(_outcome(entry, shown[entry.id], references, redact))
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
     writer.write(DETAILS, _details(report).encode(indent=None))
-    document = Outcomes(outcomes=outcomes)
-    writer.write(OUTCOMES_FILE, document.encode())
-    if len(outcomes) > _MAX_LISTED:
-        writer.write(_SHORT + OUTCOMES_FILE, document.encode_packed())
+    writer.write(OUTCOMES_FILE, outcomes.whole())
+    if len(shown) > _MAX_LISTED:
+        writer.write(_SHORT + OUTCOMES_FILE, outcomes.packed())
         writer.write(_SHORT + STATUS_FILE, _encode(_status_page(public, redact, _MAX_IN_SECTION)))
-    writer.write(STATUS_FILE, _encode(_status_page(public, redact, len(outcomes))))
+    writer.write(STATUS_FILE, _encode(_status_page(public, redact, len(shown))))
 
 
 def files_to_commit(writer: RunWriter) -> dict[str, bytes]:

@@ -76,6 +76,8 @@ class RecordRedactor:
     def report(self, report: Report, redact: Redactor) -> Report:
         mask_all, unusual = masker(self._literals_of_all(self._tracker)), self.unusual_literals()
 
+        redact_text = functools.cache(lambda text: redact(unusual.mask(text)))
+
         def masked_name(name: str) -> str:
             return mask_test_name(redact(mask_all(name)), redact)
 
@@ -92,7 +94,7 @@ class RecordRedactor:
             if reason and finding.error_type is ErrorType.VERIFICATION_FAILED:
                 reason = with_masked_tests(reason, tests)
             title, reason = (
-                text and redact(unusual.mask(mask_own(text))) for text in (finding.title, reason)
+                text and redact_text(mask_own(text)) for text in (finding.title, reason)
             )
             masked = {
                 "title": title,
@@ -101,7 +103,8 @@ class RecordRedactor:
                 "failing_tests": list(map(masked_name, finding.failing_tests)),
                 "test_error": error and mask_line(mask_all(error), redact),
             }
-            return finding.model_copy(update=masked)
+            is_same = masked.items() <= vars(finding).items()
+            return finding if is_same else finding.model_copy(update=masked)
 
         public = report.model_copy(
             update={
@@ -181,8 +184,11 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     sizes = set(map(len, by_end))
 
     def mask(text: str) -> str:
-        parts = (text[at : at + size] for size in sizes for at in range(len(text)))
-        shown = {value for end in by_end.keys() & parts for value in by_end[end]}
+        if len(by_end) < len(text):
+            ends: Iterable[str] = filter(text.__contains__, by_end)
+        else:
+            ends = by_end.keys() & (text[at : at + n] for n in sizes for at in range(len(text)))
+        shown = {value for end in ends for value in by_end[end]}
         return KnownValues(shown).mask(text) if shown else text
 
     return mask

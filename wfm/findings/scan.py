@@ -175,7 +175,7 @@ def update_from_rescan(
             fix = {"edits": finding.edits}
             if not known.finding.edits:
                 fix |= finding.model_dump(include={"confidence"})
-            tracker.entries[known.id] = replace(entry, finding=known.finding.model_copy(update=fix))
+            tracker.entries[known.id] = entry._replace(finding=known.finding.model_copy(update=fix))
     _close_vanished(tracker, [id for ids in open_ids.values() for id in ids])
 
 

@@ -1,12 +1,12 @@
 """Tracks the status of each finding during a run of `implement`."""
 
 import enum
+import functools
 import hashlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from wfm.checks.evidence import Evidence
 from wfm.findings.contents import Contents
@@ -43,8 +43,7 @@ class SkipCause(enum.Enum):
     """It is on the branch of untested fixes."""
 
 
-@dataclass(frozen=True)
-class TrackedFinding:
+class TrackedFinding(NamedTuple):
     finding: Finding
     splices: tuple[Splice, ...] = ()
     status: Status | None = None
@@ -101,7 +100,7 @@ class TrackedFinding:
         return Identity(f.file_path, f.line_start, f.line_end, *words, self.splices or None)
 
     def with_finding(self, **changes: Any) -> "TrackedFinding":
-        return replace(self, finding=self.finding.model_copy(update=changes))
+        return self._replace(finding=self.finding.model_copy(update=changes))
 
 
 class FindingTracker:
@@ -125,13 +124,14 @@ class FindingTracker:
 
     def add_report(self, entries: Sequence[TrackedFinding]) -> None:
         """Add one report's findings. Each may merge with one finding of an earlier report."""
-        earlier = DuplicateIndex[str]()
+        earlier, has_earlier = DuplicateIndex[str](), bool(self.entries)
         for entry in self:
             earlier.add(entry.identity, entry.id)
         arrivals: dict[str, tuple[TrackedFinding, bool]] = {}
         renamed: dict[str, str] = {}
         for entry in _without_repeats(entries):
-            twin = next((id for id in earlier.find(entry.identity) if id not in arrivals), None)
+            found = earlier.find(entry.identity) if has_earlier else ()
+            twin = next((id for id in found if id not in arrivals), None)
             id = twin or self.add(entry).id
             arrivals[id] = (entry if twin else self[id], twin is not None)
             renamed.setdefault(entry.id, id)
@@ -146,7 +146,7 @@ class FindingTracker:
             self.entries[id] = _merged(self[id], entry) if is_twin else entry
 
     def update(self, id: str, **changes: Any) -> None:
-        self.entries[id] = replace(self.entries[id], **changes)
+        self.entries[id] = self.entries[id]._replace(**changes)
 
     def set_status(
         self,
@@ -167,19 +167,25 @@ class FindingTracker:
 
 
 def _derived_id(finding: Finding) -> str:
-    rule = re.sub(r"[^\w-]+", "-", re.split(r"::|\.", finding.category)[-1]).strip("-")[:40]
     identity = (finding.file_path, finding.line_start, finding.category, finding.title)
-    return f"{rule or 'finding'}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:6]}"
+    digest = hashlib.sha256(ascii(identity).encode()).hexdigest()
+    return f"{_id_prefix(finding.category)}-{digest[:6]}"
+
+
+@functools.lru_cache
+def _id_prefix(category: str) -> str:
+    return re.sub(r"[^\w-]+", "-", re.split(r"::|\.", category)[-1]).strip("-")[:40] or "finding"
 
 
 def _without_repeats(entries: Sequence[TrackedFinding]) -> Iterator[TrackedFinding]:
     """Drop exact repeats within one report. Those with no fix and no id may differ by column."""
     seen = set()
     for entry in entries:
-        key = (entry.id, entry.identity.exact_key, entry.splices)
-        if key not in seen or not (entry.splices or entry.id):
-            yield entry
-        seen.add(key)
+        if entry.splices or entry.id:
+            if (key := (entry.id, entry.identity.exact_key, entry.splices)) in seen:
+                continue
+            seen.add(key)
+        yield entry
 
 
 def _merged(first: TrackedFinding, second: TrackedFinding) -> TrackedFinding:

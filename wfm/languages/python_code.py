@@ -136,7 +136,7 @@ def constant(node: tree_sitter.Node) -> object:
     if node.type not in _CONSTANTS:
         return None
     text = text_of(node)
-    if plain := re.fullmatch(r"""(["'])([^"'\\\r\n]*)\1""", text):
+    if plain := re.fullmatch(r"""[uUrR]?(["'])([^"'\\\r\n]*)\1""", text):
         return plain[2]
     if re.fullmatch(r"0|[1-9][0-9]{0,20}", text):
         return int(text)

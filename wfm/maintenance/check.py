@@ -302,7 +302,7 @@ def _validate_record(path: str, data: bytes) -> None:
 
     name = path.rpartition("/")[2]
     if name in (FAILURES, OUTCOMES_FILE):
-        (Failures if name == FAILURES else Outcomes).decode(data, path)
+        (Failures.decode if name == FAILURES else Outcomes.require_valid)(data, path)
         return
     require_readable_json(data, path)
     try:

@@ -4,6 +4,7 @@ import bisect
 import codecs
 import functools
 import itertools
+import operator
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -86,13 +87,11 @@ class ScannedText:
         first = 0
         if text.startswith(BOM) and not counting.counts_bom:
             text, first = text[1:], len(self.encode(BOM))
-        endings = "|".join(map(re.escape, sorted(counting.newlines, key=len, reverse=True)))
-        parts = re.split(f"({endings})", text)
+        parts = _line_end(counting.newlines).split(text)
         self._bodies = parts[::2]
-        self._lines = [
-            body + end for body, end in zip(self._bodies, [*parts[1::2], ""], strict=True)
-        ]
-        if self._encoding == "utf-8" and data.isascii():  # All units are bytes.
+        self._lines = list(map(operator.add, self._bodies, [*parts[1::2], ""]))
+        self._is_ascii = self._encoding == "utf-8" and data.isascii()
+        if self._is_ascii:  # All units are bytes.
             self._starts = list(itertools.accumulate(map(len, self._lines), initial=0))
             self._unit_starts = self._starts
             return
@@ -103,14 +102,15 @@ class ScannedText:
     def encode(self, text: str) -> bytes:
         return text.encode(self._encoding, "surrogateescape")
 
-    def byte_range(self, span: Span) -> tuple[int, int]:
+    def byte_range(self, span: Span, shift: int = 0) -> tuple[int, int]:
+        """`shift` moves a range of lines that many further down."""
         if isinstance(span, Offsets):
             start, end = self._at_offset(span.start), self._at_offset(span.end)
             if span.same_as and self.byte_range(span.same_as) != (start, end):
                 raise OutOfRangeError("the report's offsets are not on its lines")
         else:
-            start = self._at(span.start_line, span.start_column)
-            end = self._at(span.end_line, span.end_column)
+            start = self._at(span.start_line + shift, span.start_column)
+            end = self._at(span.end_line + shift, span.end_column)
         if end < start:
             raise OutOfRangeError("the fix ends before it starts")
         return start, end
@@ -124,15 +124,17 @@ class ScannedText:
         return self._at(line, offset - self._unit_starts[line - 1] + 1)
 
     def _at(self, line: int, column: int | None) -> int:
-        if (line, column) == (len(self._lines) + 1, 1):
-            return len(self._data)  # How tools name the end of a file with no final newline.
         if not 1 <= line <= len(self._lines):
+            if (line, column) == (len(self._lines) + 1, 1):
+                return len(self._data)  # How tools name the end of a file with no final newline.
             raise OutOfRangeError(f"the file has no line {line}")
         start = self._starts[line - 1]
         if column is None:
             return start + len(self.encode(self._bodies[line - 1]))
         if not 0 <= column - 1 <= self._unit_starts[line] - self._unit_starts[line - 1]:
             raise OutOfRangeError(f"line {line} has no column {column}")
+        if self._is_ascii:
+            return start + column - 1
         return start + self._size_of_prefix(self._lines[line - 1], column - 1)
 
     def _size_of_prefix(self, line: str, units: int) -> int:
@@ -152,6 +154,11 @@ class ScannedText:
         if self._counting.unit == "utf16":
             return len(line.encode("utf-16-le", "surrogatepass")) // 2
         return len(line)
+
+
+@functools.lru_cache(maxsize=16)
+def scanned_text(data: bytes, counting: PositionUnits) -> ScannedText:
+    return ScannedText(data, counting)
 
 
 def quote_within(lines: str, first_line: int, span: Lines) -> Quote | None:
@@ -255,6 +262,11 @@ def counterpart(
         after.start(theirs[0]),
         after.start(theirs[1]),
     )
+
+
+@functools.lru_cache
+def _line_end(newlines: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile(f"({'|'.join(map(re.escape, sorted(newlines, key=len, reverse=True)))})")
 
 
 def _without_bom(encoding: str, data: bytes) -> str:

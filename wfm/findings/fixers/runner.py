@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from wfm import command_words
@@ -237,7 +236,7 @@ def _findings(
             is_own=False,
             from_fixer=True,
         )
-        found.append(described(replace(entry, from_scan=True, made_from=contents)))
+        found.append(described(entry._replace(from_scan=True, made_from=contents)))
     return _joined(found, contents)
 
 
@@ -266,8 +265,8 @@ def _joined(entries: Sequence[TrackedFinding], contents: Contents) -> list[Track
         below = [o for o in mutual if o.paths == fix.paths and o.splices[0] > fix.splices[0]]
         if len(below) == 1:
             upper, lower = by_fix.pop(fix), by_fix[below[0]]
-            by_fix[below[0]] = replace(
-                lower, splices=consolidate([*upper.splices, *lower.splices])
+            by_fix[below[0]] = lower._replace(
+                splices=consolidate([*upper.splices, *lower.splices])
             ).with_finding(edits=(*upper.finding.edits, *lower.finding.edits))
     return list(by_fix.values())
 

@@ -133,7 +133,7 @@ class NextEdits:
             if not any(map(self._now.change(part).is_same, known))
             for splice in part
         ]
-        return described(replace(entry, splices=tuple(sorted(kept)))) if kept else None
+        return described(entry._replace(splices=tuple(sorted(kept)))) if kept else None
 
     def _skipped_if_endless(self, entry: TrackedFinding) -> TrackedFinding:
         if not entry.splices:
@@ -157,7 +157,7 @@ class NextEdits:
             self._warn(f"{name} still changes {path} after {MAX_ROUNDS} runs, so it was stopped")
         else:
             return entry
-        return replace(entry, status=Status.SKIPPED, reason=reason)
+        return entry._replace(status=Status.SKIPPED, reason=reason)
 
     def _undone_by(self, entry: TrackedFinding) -> Fix | None:
         """The fix before which the lines were as `entry` would make them."""

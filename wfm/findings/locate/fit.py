@@ -7,13 +7,12 @@ Git may lack the scanned version, so the lines above and below a finding are com
 """
 
 import bisect
-import copy
 import enum
 import functools
 import itertools
 import re
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import tree_sitter
@@ -30,6 +29,7 @@ from wfm.findings.edits.positions import (
     ScannedText,
     Span,
     index_lines,
+    scanned_text,
     to_bytes,
 )
 from wfm.findings.model import Edit, Finding
@@ -41,6 +41,7 @@ _INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\\w)\w")
 _NAMED = re.compile(rb"`([^`]+)`|(?<!\w)'([^']+)'|\"([^\"]+)\"")
 _STRING = re.compile(rb"\"[^\"\n]*\"|'[^'\n]*'")
 _STRING_OR_COMMENT = re.compile(_STRING.pattern + rb"|(?<!\S)(?:#|//)[^\n]*")
+_BRACKET = re.compile(rb"[][(){}]")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#|//|\r|\n|\Z)")
 _SHIFTS = [lines * sign for lines in range(1, 6) for sign in (1, -1)]
 _CLEAR_LEAD = 3
@@ -64,6 +65,10 @@ class FitLevel(enum.Enum):
 class _FitResult(NamedTuple):
     level: FitLevel
     held: frozenset[Hashable] = frozenset()
+
+
+_DOUBTFUL = _FitResult(FitLevel.DOUBTFUL)
+_Range = tuple[int, int]
 
 
 class FindingExpectations:
@@ -94,20 +99,17 @@ class FindingExpectations:
             for edit in self.edits
         )
 
-    def shifted(self, lines: int) -> "FindingExpectations":
-        """The same expectations, for code that is `lines` further down."""
+    def shape(self, top: int) -> Hashable:
+        """A key that is equal for findings that expect the same, each from its line `top`."""
 
-        def move(span: Span | None) -> Span | None:
+        def relative(span: Span | None) -> Hashable:
             if not isinstance(span, Lines):
                 return span
-            first, last = span.start_line + lines, span.end_line + lines
-            return Lines(span.counting, first, span.start_column, last, span.end_column)
+            lines = span.start_line - top, span.end_line - top
+            return span.counting, lines, span.start_column, span.end_column
 
-        moved = copy.copy(self)
-        vars(moved).pop("lines", None)
-        moved.edits = [replace(edit, span=move(edit.span)) for edit in self.edits]
-        moved.region = move(self.region)
-        return moved
+        edits = [(edit.new, edit.quote, relative(edit.span)) for edit in self.edits]
+        return *edits, relative(self.region), frozenset(self.names)
 
     @functools.cached_property
     def new(self) -> list[bytes]:
@@ -116,6 +118,10 @@ class FindingExpectations:
     @functools.cached_property
     def new_words(self) -> set[bytes]:
         return _words(b" ".join(self.new))
+
+    @functools.cached_property
+    def new_balances(self) -> list[tuple[re.Pattern[bytes], tuple[int, ...]]]:
+        return [(each, _balance(self.new, each)) for each in (_STRING, _STRING_OR_COMMENT)]
 
     @functools.cached_property
     def names(self) -> set[bytes]:
@@ -169,10 +175,8 @@ class Alignment:
         self._findings = findings
         self._fit = fit
         self._version = _ParsedVersion(fit.data)
-        self._checked = functools.cache(self._check_all)
-        self._leads = functools.cache(
-            lambda shift: list(map(_lead, self._checked(0), self._checked(shift)))
-        )
+        self._by_shift: dict[int, list[_FitResult]] = {}
+        self._leads: dict[int, list[int]] = {}
         self._results: dict[tuple[int, int], _FitResult] = {}
 
     def is_aligned(self, number: int) -> bool:
@@ -188,9 +192,11 @@ class Alignment:
         return expects.is_prose or all(self._rules_out(number, shift) for shift in _SHIFTS)
 
     def _rules_out(self, number: int, shift: int) -> bool:
+        if shift not in self._leads:
+            self._leads[shift] = list(map(_lead, self._checked(0), self._checked(shift)))
         for count in _CONTEXT_SIZES:
             near = slice(max(number - count, 0), number + count + 1)
-            if sum(self._leads(shift)[near]) > 0:
+            if sum(self._leads[shift][near]) > 0:
                 return True
             if any(c.level is FitLevel.DOUBTFUL for c in self._checked(0)[near]):
                 break
@@ -203,13 +209,15 @@ class Alignment:
         below = slice(number, number + _CONTEXT_SIZES[0] + 1)
         return _beats(self._checked(shift)[below], self._checked(0)[below])
 
-    def _check_all(self, shift: int) -> list[_FitResult]:
+    def _checked(self, shift: int) -> list[_FitResult]:
         """Findings that differ only in their line share one result for each line."""
-        keys = [(shape, line + shift) for shape, line in self._shapes_and_lines]
-        for number, key in enumerate(keys):
-            if key not in self._results:
-                self._results[key] = self._check(number, shift)
-        return [self._results[key] for key in keys]
+        if shift not in self._by_shift:
+            keys = [(shape, line + shift) for shape, line in self._shapes_and_lines]
+            for number, key in enumerate(keys):
+                if key not in self._results:
+                    self._results[key] = self._check(number, shift)
+            self._by_shift[shift] = [self._results[key] for key in keys]
+        return self._by_shift[shift]
 
     @functools.cached_property
     def _shapes_and_lines(self) -> list[tuple[int, int]]:
@@ -217,20 +225,16 @@ class Alignment:
         placed = []
         for expects in self._findings:
             line = expects.region.start_line if isinstance(expects.region, Lines) else 0
-            at_top = expects.shifted(-line)
-            shape = tuple(at_top.edits), at_top.region, frozenset(expects.names)
-            placed.append((shapes.setdefault(shape, len(shapes)), line))
+            placed.append((shapes.setdefault(expects.shape(line), len(shapes)), line))
         return placed
 
     def _check(self, number: int, shift: int) -> _FitResult:
         expects = self._findings[number]
         try:
-            if not shift:
-                return self._version.check_syntax(expects, self._fit.checks[number])
-            moved = expects.shifted(shift)
-            return self._version.check_syntax(moved, self._version.check(moved))
+            checked = self._version.check(expects, shift) if shift else self._fit.checks[number]
+            return self._version.check_syntax(expects, checked, shift)
         except OutOfRangeError:
-            return _FitResult(FitLevel.DOUBTFUL)
+            return _DOUBTFUL
 
 
 def measure(
@@ -281,43 +285,39 @@ def is_on_its_line(quote: Quote, lines: LineIndex) -> bool:
 
 
 class _ParsedVersion:
+    _counting: PositionUnits | None = None
+    _text: ScannedText
+
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._text: Callable[[PositionUnits], ScannedText] = functools.cache(
-            functools.partial(ScannedText, data)
-        )
         self._tree = functools.cache(lambda language: language.parse(data))
 
-    def check(self, expects: FindingExpectations) -> _FitResult:
+    def check(self, expects: FindingExpectations, shift: int = 0) -> _FitResult:
+        """With a `shift`, check that many lines further down, and stop at the first doubt."""
         if expects.edits and all(edit.quote for edit in expects.edits):
-            return self._check_quotes(expects.edits)
-        ranges = [self._range(edit.span) for edit in expects.edits if edit.span]
+            return self._check_quotes(expects.edits, shift)
+        ranges = [self._range(edit.span, shift) for edit in expects.edits if edit.span]
         try:
-            region = self._range(expects.region) if expects.region else None
+            region = self._range(expects.region, shift) if expects.region else None
         except OutOfRangeError:  # Some tools are careless with a position that no fix uses.
-            return _FitResult(FitLevel.DOUBTFUL)
+            return _DOUBTFUL
         if not (ranges or region):
             return _FitResult(FitLevel.POSSIBLE)
         old = [self._data[start:end] for start, end in ranges]
         marked = self._data[slice(*region)] if region else b""
+        # A named word may be edited inside, as when `elif` becomes `if` or a spelling is corrected.
+        inside = range(*region) if region and marked in expects.names else range(0)
+        expected = {}
+        for name, holds in self._on_syntax(expects, shift, ranges, region, old, marked, inside):
+            if shift and not holds:
+                return _DOUBTFUL
+            expected[name] = holds
         places = [*ranges, *([region] if region else [])]
         named = expects.names and expects.names & _words(b" ".join(map(self._lines_of, places)))
         if marked.isspace() and any(len(name) == len(marked) for name in expects.names):
             named = set()  # The mark is meant for that name, so others on the line show nothing.
-        kept = expects.new_words & _words(b" ".join(old))
-        # A named word may be edited inside, as when `elif` becomes `if` or a spelling is corrected.
-        inside = range(*region) if region and marked in expects.names else range(0)
-        cuts = [at for r in ranges for at in r if at not in inside and at != inside.stop]
-        expected = {
-            "is on a line": not any(map(self._is_past_the_last_line, expects.edits)),
-            "changes something": not ranges or old != expects.new,
-            "edits between tokens": expects.is_prose or not any(map(self._splits, cuts)),
-            "marks whole tokens": not region or bool(inside) or self._is_whole_tokens(*region),
-            "keeps brackets balanced": any(
-                _balance(old, ignored) == _balance(expects.new, ignored)
-                for ignored in (_STRING, _STRING_OR_COMMENT)
-            ),
-            "marks no stray space": not (ranges and _has_stray_space(marked)),
+        kept = expects.new_words and expects.new_words & _words(b" ".join(old))
+        expected |= {
             "loses no name": b"\n" not in marked or not self._loses_a_name(expects, ranges, kept),
             "names its code": bool(named or kept or inside)
             or not self._should_name(expects, marked, old),
@@ -331,23 +331,46 @@ class _ParsedVersion:
             "edits what it marks": bool(region) and any(set(r) & set(region or ()) for r in ranges),
         }
         held: list[Hashable] = [name for name, holds in (expected | bonus).items() if holds]
-        held += ["exists", *named, *kept, *((name,) for name in expects.names & _words(marked))]
+        in_marked = expects.names and expects.names & _words(marked)
+        held += ["exists", *named, *kept, *[(name,) for name in in_marked]]
         if not all(expected.values()):
-            return _FitResult(FitLevel.DOUBTFUL, frozenset(held))
-        if kept or inside or expects.names & _words(b" ".join([marked, *old])):
-            return _FitResult(FitLevel.CONFIRMED, frozenset(held))
+            return _result(FitLevel.DOUBTFUL, held)
+        if kept or inside or in_marked or expects.names & _words(b" ".join(old)):
+            return _result(FitLevel.CONFIRMED, held)
         if ranges and region and not self._is_whole_syntax(expects.language, *region):
-            return _FitResult(FitLevel.DOUBTFUL, frozenset(held))
-        return _FitResult(FitLevel.POSSIBLE, frozenset(held))
+            return _result(FitLevel.DOUBTFUL, held)
+        return _result(FitLevel.POSSIBLE, held)
 
-    def check_syntax(self, expects: FindingExpectations, checked: _FitResult) -> _FitResult:
+    def _on_syntax(
+        self,
+        expects: FindingExpectations,
+        shift: int,
+        ranges: list[_Range],
+        region: _Range | None,
+        old: list[bytes],
+        marked: bytes,
+        inside: range,
+    ) -> Iterator[tuple[str, bool]]:
+        """The expectations of tokens and brackets. Those that fail most often come first."""
+        yield "marks whole tokens", not region or bool(inside) or self._is_whole_tokens(*region)
+        yield "marks no stray space", not (ranges and _has_stray_space(marked))
+        cuts = [at for r in ranges for at in r if at not in inside and at != inside.stop]
+        yield "edits between tokens", expects.is_prose or not any(map(self._splits, cuts))
+        yield "changes something", not ranges or old != expects.new
+        yield "is on a line", not any(self._is_past_the_last_line(e, shift) for e in expects.edits)
+        balances = (_balance(old, ignored) == new for ignored, new in expects.new_balances)
+        yield "keeps brackets balanced", not expects.edits or any(balances)
+
+    def check_syntax(
+        self, expects: FindingExpectations, checked: _FitResult, shift: int
+    ) -> _FitResult:
         """Add the expectations that need a parse, which is too slow to do for every version."""
         if checked.level is FitLevel.DOUBTFUL:
-            return _FitResult(FitLevel.DOUBTFUL)
+            return _DOUBTFUL
         if not expects.region:
             return checked
-        start, end = self._range(expects.region)
-        ranges = [self._range(edit.span) for edit in expects.edits if edit.span]
+        start, end = self._range(expects.region, shift)
+        ranges = [self._range(edit.span, shift) for edit in expects.edits if edit.span]
         marked, old = self._data[start:end], [self._data[slice(*r)] for r in ranges]
         bonus = {
             "ends with its line": bool(_REST_OF_LINE.match(self._data, end)),
@@ -367,15 +390,14 @@ class _ParsedVersion:
             strings = filter(None, (_string_around(tree, at) for r in ranges for at in r))
             is_elsewhere = any(stop <= start or end <= begin for begin, stop in strings)
             if is_elsewhere and checked.level is not FitLevel.CONFIRMED:
-                return _FitResult(FitLevel.DOUBTFUL)
-        held = {name for name, holds in bonus.items() if holds}
-        return _FitResult(checked.level, checked.held | held)
+                return _DOUBTFUL
+        return _result(checked.level, [*checked.held, *filter(bonus.get, bonus)])
 
-    def _check_quotes(self, edits: Sequence[Edit]) -> _FitResult:
+    def _check_quotes(self, edits: Sequence[Edit], shift: int) -> _FitResult:
         for edit in edits:
             assert edit.quote is not None
             if edit.span:
-                in_place = quotes.confirms(self._data, edit.quote, *self._range(edit.span))
+                in_place = quotes.confirms(self._data, edit.quote, *self._range(edit.span, shift))
             elif edit.quote.whole_lines:
                 in_place = is_on_its_line(edit.quote, index_lines(self._data))
             else:  # An agent's line numbers are often a few off.
@@ -385,18 +407,20 @@ class _ParsedVersion:
                 return _FitResult(FitLevel.DOUBTFUL, frozenset(["quoted"] if found else []))
         return _FitResult(FitLevel.CONFIRMED, frozenset(["quoted", "in place"]))
 
-    def _range(self, span: Span) -> tuple[int, int]:
-        return self._text(span.counting).byte_range(span)
+    def _range(self, span: Span, shift: int) -> _Range:
+        if span.counting is not self._counting:  # A report seldom counts in two ways.
+            self._counting, self._text = span.counting, scanned_text(self._data, span.counting)
+        return self._text.byte_range(span, shift)
 
-    def _lines_of(self, place: tuple[int, int]) -> bytes:
+    def _lines_of(self, place: _Range) -> bytes:
         start, end = place
         stop = self._data.find(b"\n", max(start, end - 1))
         return self._data[self._data.rfind(b"\n", 0, start) + 1 : stop if stop >= 0 else None]
 
-    def _is_past_the_last_line(self, edit: Edit) -> bool:
+    def _is_past_the_last_line(self, edit: Edit, shift: int) -> bool:
         is_whole_line = isinstance(edit.span, Lines) and edit.span.end_column is None
         return bool(
-            is_whole_line and edit.span and 0 < len(self._data) == self._range(edit.span)[0]
+            is_whole_line and edit.span and 0 < len(self._data) == self._range(edit.span, shift)[0]
         )
 
     def _splits(self, at: int) -> bool:
@@ -427,7 +451,7 @@ class _ParsedVersion:
         return ends_there and any(child.start_byte == start for child in node.children)
 
     def _loses_a_name(
-        self, expects: FindingExpectations, ranges: Sequence[tuple[int, int]], kept: set[bytes]
+        self, expects: FindingExpectations, ranges: Sequence[_Range], kept: set[bytes]
     ) -> bool:
         """Whether a multi-line rewrite drops an identifier that its message does not mention."""
         for start, end in ranges:
@@ -455,6 +479,16 @@ class _ParsedVersion:
     @functools.cached_property
     def _all_words(self) -> set[bytes]:
         return _words(self._data)
+
+
+def _result(level: FitLevel, held: Iterable[Hashable]) -> _FitResult:
+    return _FitResult(level, _shared(frozenset(held)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _shared(held: frozenset[Hashable]) -> frozenset[Hashable]:
+    """One copy of equal sets. Each takes a kilobyte, and a large report has a million."""
+    return held
 
 
 def _beats(checks: Sequence[_FitResult], others: Sequence[_FitResult]) -> bool:
@@ -487,7 +521,7 @@ def _has_room(findings: Sequence[FindingExpectations], data: bytes) -> bool:
     )
 
 
-def _string_around(tree: tree_sitter.Node, at: int) -> tuple[int, int] | None:
+def _string_around(tree: tree_sitter.Node, at: int) -> _Range | None:
     node = tree.descendant_for_byte_range(at, at)
     for candidate in (node and node.parent, node):
         if (
@@ -508,7 +542,9 @@ def _words(text: bytes) -> set[bytes]:
 
 
 def _balance(pieces: Sequence[bytes], ignored: re.Pattern[bytes] = _STRING) -> tuple[int, ...]:
-    count = ignored.sub(b"", b"".join(pieces)).count
+    if not _BRACKET.search(text := b"".join(pieces)):
+        return 0, 0, 0
+    count = ignored.sub(b"", text).count
     return count(b"(") - count(b")"), count(b"[") - count(b"]"), count(b"{") - count(b"}")
 
 

@@ -15,9 +15,9 @@ from wfm.findings.edits.positions import (
     Offsets,
     OutOfRangeError,
     Quote,
-    ScannedText,
     carry,
     index_lines,
+    scanned_text,
     to_bytes,
 )
 from wfm.findings.edits.quotes import StaleError, UnclearError
@@ -33,8 +33,6 @@ from wfm.git.diff import changed_lines
 from wfm.git.modes import WithMode, with_mode
 from wfm.git.repo import Mode
 from wfm.text import with_lf
-
-_text = functools.lru_cache(maxsize=16)(ScannedText)
 
 
 class _ChangedError(StaleError):
@@ -363,7 +361,7 @@ def _place(edit: Edit, data: bytes) -> tuple[int, int, bytes]:
         assert edit.quote is not None
         assert isinstance(edit.new, str)
         return _find(data, edit.quote, edit.new)
-    text = _text(data, edit.span.counting)
+    text = scanned_text(data, edit.span.counting)
     start, end = text.byte_range(edit.span)
     new = edit.new if isinstance(edit.new, bytes) else text.encode(edit.new)
     if edit.quote or edit.loses_line_ends:  # Tools that quote code have turned them into LF.

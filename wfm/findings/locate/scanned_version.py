@@ -65,7 +65,7 @@ class ScannedVersions:
         self._with_id = functools.cache(self._repo.read_blob)
         self._is_as_quoted = functools.cache(self._quotes_are_in_place)
         self._is_newer = functools.cache(self._was_written_after_the_report)
-        self._alignments = functools.lru_cache(maxsize=16)(self._align)
+        self._alignments = functools.lru_cache(maxsize=4)(self._align)
         self.uncommitted = functools.cache(self._uncommitted)
 
     def prefetch(self, targets: Mapping[str, ReportedFile]) -> None:

@@ -1,5 +1,6 @@
 """Which rule a fix belongs to, and what kind of change it is."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -104,8 +105,12 @@ def _by_words(finding: Finding) -> Kind:
     # A tool calls a fix safe if it keeps the behaviour.
     title = "" if is_undescribed(finding) else finding.title
     said = f"{category} {_words(finding.rule_name)} {_words(title)}"
-    is_fault = _SECURITY.search(said) or _FAULT.search(said)
-    if is_fault and finding.confidence is not Confidence.HIGH:
+    return _of_rule(said, is_safe=finding.confidence is Confidence.HIGH)
+
+
+@functools.lru_cache(maxsize=1024)
+def _of_rule(said: str, *, is_safe: bool) -> Kind:
+    if not is_safe and (_SECURITY.search(said) or _FAULT.search(said)):
         return Kind.FIX
     return Kind.PERFORMANCE if _TOPICS[Kind.PERFORMANCE].search(said) else Kind.REFACTOR
 
@@ -135,6 +140,7 @@ def _strongest(kinds: set[Kind]) -> Kind:
     return next(leading, Kind.REFACTOR)
 
 
+@functools.lru_cache(maxsize=1024)
 def _words(text: str) -> str:
     """Lower-case words, without the code that the text quotes."""
     text = re.sub(r"`[^`]*`|'[^' ]*'", " ", text[:500])
