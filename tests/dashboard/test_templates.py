@@ -168,8 +168,7 @@ def with_rare_cases(board):
         if not run.state:
             run.problem, run.untested_branch = PROOF.error, "wfm/untested"
         elif not run.position:
-            tree = run.state.tree if run.branch else "earlier"
-            run.proof = ProofView(PROOF.model_copy(update={"tree": tree}))
+            run.proof = ProofView(PROOF)
         if run.state:
             run.state.usage["cost"] = 1.5
             run.state.ending = run.state.ending and run.state.ending | {"reason": "Because"}

@@ -39,7 +39,7 @@ def check_html_target(html: str, sarif: str | None) -> None:
 def write_html(proof: Proof, html: str) -> None:
     from wfm.dashboard import page
 
-    say(f"Open {page.write_proof(proof, html).as_uri()}", err=True)
+    say(f"Wrote {page.write_proof(proof, html).as_uri()}", err=True)
 
 
 def _style(text: str, role: str) -> str:

@@ -73,7 +73,7 @@ class FileDiff:
             for line in lines
         ]
         if after[None]:
-            last = lines.pop() if lines else _gap("No lines to show")
+            last = lines.pop() if lines else _gap("The diff is not on this page")
             lines.append(last._replace(notes=[*last.notes, *after[None]]))
         return lines
 

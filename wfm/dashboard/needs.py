@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from wfm.dashboard.findings import FindingsSection
 from wfm.dashboard.memory import MemorySection
 from wfm.dashboard.runs import RunRow
-from wfm.findings.report import Outcome
+from wfm.findings.report import Outcome, Problem
 from wfm.learning.proposals.listing import Proposal
 from wfm.runs.pending import OpenFinding, UnmergedBranch
 from wfm.text import count
@@ -47,7 +47,8 @@ def of_runs(runs: Sequence[RunRow]) -> Iterator[ActionItem]:
             command = shlex.join(["wfm", "retry", "--run", run.id])
             yield _run_item("bad", "Failed", run, why, command)
         elif run.status == Outcome.UNVERIFIABLE and not any(map(_has_run_its_checks, later)):
-            why = run.problem.message if run.problem else "its checks could not be run"
+            problem = run.problem or Problem(message="its checks could not be run")
+            why = "; ".join(filter(None, [problem.message, problem.hint]))
             yield _run_item("bad", "Blocked", run, why, run.failed_command or "wfm doctor")
 
 

@@ -3,13 +3,16 @@
 from wfm import languages
 from wfm.git import diff
 from wfm.proof.change import ChangeSet
+from wfm.proof.report import Proof
 from wfm.redaction.redact import Redactor
 
 _MAX_FILE_BYTES = _MAX_CHARACTERS = 2**21
 
 
-def masked_patches(change: ChangeSet, not_code: list[str], redact: Redactor) -> dict[str, str]:
+def masked_patches(change: ChangeSet, proof: Proof, redact: Redactor) -> dict[str, str]:
     """By path. Settings are left out, as they may be secret. A patch that is too large is empty."""
+    # Only a run of the tests shows that a file which looks like a setting is code.
+    not_code = set(proof.not_code) if proof.green else change.not_code
     patches, room = {}, _MAX_CHARACTERS
     for file in change.files:
         if file.path in not_code:

@@ -104,7 +104,7 @@ def prove(
     else:
         _note_result(repo, proof, ran_all_tests=not asked.verify)
     proof.warnings += warnings
-    proof.patches = masked_patches(change, proof.not_code, Redactor.for_checkout(repo.root))
+    proof.patches = masked_patches(change, proof, Redactor.for_checkout(repo.root))
     if report:
         sarif_report.write(proof, repo.root, report)
     if comment:

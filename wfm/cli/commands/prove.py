@@ -61,12 +61,12 @@ def prove(as_json: bool, sarif: str | None, html: str | None, **options: Any) ->
     with Progress() as progress:
         caller = Caller(progress, is_stdout_open)
         proof = prove_as_job(caller, sarif=None if is_piped else sarif, **options)
+    if html is not None:
+        write_html(proof, html)
     if as_json:
         print_json(proof.model_dump())
     else:
         print_proof(proof, err=is_piped)
     if is_piped:
         print_sarif(proof)
-    if html is not None:
-        write_html(proof, html)
     return proof.exit_code

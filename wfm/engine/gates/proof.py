@@ -172,7 +172,7 @@ def _make_proof(context: GateContext, change: ChangeSet, how: VerifyOptions) -> 
         proof = made.judged("executed")
     except (InputError, UnverifiableError) as error:
         proof.green, proof.error = False, Problem.of(error)
-    proof.patches = masked_patches(change, proof.not_code, run.redact)
+    proof.patches = masked_patches(change, proof, run.redact)
     run.write_local(PROOF_FILE, json.dumps(proof.in_full()))
     if proof.green:
         holds = not (
