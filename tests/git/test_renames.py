@@ -128,7 +128,7 @@ def test_a_move_is_not_an_edit(project, monkeypatch, batch, pathspecs):
         monkeypatch.setenv("GIT_AUTHOR_DATE", f"@{seconds} +0000")
         step()
     monkeypatch.setattr("wfm.git.renames._COMMITS_AT_ONCE", batch)
-    monkeypatch.setattr("wfm.git.renames._MAX_PATHSPECS", pathspecs)
+    monkeypatch.setattr("wfm.git.history._MAX_PATHSPECS", pathspecs)
     checkout = Repo.discover(project.root)
     assert last_edits(checkout, ["c.md", "b.md", "untracked.md"]) == {"c.md": 1, "b.md": 2}
 

@@ -21,6 +21,7 @@ _REFLOG_COMMIT = re.compile(
     re.MULTILINE,
 )
 _WORDS_PER_PATTERN = 1000
+_MAX_PATHSPECS = 100
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ def is_ancestor(root: Path, older: str, newer: str) -> bool:
 
 def fork_point(repo: Repo, branch: str) -> str | None:
     return ask_git(repo.root, "merge-base", "HEAD", f"refs/heads/{branch}")
+
+
+def pathspecs(paths: Collection[str]) -> list[str]:
+    """A few pathspecs that match these paths, and perhaps others. An empty list matches all.
+
+    git tries each on each entry of each tree, so with many it is quicker to list more changes.
+    """
+    tops = {path.partition("/")[0] for path in paths}
+    return next((sorted(each) for each in (paths, tops) if len(each) <= _MAX_PATHSPECS), [])
 
 
 def commits_between(

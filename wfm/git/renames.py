@@ -14,8 +14,6 @@ from wfm.git.repo import Repo
 _COMMITS_AT_ONCE = 2000
 _BLOBS_AT_ONCE = 32
 _MAX_COMMITS = 10_000
-_MAX_PATHSPECS = 100
-"""git tries each on each entry of each tree, so with more it is quicker to list all changes."""
 _DAY = 24 * 60 * 60
 
 
@@ -77,10 +75,9 @@ def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
     found: dict[str, int] = {}
     while pending and commits:
         batch = commits[:_COMMITS_AT_ONCE]
-        is_filtered, last = len(pending) <= _MAX_PATHSPECS, batch[-1]
-        if is_filtered:
-            changes = history.changes_in(repo.root, batch, sorted(pending), with_merges=True)
-            batch = list(dict.fromkeys(change.commit for change in changes))
+        specs, last = history.pathspecs(pending), batch[-1]
+        changes = history.changes_in(repo.root, batch, specs, with_merges=True)
+        batch = list(dict.fromkeys(change.commit for change in changes if change.path in pending))
         # Exact renames are found without reading files, which a partial clone would have to fetch.
         diff = ("diff-tree", "--stdin", "-r", "-z", "-c", "--root", "-M100%", "--name-status")
         names = "".join(f"{commit}\n" for commit in batch).encode()
@@ -94,7 +91,7 @@ def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
                 old, new = next(fields), next(fields)
                 if new in pending:
                     pending[old] = pending.pop(new)
-                    last = commit if is_filtered else last  # The filter lacks the old name.
+                    last = commit  # The batch lacks the commits that changed the old name.
             elif (name := next(fields)) in pending:
                 found[pending.pop(name)] = times[commit]
         commits = commits[commits.index(last) + 1 :]
@@ -238,8 +235,7 @@ class FileHistory:
                 self._descendants[parent] |= self._descendants[number]
                 steps.append(f"{rows[number][1]} {rows[parent][1]}")
         self._changes: defaultdict[str, list[tuple[int, str | None]]] = defaultdict(list)
-        limit = sorted(paths) if paths and len(paths) <= _MAX_PATHSPECS else []
-        for change in history.changes_in(repo.root, steps, limit):
+        for change in history.changes_in(repo.root, steps, history.pathspecs(paths or ())):
             if paths is None or change.path in paths:
                 blob = change.new_blob if change.new_path else None
                 self._changes[change.path].append((index[change.commit], blob))

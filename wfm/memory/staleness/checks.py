@@ -63,10 +63,10 @@ class Context:
         if not committed:
             return found
         since = history.common_ancestor(root, sorted({loss.since for loss in committed.values()}))
-        paths = sorted({path for loss in committed.values() for path in loss.paths})
-        changes = history.changes_in(
-            root, history.commits_between(root, since, contents.head, paths), paths
-        )
+        paths = {path for loss in committed.values() for path in loss.paths}
+        specs = history.pathspecs(paths)
+        span = history.commits_between(root, since, contents.head, specs)
+        changes = [each for each in history.changes_in(root, span, specs) if each.path in paths]
         contents.load(blob for change in changes for blob in change.old_blobs)
         for claim, (_, own, supports) in committed.items():
             commits = (
