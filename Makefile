@@ -4,6 +4,9 @@ BIN := .venv/bin
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 # Only the program. Its wrapper, the package "cline", would bring the whole SDK.
 CLINE = @cline/cli-linux-$(shell node -p process.arch)@3.0.76
+# Only the programs too.
+OPENCODE = opencode-linux-$(shell node -p process.arch)@1.19.5
+COPILOT = @github/copilot-linux-$(shell node -p process.arch)@1.0.102
 NODE_TOOLS := eslint@9.39.5 husky@9.1.7 prettier@3.10.3
 PYTHON_FIXERS := pyupgrade==3.22.0 codespell==2.4.3 black==26.12.0 isort==9.0.2
 NODE_RUNNERS := jest@30.5.2 ts-jest@29.4.16 vitest@4.1.12 @vitest/coverage-v8@4.1.12 mocha@12.0.3 \
@@ -25,7 +28,7 @@ test: .venv/.ready
 
 integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready .tools/python-fixers/.ready \
 		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
-		$(if $(and $(shell command -v npm),$(shell command -v unshare)),.tools/cline/.ready) \
+		$(if $(and $(shell command -v npm),$(shell command -v unshare)),.tools/cline/.ready .tools/more-agents/.ready) \
 		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
@@ -122,6 +125,10 @@ clean:
 
 .tools/cline/.ready: Makefile
 	npm install --silent --no-audit --no-fund --ignore-scripts --save-exact --prefix .tools/cline $(CLINE)
+	touch $@
+
+.tools/more-agents/.ready: Makefile
+	npm install --silent --no-audit --no-fund --ignore-scripts --save-exact --prefix .tools/more-agents $(OPENCODE) $(COPILOT)
 	touch $@
 
 # Of the install scripts only Claude Code's is needed, which links its binary into place.

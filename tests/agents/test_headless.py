@@ -37,7 +37,7 @@ def retry(status, delay=500):
     return {"subtype": "api_retry", "error": "e", "error_status": status, "retry_delay_ms": delay}
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode", "copilot"])
 def test_exit_0_without_a_result_is_a_crash(ask, name):
     error = ask(
         name, "a banner", "[1]", "null", {"type": "new"}, '{"type": "res', then="echo hm >&2"
@@ -117,3 +117,44 @@ def test_a_command_is_split_only_outside_its_quotes():
         "npm test 2>&1",
         command.split("| ")[1],
     ]
+
+
+STEP = [
+    {"type": "step_start"},
+    {"type": "step_finish", "part": {"reason": "tool-calls", "cost": 1}},
+]
+CALL = [
+    {"type": "assistant.message", "data": {"content": ""}},
+    {"type": "tool.execution_start", "data": {"toolName": "apply_patch", "arguments": "A patch"}},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "events", "limits", "kind"),
+    [
+        ("opencode", STEP * 3, {"max_turns": 2}, "turns"),
+        ("opencode", STEP * 3, {"max_cost": 1.5}, "cost"),
+        ("opencode", STEP, {}, "crash"),
+        (
+            "opencode",
+            [{"type": "error", "error": {"data": {"message": "No", "statusCode": 401}}}],
+            {},
+            "login",
+        ),
+        ("copilot", CALL * 3, {"max_turns": 2}, "turns"),
+        (
+            "copilot",
+            [{"type": "session.error", "data": {"message": "No", "errorType": "quota"}}],
+            {},
+            "rate_limit",
+        ),
+    ],
+)
+def test_limits_and_errors_of_opencode_and_copilot(ask, name, events, limits, kind):
+    assert ask(name, *events, **limits).kind == kind
+
+
+def test_opencode_is_not_started_without_its_permissions(ask, tmp_path):
+    error = ask("opencode", then="touch started", env={"OPENCODE_CONFIG_CONTENT": "[]"})
+    assert "OPENCODE_CONFIG_CONTENT" in error.message
+    assert not (tmp_path / "started").exists()

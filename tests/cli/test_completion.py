@@ -44,7 +44,7 @@ def offered(monkeypatch, capfd, tmp_path):
         ("start tdd ", []),
         ("explain ga", ["gates"]),
         ("run --workflow td", ["tdd"]),
-        ("run --agent ", ["claude", "codex", "gemini", "self"]),
+        ("run --agent ", ["claude", "codex", "gemini", "opencode", "copilot", "self"]),
         ("run --autonomy a", ["assist", "autonomous"]),
         ("connect claude cu", ["cursor"]),
         ("task done --reward m", ["minimal"]),

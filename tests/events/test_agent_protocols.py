@@ -44,9 +44,15 @@ def test_each_event_that_is_asked_for_is_understood(agent):
         ("claude", "CronCreate", {"prompt": "/workflow approve"}),
         ("codex", "apply_patch", {"command": PATCH}),
         ("codex", "Bash", {"command": "wfm skip"}),
+        ("opencode", "apply_patch", {"patchText": PATCH}),
+        ("opencode", "edit", {"filePath": ".clinerules", "oldString": "a", "newString": ""}),
+        ("opencode", "wfm_start", {"workflow": "tdd", "autonomy": "autonomous"}),
+        ("copilot", "Edit", PATCH),
+        ("copilot", "Edit", {"path": ".clinerules", "old_str": "a", "new_str": ""}),
+        ("copilot", "wfm-start", {"workflow": "tdd", "autonomy": "autonomous"}),
     ],
 )
-def test_claude_and_codex_are_denied(project, client, agent, tool, given):
+def test_a_denial_in_claude_codes_form(project, client, agent, tool, given):
     configure(project)
     reply = client("PreToolUse", agent, tool_name=tool, tool_input=given)
     assert reply["hookSpecificOutput"].pop("permissionDecisionReason").startswith("wfm: ")
@@ -69,6 +75,53 @@ def test_claude_and_codex_are_denied(project, client, agent, tool, given):
 def test_an_allowed_tool_gets_no_answer_so_the_agents_own_rules_apply(project, client, tool, given):
     configure(project)
     assert client("PreToolUse", tool_name=tool, tool_input=given) == {}
+
+
+def test_copilot_may_view_a_protected_file_with_its_editor(project, client):
+    configure(project)
+    given = {"command": "view", "path": ".clinerules"}
+    assert client("PreToolUse", "copilot", tool_name="Edit", tool_input=given) == {}
+
+
+def test_copilot_approves_once_by_its_expanded_command(project, client, monkeypatch):
+    flow = "phases: [{id: plan, gates: [{approval: true}]}, {id: build}]"
+    run = RunDriver(define(project, flow))
+    run.do("plan", answer="A plan")
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(project.root))
+
+    def send(name, settings, **fields):
+        usual = {"session_id": "one", "cwd": str(project.root), "timestamp": f"time of {name}"}
+        return client.raw(settings, {"hook_event_name": name, **usual, **fields})
+
+    prompt = (
+        'The user explicitly invoked the "/workflow" skill. Follow its instructions now.\n\n'
+        '<skill-context name="workflow">\nIts text\n\nARGUMENTS: approve\n</skill-context>'
+    )
+    quoted = send("UserPromptSubmit", "copilot", prompt=f"Explain this:\n{prompt}")
+    assert (quoted, run.events("approved")) == ({}, [])
+    reply = send("UserPromptSubmit", "claude", prompt=prompt)
+    assert "recorded the user's approval" in reply["additionalContext"]
+    assert "# Briefing" in send("SessionStart", "claude")["additionalContext"]
+    assert send("UserPromptSubmit", "copilot", prompt=prompt) == {}
+    assert send("SessionStart", "copilot") == {}
+    assert len(run.events("approved")) == 1
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "fields"),
+    [
+        ("copilot", "PreCompact", {}),
+        ("opencode", "PostCompact", {}),
+        ("opencode", "PostToolUse", {"tokens": 800, "window": 1000}),
+    ],
+)
+def test_the_rules_come_again_with_the_next_tool(project, client, agent, name, fields):
+    wfm.init(cwd=project.write({".clinerules": "Always say zebra.\n"}).root)
+    client("SessionStart", agent)
+    assert client("PostToolUse", agent) == {}
+    if not fields:
+        assert client(name, agent) == {}
+    assert "Always say zebra." in json.dumps(client("PostToolUse", agent, **fields))
 
 
 def test_gemini_is_denied(project, client):

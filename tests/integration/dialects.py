@@ -205,7 +205,7 @@ class OpenAI:
 
 
 class ChatCompletions(OpenAI):
-    """OpenAI's older API, with Cline's tools."""
+    """OpenAI's older API, with the tools of Cline, Copilot CLI or OpenCode."""
 
     def read(self, path, body):
         def said_by(role):
@@ -213,16 +213,28 @@ class ChatCompletions(OpenAI):
 
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         prompt, results, step = _text(said_by("user")), said_by("tool"), len(said_by("assistant"))
-        return Conversation("cline", body["model"], body, tools, prompt, results, step)
+        agent = "copilot" if "view" in tools else "opencode" if "glob" in tools else "cline"
+        return Conversation(agent, body["model"], body, tools, prompt, results, step)
+
+    def as_call(self, chat, move):
+        match chat.agent, move:
+            case "cline", Shell(command):
+                return Call("run_commands", {"commands": [command]})
+            case _, Shell(command):
+                return Call("bash", {"command": command, "description": "Run it"})
+            case "cline", Write(path, content):
+                return Call("editor", {"path": path, "new_text": content})
+            case "copilot", Write(path, content):
+                return Call("create", {"path": str(chat.cwd / path), "file_text": content})
+            case "opencode", Write(path, content):
+                return Call("write", {"filePath": path, "content": content})
+            case agent, Mcp(tool, arguments, server):
+                between = {"cline": "__", "copilot": "-", "opencode": "_"}[agent]
+                return Call(f"{server}{between}{tool}", arguments)
+        return move
 
     def delta(self, chat, move):
-        match move:
-            case Shell(command):
-                return self.delta(chat, Call("run_commands", {"commands": [command]}))
-            case Write(path, content):
-                return self.delta(chat, Call("editor", {"path": path, "new_text": content}))
-            case Mcp(tool, arguments, server):
-                return self.delta(chat, Call(f"{server}__{tool}", arguments))
+        match self.as_call(chat, move):
             case Call(name, arguments):
                 function = {"name": name, "arguments": json.dumps(arguments)}
                 call = {"index": 0, "id": _id("call"), "type": "function", "function": function}

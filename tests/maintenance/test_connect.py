@@ -8,7 +8,7 @@ import wfm
 from wfm.agents import AGENTS, settings
 from wfm.maintenance import connect
 
-ALL = ("claude", "codex", "gemini", "cline", "cursor", "other")
+ALL = ("claude", "codex", "gemini", "opencode", "copilot", "cline", "cursor", "other")
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"
 SKILL = ".agents/skills/wfm/SKILL.md"
 MINE = {"type": "command", "command": "make lint && wfm hook claude"}
@@ -26,6 +26,8 @@ AS_PEOPLE_SAVE_THEM = [
     (GEMINI, '// Top\n{\n  "hooks": { /* none */ }, // Why\n  "ui": {} // Last\n}\n'),
     (GEMINI, "// Nothing yet"),
     (".cursor/hooks.json", '{"version": 1, "hooks": {}}'),
+    (".github/hooks/wfm.json", '{"version": 1, "hooks": {"Stop": [{"bash": "./mine"}]}}'),
+    ("opencode.jsonc", '// Mine\n{"mcp": {},}\n'),
     (".cursor/hooks.json", '{"hooks": {"stop": [{"command": "./mine"}]}}'),
     *((CODEX, text) for text in ("", "# Only this", SERVERS, SERVERS + "\n\n\n")),
     (CODEX, "\ufeff" + SERVERS.replace("\n", "\r\n")),
@@ -208,9 +210,9 @@ def test_undoing_one_agent_keeps_what_another_needs(repo):
     nothing = repo.everything()
     repo.connect("gemini", "aider")
     before = repo.everything()
-    repo.connect("codex", "opencode")
+    repo.connect("codex", "amp")
     assert repo.text("AGENTS.md").count("## wfm") == 1
-    assert repo.undo("codex", "opencode").warnings == ["the block in AGENTS.md stays for aider"]
+    assert repo.undo("codex", "amp").warnings == ["the block in AGENTS.md stays for aider"]
     assert repo.everything() == before
     repo.undo("gemini", "aider")
     assert repo.everything() == nothing
@@ -289,9 +291,24 @@ def test_a_misspelt_agent_is_an_error(repo, typed):
     assert [path.name for path in repo.root.iterdir()] == [".git"]
 
 
+def test_a_block_that_was_written_before_wfm_knew_the_agent_is_replaced(repo):
+    text = "# Ours\n"
+    for name in ("opencode", "copilot", "github-copilot"):
+        text = settings.instructions_block(name).add_to(text)
+    repo.write({"AGENTS.md": text})
+    assert "run `wfm connect opencode`" in repo.agents()["opencode"].problems[0]
+    repo.connect("opencode", "copilot")
+    repo.undo("github-copilot")
+    assert repo.text("AGENTS.md") == "# Ours\n"
+    assert {name: one.problems for name, one in repo.agents().items()} == {
+        "opencode": [],
+        "copilot": [],
+    }
+
+
 def test_other_names_share_one_block(repo):
-    names = ["opencode", "continue", "copilot", "cody", "crush", "Roo Code"]
-    assert [file.path for file in repo.connect(*names).files] == ["AGENTS.md"]
+    names = ["qwencode", "continue", "openhands", "cody", "crush", "Roo Code"]
+    assert [file.path for file in repo.connect(*names).files] == ["AGENTS.md", SKILL]
     assert list(repo.agents()) == [name.lower() for name in names]
     with pytest.raises(wfm.InputError, match="not the name of an agent"):
         repo.connect("a --> b")

@@ -7,7 +7,7 @@ An agent's hook imports this package on every tool call. So the agents' modules,
 import re
 from typing import TYPE_CHECKING
 
-from wfm.agents import claude, cline, codex, cursor, gemini
+from wfm.agents import claude, cline, codex, copilot, cursor, gemini, opencode
 from wfm.agents.base import HINTS, Agent, AgentError
 from wfm.errors import InputError
 from wfm.text import did_you_mean
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from wfm.agents.headless import Driver
 
 AGENTS: dict[str, Agent] = {
-    agent.name: agent
-    for agent in (claude.AGENT, codex.AGENT, gemini.AGENT, cline.AGENT, cursor.AGENT)
+    module.AGENT.name: module.AGENT
+    for module in (claude, codex, gemini, opencode, copilot, cline, cursor)
 }
 COMMAND_DRIVERS = ("acp", "cmd")
 """The drivers that take any program, as `acp:COMMAND` and `cmd:COMMAND`."""

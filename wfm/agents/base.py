@@ -39,12 +39,16 @@ class Agent(NamedTuple):
     """Finds the person's prompt that led to an event, if the agent sends no event for it."""
     event_marker: str | None = None
     """A key that only its events have. Needed if it also runs another agent's hooks."""
+    hook_variable: str = ""
+    """In place of such a key, an environment variable that only its hooks have."""
     session: type["StreamSession"] | None = None
     """How to run it headless, or `None` if wfm cannot."""
     install: str | None = None
     """The command that installs its program."""
     artifacts: tuple[str, ...] = ()
     """Gitignore patterns for what it leaves in a work tree, which is never part of a fix."""
+    caches: tuple[str, ...] = ()
+    """Gitignore patterns for what it installs in a work tree for itself, whenever it starts."""
     instruction_files: tuple[str, ...] = ()
     """Gitignore patterns for the instruction files that it loads by itself, by default."""
     instruction_bytes: int | None = None

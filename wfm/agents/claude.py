@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from wfm.agents import hooks
-from wfm.agents.base import Agent, AgentError, ErrorKind
+from wfm.agents.base import Agent, ErrorKind
 from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, HookEvent, Subscription, get_int
 from wfm.agents.stream import StreamSession, classify_error, with_subcommands
 from wfm.agents.tool_calls import Json, get_text
@@ -167,9 +167,7 @@ class _Session(StreamSession):
             case {"subtype": "error_max_turns"}:
                 self.error = self.turn_limit_error()
             case {"subtype": "error_max_budget_usd"}:
-                limit = self.request.max_cost or 0
-                message = f"claude has spent the ${limit:g} that it was allowed"
-                self.error = AgentError("cost", message, "raise the cost limit")
+                self.error = self.cost_limit_error()
             # A failure of the API has the subtype "success" too.
             case {"subtype": "success", "is_error": False, "result": str(answer)}:
                 self.answer, self.finished = answer, True

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from wfm.agents import hooks
 from wfm.agents.base import Agent, AgentError
 from wfm.agents.hooks import BRIEFING_SECONDS, Answer, ContextUsage, HookEvent, Subscription
-from wfm.agents.stream import StreamSession, with_subcommands
+from wfm.agents.stream import (
+    READ_COMMANDS,
+    WRITE_COMMANDS,
+    StreamSession,
+    with_subcommands,
+    without_redirections,
+)
 from wfm.agents.tool_calls import Json, get_text
 
 if TYPE_CHECKING:
@@ -35,9 +41,6 @@ _EDIT_TOOLS = ["write_file", "replace"]
 # Headless, leaving plan mode switches to the mode that allows everything.
 _DENIED_TOOLS = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
 _WEB_TOOLS = ["web_fetch", "google_web_search"]
-# It has no tool of its own to see a diff, or to delete a file.
-_READ_COMMANDS = ["git status", "git diff", "git log", "git show"]
-_WRITE_COMMANDS = ["git rm", "git mv"]
 
 
 def _read_event(payload: Json) -> HookEvent | None:
@@ -168,12 +171,12 @@ class _Session(StreamSession):
                 **({"decision": "allow", "priority": 0} if self.request.web else deny),
             },
         ]
-        allowed = [*self.request.commands, *_READ_COMMANDS, *_WRITE_COMMANDS * writes]
+        allowed = [*self.request.commands, *READ_COMMANDS, *WRITE_COMMANDS * writes]
         for command in with_subcommands(allowed):
             redirects = bool(re.search("[<>]", command))
             # The lowest priority that works, so that the user's own rules win.
             allow = {"decision": "allow", "priority": int(redirects), "allowRedirection": redirects}
-            prefix = re.split(r" +\d?&?[<>]", command)[0]
+            prefix = without_redirections(command)
             rules.append({**shell, "commandPrefix": prefix, **allow})
         file = self.scratch / "policy.toml"
         file.write_text(tomlkit.dumps({"rule": rules}), encoding="utf-8")

@@ -142,6 +142,7 @@ def _run_session(program: str, session: StreamSession) -> None:
         lambda line: session.read_stderr(without_colour(line.decode(errors="replace"))),
         session.environment(),
     )
+    session.usage = session.final_usage()
     if session.error:
         if session.error.kind == "crash":
             session.error.detail = error_detail(done.stderr)

@@ -54,6 +54,8 @@ class HookEvent(NamedTuple):
     """The id of the subagent that it comes from, which has a context of its own."""
     is_sent_twice: bool = False
     """The agent is known to send it twice, and to pass both answers on."""
+    has_unique_id: bool = False
+    """No other event has its `id`, so a copy is known however late it comes."""
     may_drop_context: bool = False
     """The agent passes the answer's context on only sometimes."""
     is_per_turn: bool = False

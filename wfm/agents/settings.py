@@ -42,7 +42,8 @@ _TOML_TABLE = re.compile(
 )
 
 # These marks are in users' repositories, so their wording must stay recognisable.
-_STAMP = re.compile(r"^(?:#|<!--) Written by `wfm connect` \((\w+)\).*\n?", re.MULTILINE)
+_STAMP = re.compile(r"^(?:#|//|<!--) Written by `wfm connect` \((\w+)\).*\n?", re.MULTILINE)
+_COMMENTS = {"md": "\n<!-- {} -->\n", "js": "// {}\n"}
 _BLOCK = re.compile(
     r"^<!-- wfm:connect for ([^\n(]*) \((\w+)\)[^\n]*\n"
     r"((?:(?!<!-- wfm:connect )[^\n]*\n)*)<!-- wfm:connect end -->[ \r]*\n?",
@@ -295,9 +296,7 @@ class GeneratedFile(Part):
         ):
             return text
         stamp = f"Written by `wfm connect` ({checksum}), which leaves it alone once it is edited."
-        return self.content + (
-            f"\n<!-- {stamp} -->\n" if self.path.endswith(".md") else f"# {stamp}\n"
-        )
+        return self.content + _COMMENTS.get(self.path.rpartition(".")[2], "# {}\n").format(stamp)
 
     def remove_from(self, text: str | None) -> str | None:
         return None if text and _STAMP.search(text) and not self.is_edited(text) else text
@@ -357,13 +356,16 @@ class InstructionsBlock(Part):
 
 
 def generic_setup(agent: str) -> Setup:
-    """The setup for an agent that wfm does not know: a block of instructions, and no hooks."""
-    block = InstructionsBlock(INSTRUCTIONS, agent=agent, content=template("block.md"))
+    """The setup for an agent that wfm does not know: instructions and the skill, but no hooks."""
     by_hand = [
         f"Check that the agent reads {INSTRUCTIONS}. Without hooks, nothing enforces that text.",
         "If it speaks MCP, add a stdio server with the command `wfm mcp`.",
     ]
-    return Setup(None, [block], by_hand)
+    return Setup(None, [instructions_block(agent), skill_file()], by_hand)
+
+
+def instructions_block(agent: str) -> Part:
+    return InstructionsBlock(INSTRUCTIONS, agent=agent, content=template("block.md"))
 
 
 def hook_command(agent: str) -> str:
@@ -410,7 +412,7 @@ def without_instructions_block(text: str) -> str:
 
 def _is_wfm_hook(handler: object) -> bool:
     """A command that does anything besides calling wfm is the user's."""
-    command = handler.get("command") if isinstance(handler, dict) else None
+    command = handler.get("command", handler.get("bash")) if isinstance(handler, dict) else None
     return isinstance(command, str) and bool(
         re.fullmatch(_WFM_COMMAND.format(r"hook [\w -]+?"), command)
     )

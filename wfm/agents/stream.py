@@ -22,10 +22,15 @@ MAX_ANSWER_BYTES = 4 * 2**20
 MAX_RETRY_SECONDS = 60
 """For how long an agent may retry without making progress. Some would retry for ever."""
 
+READ_COMMANDS = ["git status", "git diff", "git log", "git show"]
+WRITE_COMMANDS = ["git rm", "git mv"]
+"""These two lists are for agents with no tool of their own to see a diff, or to delete a file."""
+
 _PROGRESS_WIDTH = 100
 _SUBJECT_KEYS = (
     "command",
     "file_path",
+    "filePath",
     "notebook_path",
     "pattern",
     "dir_path",
@@ -84,6 +89,10 @@ class StreamSession(ABC):
     def read_stderr(self, line: str) -> None:
         return None
 
+    def final_usage(self) -> Usage:
+        """The usage once the program has exited by itself. It may have left that in `scratch`."""
+        return self.usage
+
     def early_exit_error(self, exit_code: int | None, stderr: str | None) -> AgentError:
         """The error for a program that has exited without reporting success or failure."""
         message = (stderr or "").rpartition("\n")[2]
@@ -135,6 +144,10 @@ class StreamSession(ABC):
         turns = "the turns that its own settings allow" if limit is None else count(limit, "turn")
         return AgentError("turns", f"{self.name} did not finish within {turns}", HINTS["turns"])
 
+    def cost_limit_error(self) -> AgentError:
+        message = f"{self.name} has spent the ${self.request.max_cost or 0:g} that it was allowed"
+        return AgentError("cost", message, "raise the cost limit")
+
     def make_error(
         self, message: str, kind: ErrorKind | None = None, detail: str | None = None
     ) -> AgentError:
@@ -168,3 +181,7 @@ def with_subcommands(commands: Iterable[str]) -> list[str]:
     """Each command and its parts. Agents allow `cd web && npm test` only if both parts are."""
     parts = (part for command in commands for part in (command, *re.findall(_SUBCOMMAND, command)))
     return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+
+def without_redirections(command: str) -> str:
+    return re.split(r" +\d?&?[<>]", command)[0]

@@ -64,10 +64,10 @@ def read_tool_call(name: str, arguments: Any, cwd: str) -> ToolCall:
         paths = (os.path.expanduser(path) for path in _read_paths(arguments))
         return ToolCall(cwd, reads=tuple(os.path.join(cwd, path) for path in paths))
     if name in ("apply_patch", "applypatch"):
-        patch = get_text(fields, "command", "input", "patch")
+        patch = get_text(fields, "command", "input", "patch", "patchText")
         return ToolCall(cwd, changes=tuple(patch_changes(patch, cwd)))
     name = name.replace("mcp__plugin_wfm_", "mcp__")  # As Claude Code names a plugin's server.
-    if found := re.fullmatch(r"(?:mcp_+)?wfm_++(\w+)|mcp:(start|next|submit|resume)", name):
+    if found := re.fullmatch(r"(?:mcp_+)?wfm[_-]++(\w+)|mcp:(start|next|submit|resume)", name):
         return ToolCall(cwd, (_as_command(found[1] or found[2], fields),))
     changes = _edit_changes(name, fields, cwd) if re.search(_EDIT_TOOL, name) else ()
     return ToolCall(cwd, changes=tuple(changes), prompt=get_text(fields, "prompt", "message"))
@@ -126,7 +126,7 @@ def _edit_changes(tool: str, fields: Json, cwd: str) -> Iterator[Change]:
         path = os.path.join(cwd, os.path.expanduser(fields[key]))
         if "delete" in tool or key == "source":
             yield Change(path, "remove")
-        elif content := get_text(fields, "content", "contents"):
+        elif content := get_text(fields, "content", "contents", "file_text"):
             yield Change(path, "replace", content)
         else:
             yield from (Change(path, "edit", new, old) for old, new in _replacements(fields))
@@ -137,5 +137,6 @@ def _replacements(fields: Json) -> list[tuple[str, str]]:
     if diff := get_text(fields, "diff"):
         return re.findall(blocks, diff) or [("", diff)]
     edits = [edit for edit in fields.get("edits") or () if isinstance(edit, dict)] or [fields]
-    old, new = ("old_string", "old_text", "oldText"), ("new_string", "new_text", "newText")
+    old = "old_string", "old_str", "old_text", "oldText", "oldString"
+    new = "new_string", "new_str", "new_text", "newText", "newString"
     return [(get_text(edit, *old), get_text(edit, *new)) for edit in edits]

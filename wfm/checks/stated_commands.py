@@ -15,7 +15,6 @@ from wfm.languages.other import JUSTFILES
 DENO_FILES = ("deno.json", "deno.jsonc")
 TOX_FILES = ("tox.ini", "tox.toml", "pyproject.toml")
 
-_COPILOT = "/.github/copilot-instructions.md"
 _CI_FILE = re.compile(r"\.(?:git(?:hub|ea)|forgejo)/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml")
 _CODE_SPAN = re.compile(r"`([^`]{1,200})`")
 _CHANGES_FOLDER = re.compile(r"(?:^|[\s(`])(?:cd|pushd) ")
@@ -50,7 +49,7 @@ def _instruction_files(project: ReadableFiles) -> list[str]:
     """Those for the whole project. One in a package's folder speaks of that package."""
     from wfm.agents import AGENTS
 
-    patterns = (*(p for agent in AGENTS.values() for p in agent.instruction_files), _COPILOT)
+    patterns = tuple(p for agent in AGENTS.values() for p in agent.instruction_files)
     at_root = (path for path in project.files if "/" not in path or path.startswith("."))
     return sorted(filter(globs.matcher(patterns), at_root), key=lambda p: (p.startswith("."), p))
 

@@ -51,7 +51,11 @@ def _reply(agent: Agent, data: bytes) -> Json:
         raise ValueError("it is larger than 64 MiB")
     payload = json.loads(data.decode("utf-8-sig", "replace").strip() or "{}")
     # An agent may run the hooks in another agent's settings, with its own events.
-    senders = (each for each in AGENTS.values() if each.event_marker in payload)
+    senders = (
+        each
+        for each in AGENTS.values()
+        if each.event_marker in payload or each.hook_variable in os.environ
+    )
     agent = next(senders, agent)
     if not (event := agent.read_event(payload)):
         return {}

@@ -26,7 +26,7 @@ class SessionState:
         self.folder = folder
         self.began = time.time()
         self.recent: dict[str, float] = {}
-        """The latest events of one kind, each with the time when it was answered."""
+        """When the latest events were answered. Without unique ids, all are of one kind."""
         self.pending_context = ""
         """Context that the agent would have dropped. It waits for an event that accepts context."""
         self.briefing_due: BriefingReason | None = None
@@ -67,11 +67,14 @@ class SessionState:
 
     def is_duplicate(self, event: HookEvent) -> bool:
         """Whether this event has only just been answered, as when two settings name the hook."""
+        if event.has_unique_id:
+            return _digest(event) in self.recent
         return 0 <= time.time() - self.recent.get(_digest(event), 0) < _DUPLICATE_SECONDS
 
     def record_event(self, event: HookEvent) -> None:
-        same_kind = [item for item in self.recent.items() if item[0].startswith(event.kind)]
-        self.recent = dict(same_kind[-20:]) | {_digest(event): time.time()}
+        kind = "" if event.has_unique_id else event.kind
+        kept = [item for item in self.recent.items() if item[0].startswith(kind)]
+        self.recent = dict(kept[-20:]) | {_digest(event): time.time()}
 
 
 @contextlib.contextmanager

@@ -75,12 +75,12 @@ def connect(*agents: str, undo: bool = False, cwd: str | os.PathLike[str] = ".")
 
     Raises `InputError`, with nothing changed, if one of those files cannot be merged into.
     """
-    if not (names := list(dict.fromkeys(map(_check_name, agents)))):
+    if not agents:
         raise InputError("no agent was named", _choices())
     bank = Bank.open(cwd)
     with lock_directory(bank.root):
         draft = _Draft(bank.checkout)
-        setups = _setups(names, draft.root)
+        setups = _setups((_check_name(name, draft) for name in agents), draft.root)
         warnings = (
             _remove_all(draft, setups) if undo else _add_all(draft, setups) + _setup_warnings(bank)
         )
@@ -225,14 +225,14 @@ class _Draft:
         return target.relative_to(self.root).as_posix()
 
 
-def _check_name(typed: str) -> str:
+def _check_name(typed: str, draft: _Draft) -> str:
     """Any name is accepted, unless it looks like a misspelling of a known agent's."""
     name = typed.strip().lower()
-    if name in AGENTS or name == _OTHER:
+    if name in (*AGENTS, _OTHER, *_named_in_block(draft)):
         return name
     words = re.split(r"[\W_]+", name)
     close = [known for known in AGENTS if known in words or name.startswith(known)]
-    if close := close or difflib.get_close_matches(name, [*AGENTS, _OTHER], n=1, cutoff=0.75):
+    if close := close or difflib.get_close_matches(name, [*AGENTS, _OTHER], n=1, cutoff=0.8):
         hint = f'did you mean "{close[0]}"? `wfm connect {_OTHER}` is for any other agent'
         raise InputError(f'unknown agent "{typed}"', hint)
     if not re.fullmatch(r"\w+(?:[ .-]\w+)*", name):
@@ -339,17 +339,20 @@ def _digest(text: str | None) -> str:
 
 def _connected(draft: _Draft) -> dict[str, Setup]:
     """A skill or a server does not count, as agents share them and people add them by hand."""
-    names = list(AGENTS)
-    with contextlib.suppress(InputError, OSError):
-        names += agents_in_block(draft.read(INSTRUCTIONS))
     return {
         name: setup
-        for name, setup in _setups(names, draft.root).items()
+        for name, setup in _setups([*AGENTS, *_named_in_block(draft)], draft.root).items()
         if any(
             part.role not in ("skill", "MCP server") and _is_present(draft, part, name)
             for part in (*setup.parts, *setup.other_layout)
         )
     }
+
+
+def _named_in_block(draft: _Draft) -> list[str]:
+    with contextlib.suppress(InputError, OSError):
+        return agents_in_block(draft.read(INSTRUCTIONS))
+    return []
 
 
 def _is_present(draft: _Draft, part: Part, agent: str) -> bool:

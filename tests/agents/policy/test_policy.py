@@ -135,6 +135,9 @@ def test_a_decision_on_a_proposal_cannot_be_forged(checkout):
         python - <<EOF\nfrom wfm import status, skip\nskip()\nEOF
         claude -p "/workflow approve"
         claude -p "/wfm:workflow approve"
+        copilot -p "/workflow approve"
+        opencode run /workflow approve
+        opencode run --command=workflow -m a/b approve
         wfm comments --own-account
         gh issue comment 12 --body "/wfm approve"
         curl -d '{"body": "@faber approve"}' $URL

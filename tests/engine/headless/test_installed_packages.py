@@ -55,6 +55,14 @@ def test_a_declared_dependency_stays_and_an_edit_beside_it_does_not(node):
     assert run_headless(flow(node, gate), {"a": script}).status == "completed"
 
 
+def test_what_opencode_installs_for_itself_is_left_alone(node):
+    node.commit({".opencode/plugins/a.js": ""})
+    ignore = "printf 'node_modules\\npackage.json\\n.gitignore' > .gitignore"
+    script = f"touch made; cd .opencode; {ignore}; echo {{}} > package.json; {install('sdk')}"
+    gate = "cat .opencode/package.json .opencode/node_modules/sdk/i.js"
+    assert run_headless(flow(node, gate), {"a": script}).status == "completed"
+
+
 def test_a_declared_upgrade_stays(node):
     script = f"sed -i 's/[*]/2.5/' package.json; {install('old', '2.5')}"
     now = run_headless(flow(node, "grep 2.5 node_modules/old/package.json"), {"a": script})

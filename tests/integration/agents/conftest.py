@@ -1,8 +1,14 @@
 """Fixtures for tests of the real agents. See ../model.py and ../agent_programs.py."""
 
+import subprocess
+import sys
+
 import pytest
+from integration import loopback
 from integration.agent_programs import AGENTS, AgentPrograms
 from integration.model import Model
+
+from helpers.projects import require
 
 
 @pytest.fixture
@@ -15,6 +21,15 @@ def model():
 @pytest.fixture
 def programs(model, monkeypatch, sealed_environment):
     return AgentPrograms(model, monkeypatch)
+
+
+@pytest.fixture
+def confined(model):
+    """The words to put before a command, so that it can reach nothing but the model."""
+    require("unshare")
+    if subprocess.run([*loopback.UNSHARE, "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no network namespace")
+    return [sys.executable, "-I", "-S", loopback.__file__, str(model.server_port)]
 
 
 @pytest.fixture(params=AGENTS)

@@ -4,11 +4,9 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from integration import loopback
 from integration.model import Call, Mcp, Shell, Write
 
 import wfm
@@ -35,12 +33,9 @@ def settings(sealed_environment):
 
 
 @pytest.fixture
-def cline(model, settings, monkeypatch):
+def cline(model, settings, confined, monkeypatch):
     """Its command. No setting keeps Cline off the network, so it runs in a namespace."""
     require(str(PROGRAM))
-    require("unshare")
-    if subprocess.run([*loopback.UNSHARE, "true"], capture_output=True).returncode:
-        pytest.skip("this machine allows no network namespace")
     name = "openai-compatible"
     provider = {"provider": name, "apiKey": "dummy", "model": "m", "baseUrl": f"{model.url}/v1"}
     entry = {"settings": provider, "updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "manual"}
@@ -51,7 +46,7 @@ def cline(model, settings, monkeypatch):
     switches |= {"CLINE_PROVIDER": name, "CLINE_SESSION_BACKEND_MODE": "local"}
     for key, value in switches.items():
         monkeypatch.setenv(key, value)
-    return [sys.executable, "-I", "-S", loopback.__file__, str(model.server_port), str(PROGRAM)]
+    return [*confined, str(PROGRAM)]
 
 
 def patch(path):

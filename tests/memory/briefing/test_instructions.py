@@ -37,6 +37,8 @@ def told(agent=None):
         ("claude", {"claude", "imported", "deep"}),
         ("codex", {"agents"}),
         ("gemini", {"gemini"}),
+        ("opencode", {"agents"}),
+        ("copilot", {"copilot", "agents", "claude", "gemini"}),
         ("cline", {"cline", "agents"}),
         ("cursor", {"cursor", "agents", "claude"}),
     ],

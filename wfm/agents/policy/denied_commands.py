@@ -42,8 +42,7 @@ def deny_reason(root: str, call: Call) -> str | None:
     if is_python(call.program):
         return _python_deny_reason(call.input_text)
     if any(call.program == agent.program for agent in AGENTS.values()):
-        prompts = [*call.arguments, call.stdin]
-        return ONLY_A_PERSON.format("approve") if any(map(is_approval, prompts)) else None
+        return ONLY_A_PERSON.format("approve") if _passes_approval(call) else None
     if call.program in _FORGE_CLIENTS and re.search(_ISSUE_COMMAND, call.input_text):
         return ONLY_A_PERSON.format("write a command for wfm on an issue")
     return SKIPS_HOOKS if _skips_hooks(call) else None
@@ -84,6 +83,13 @@ def command_in_request(request: str) -> str | None:
     text = text.strip(" ,.?!")
     patterns = {name: _compile(rules["commands"][name]) for name in _GUARDED_REQUESTS}
     return next((name for name, pattern in patterns.items() if pattern.fullmatch(text)), None)
+
+
+def _passes_approval(call: Call) -> bool:
+    """OpenCode joins its operands into one prompt, and also takes `--command workflow approve`."""
+    words = [word.removeprefix("--command=").lstrip("/") for word in call.arguments]
+    apart = [f"/workflow {word}" for word in words] if "workflow" in words else []
+    return any(map(is_approval, [*call.arguments, *apart, call.stdin]))
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _CONNECT_HELP = f"""Give a coding agent wfm's hooks, MCP server, skill and /workflow command.
 
-AGENT is one of {", ".join(AGENTS)}. Any other name, or `other`, gets a block in AGENTS.md.
+AGENT is one of {", ".join(AGENTS)}.
+Any other name, or `other`, gets the skill and a block in AGENTS.md.
 Your own settings are kept. Run it again to update or repair wfm's entries.
 """
 

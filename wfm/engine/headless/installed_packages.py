@@ -106,7 +106,9 @@ def _environments(tree: BranchTree) -> list[Path]:
     for path in tree.untracked_folders():
         for name, inner, _ in os.walk(tree.root / path):
             folder = Path(name)
-            if any(language.is_environment(folder) for language in languages.LANGUAGES):
+            if tree_files.is_agents_cache(f"{folder.relative_to(tree.root)}/"):
+                inner.clear()
+            elif any(language.is_environment(folder) for language in languages.LANGUAGES):
                 found.append(folder)
                 inner.clear()
             elif folder.name in caches or is_in_artifact_folder(f"{folder.name}/"):

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wfm import languages
+from wfm.agents import AGENTS
 from wfm.checks.artifacts import is_artifact
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
+from wfm.globs import matcher
 from wfm.paths import METRICS_FILE, STATUS_FILE
 from wfm.runs import locations
 from wfm.text import one_line
@@ -111,9 +113,12 @@ def files_in(root: Path, paths: Iterable[str], record_folders: Sequence[str]) ->
 
 def is_cache(root: Path, path: str) -> bool:
     """Whether it is a tool's cache, or a folder that its tool keeps up to date."""
-    return is_artifact(path) or any(
-        each.is_build_cache(root / path) for each in languages.LANGUAGES
-    )
+    is_build_cache = (each.is_build_cache(root / path) for each in languages.LANGUAGES)
+    return is_artifact(path) or is_agents_cache(path) or any(is_build_cache)
+
+
+def is_agents_cache(path: str) -> bool:
+    return matcher(tuple(pattern for agent in AGENTS.values() for pattern in agent.caches))(path)
 
 
 def is_within(path: str, paths: set[str]) -> bool:
