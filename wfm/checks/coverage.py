@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from wfm import readers
@@ -20,13 +20,29 @@ def read(report: Path, root: Path) -> Lines:
     text = readers.decode(report.read_bytes(), "surrogateescape").strip()
     lines: Lines = defaultdict(dict)
     try:
-        for file, number, hits in _cobertura(report, root) if text[:1] == "<" else _lcov(text):
-            path = Path(os.path.relpath(root / file.replace("\\", "/"), root)).as_posix()
+        for name, number, hits in _cobertura(report, root) if text[:1] == "<" else _lcov(text):
             # A file appears once for each class, or for each test that ran it.
-            lines[path][number] = lines[path].get(number, False) or hits > 0
+            file = lines[name.replace("\\", "/")]
+            file[number] = file.get(number, False) or hits > 0
     except (ValueError, KeyError) as error:
         raise WfmError(f"the coverage report {report.name} is damaged ({error})", hint) from None
-    return dict(lines)
+    base, found = _base_folder(report, root, lines), Lines()
+    for name, file in lines.items():
+        merged = found.setdefault(Path(os.path.relpath(base / name, root)).as_posix(), {})
+        merged |= {number: ran or merged.get(number, False) for number, ran in file.items()}
+    return found
+
+
+def _base_folder(report: Path, root: Path, names: Collection[str]) -> Path:
+    """The folder that relative names start from: where the tool ran, which the report omits.
+
+    Of those between the report and the root, it is the nearest that has the most of the files.
+    """
+    folders = [folder for folder in report.parents if folder.is_relative_to(root)] or [root]
+    if len(folders) == 1:
+        return root
+    counts = {folder: sum(os.path.exists(folder / name) for name in names) for folder in folders}  # noqa: PTH110
+    return max(folders, key=counts.__getitem__) if any(counts.values()) else root
 
 
 def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
@@ -35,6 +51,9 @@ def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
         if unit.tag == "source":
             sources.append((unit.text or "").strip())
             continue
+        if "sourcefilename" in unit.attrib:
+            hint = "convert it to Cobertura XML"
+            raise WfmError(f"{report.name} is a JaCoCo report, which wfm does not read", hint)
         name = unit.attrib["filename"]
         candidates = (root / source / name for source in sources)
         file = str(next(filter(os.path.exists, candidates), name))
