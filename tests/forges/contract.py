@@ -160,10 +160,10 @@ class Contract:
     def test_an_edited_comment_says_so(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("One")
         comment, words = forge.comment(number, "first"), map(str, itertools.count())
-        assert not forge.comments(number)[0].is_edited
+        assert not forge.is_edited(forge.comments(number)[0])
         # Gitea counts whole seconds.
-        wait_until(lambda: forge.edit_comment(comment, next(words)).is_edited)
-        assert forge.comments(number)[0].is_edited
+        wait_until(lambda: forge.is_edited(forge.edit_comment(comment, next(words))))
+        assert forge.is_edited(forge.comments(number)[0])
 
     def test_a_listing_is_read_to_its_last_page(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("Busy")

@@ -69,6 +69,7 @@ class Note:
     kind: str = "comment"
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     edited: datetime | None = None
+    reacted: datetime | None = None
     spot: "Spot | None" = None
 
     def edit(self, body):

@@ -11,7 +11,7 @@ LEVELS = {BOT: 30, MAINTAINER: 40, OUTSIDER: 20}
 
 
 class FakeGitLab(Fake):
-    prefix, path, api = "/gitlab", "team/tools/app", "api/v4/"
+    prefix, path, api = "/gitlab", "team/tools/app", "api/"
     pull_refs = "refs/merge-requests"
     headers = MappingProxyType({})
     unauthorized, not_found = "401 Unauthorized", "404 Not found"
@@ -22,6 +22,7 @@ class FakeGitLab(Fake):
     def routes(self):
         project, kind = f"v4/projects/{quote(self.path, safe='')}", "(issues|merge_requests)"
         return {
+            "POST graphql": self._editor,
             "GET v4/user": lambda request: {"username": request.user},
             "GET v4/users": lambda r: [
                 {"id": id} for id, name in enumerate(USERS) if name == r.query["username"].lower()
@@ -108,6 +109,13 @@ class FakeGitLab(Fake):
         note.edit(request.json["body"])
         return _note(note)
 
+    def _editor(self, request):
+        id = int(request.json["variables"]["id"].removeprefix("gid://gitlab/Note/"))
+        items = [*self.issues.values(), *self.pulls.values()]
+        (note,) = (note for item in items for note in item.notes if note.id == id)
+        editor = note.edited and {"id": "gid://gitlab/User/1"}
+        return Answer(200, {"data": {"note": {"lastEditedBy": editor}}})
+
     def _show(self, item):
         shown = {
             "id": 9000 + item.number,
@@ -152,6 +160,7 @@ def _note(note):
         "body": note.body,
         "author": {"username": note.author},
         "created_at": note.at.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "updated_at": (note.edited or note.at).isoformat(timespec="milliseconds"),
+        "updated_at": (note.reacted or note.edited or note.at).isoformat(timespec="milliseconds"),
         "system": note.kind == "system",
+        "internal": note.kind == "internal",
     }

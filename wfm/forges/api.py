@@ -379,8 +379,8 @@ def json_object(response: httpx2.Response) -> Json:
 def read_comment(data: Json, number: int, author: str) -> Comment:
     created = datetime.fromisoformat(data["created_at"])
     updated = datetime.fromisoformat(data.get("updated_at") or data["created_at"])
-    is_edited = (updated - created).total_seconds() >= 1
-    return Comment(data["id"], number, author, data.get("body") or "", created, is_edited)
+    is_updated = (updated - created).total_seconds() >= 1
+    return Comment(data["id"], number, author, data.get("body") or "", created, is_updated)
 
 
 def oldest_first(comments: Iterable[Comment], since: datetime | None = None) -> list[Comment]:

@@ -4,7 +4,7 @@ Every method raises `ForgeError` if the forge refuses or cannot be reached, and 
 needs a token and there is none. Every change is safe to repeat, also after a time-out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -61,8 +61,8 @@ class Comment:
     author: str
     body: str
     created: datetime
-    is_edited: bool = False
-    """If so, somebody else may have written the text. An edit in the first second is missed."""
+    is_updated: bool = field(default=False, compare=False)
+    """Whether anything about it has changed after its first second. See `Forge.is_edited`."""
 
 
 class Forge(Protocol):
@@ -108,6 +108,10 @@ class Forge(Protocol):
 
     def pull_comments(self, number: int) -> list[Comment]:
         """The non-empty comments and reviews on a pull request, oldest first."""
+
+    def is_edited(self, comment: Comment) -> bool:
+        """Whether its text has changed, so that somebody else may have written it."""
+        return comment.is_updated
 
     def threads(self, number: int) -> "list[Thread]":
         """A pull request's published review threads and summaries, resolved or not."""

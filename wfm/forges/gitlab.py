@@ -21,9 +21,11 @@ from wfm.forges.api import (
 )
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Site
+from wfm.forges.threads import is_public_note
 
 _ENTRY = FORGES["gitlab"]
 _DEVELOPER = 30
+_EDITOR = "query($id: NoteID!) { note(id: $id) { lastEditedBy { id } } }"
 
 
 class GitLab(RestForge):
@@ -134,6 +136,20 @@ class GitLab(RestForge):
             body=text.truncate(body),
         )
 
+    def is_edited(self, comment: Comment) -> bool:
+        """A reaction updates a note too, and only GraphQL names an editor.
+
+        If the server cannot answer the query, as before 15.9, any update counts.
+        """
+
+        def has_editor(answer: Json) -> bool:
+            return bool(answer.get("errors")) or answer["data"]["note"] != {"lastEditedBy": None}
+
+        variables = {"id": f"gid://gitlab/Note/{comment.id}"}
+        return comment.is_updated and self._api.change(
+            "POST", "../graphql", has_editor, query=_EDITOR, variables=variables
+        )
+
     def _collection(self, of_pulls: bool) -> str:
         return self._requests if of_pulls else self._issues
 
@@ -175,7 +191,7 @@ class GitLab(RestForge):
 
     def _notes(self, collection: str, number: int) -> list[Comment]:
         def read(data: Json) -> Comment | None:
-            return None if data["system"] else self._parse_comment(data, number)
+            return self._parse_comment(data, number) if is_public_note(data) else None
 
         return self._api.pages(f"{collection}/{number}/notes", read, per_page=100)
 

@@ -24,6 +24,8 @@ IsOwn = Callable[[LogEntry], bool]
 
 _METADATA = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
 _PUSHED = "pushed"
+_DRAFT = re.compile(r"(?i)(?:draft:|\[draft\]|\(draft\)|wip:|\[wip\])\s*")
+"""On GitLab and Gitea, only such a start of its title makes a pull request a draft."""
 
 
 class ForeignCommitsError(WfmError):
@@ -184,6 +186,8 @@ def publish(
     body = add_marker(body)
     if not (pull := pull or next(iter(forge.pulls(branch, only_open=True)), None)):
         return forge.open_pull(branch, base, title, body)
+    if (draft := _DRAFT.match(pull.title)) and not _DRAFT.match(title):
+        title = draft[0] + title
     if (
         pull.title in (title, text.title(title))
         and pull.body.strip() == text.truncate(body).strip()

@@ -216,11 +216,7 @@ def _gitea_comment(data: Json, reviews: list[Json]) -> _Found:
 
 def _gitlab_discussion(data: Json, _: list[Json]) -> _Found:
     """Internal notes are left out, as the reply and the commits could quote them."""
-    notes = [
-        note
-        for note in data["notes"]
-        if not (note.get("system") or note.get("internal") or note.get("confidential"))
-    ]
+    notes = [note for note in data["notes"] if is_public_note(note)]
     if not notes:
         return None
     place, position = None, notes[0].get("position") or {}
@@ -245,3 +241,8 @@ def _on_lines(place: Place, first: int | None, last: int | None, commit: str | N
         return place
     lines = {"first": min(first or last, last), "last": last, "commit": commit or None}
     return Place(**place.model_dump() | lines)
+
+
+def is_public_note(note: dict[str, Any]) -> bool:
+    """Whether a person wrote this GitLab note for all who can see its issue or merge request."""
+    return not (note.get("system") or note.get("internal") or note.get("confidential"))

@@ -202,7 +202,9 @@ class _Responder:
 
     def _execute(self, dispatcher: Dispatcher) -> tuple[Position | None, str]:
         # It may also have been edited or deleted while an earlier command was running.
-        if dispatcher.comment.is_edited or dispatcher.comment not in dispatcher.thread.comments:
+        comments = dispatcher.thread.comments
+        current = next((each for each in comments if each == dispatcher.comment), None)
+        if not current or self._forge.is_edited(current):
             return None, "the comment was edited, perhaps by somebody else; write a new one"
         try:
             with issue_updates.acting_for(dispatcher.comment.author):
