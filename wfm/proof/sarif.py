@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,7 +51,6 @@ _RULES = {
         "note", "This edit bears on what the tests show", "Check that it is what you meant."
     ),
 }
-_LINK = re.compile(r"\[([^\]]*)\](?=\()")
 
 
 class _Alert(NamedTuple):
@@ -136,8 +134,8 @@ def _of_remark(rule: str, remark: Remark) -> _Alert:
 
 
 def _result(alert: _Alert, fingerprint: str) -> Json:
-    line, text = max(alert.first, 1), _literal(alert.message)
-    return sarif_log.result(alert.rule, alert.path, line, text, last_line=alert.last) | {
+    place = alert.path, alert.first
+    return sarif_log.result(alert.rule, *place, alert.message, last_line=alert.last) | {
         "level": "error" if alert.is_required else _RULES[alert.rule].level,
         "partialFingerprints": {"wfmProof/v1": fingerprint},
     }
@@ -158,11 +156,6 @@ def _invocation(proof: Proof) -> Json:
     """Red tests with no culprit give no result, which must not be taken for a clean change."""
     if proof.green or proof.culprits:
         return {"executionSuccessful": True}
-    text = _literal(proof.error.message if proof.error else summary.verdict(proof))
-    notification = {"level": "error", "message": {"text": text}}
+    text = proof.error.message if proof.error else summary.verdict(proof)
+    notification = {"level": "error", "message": sarif_log.message(text)}
     return {"executionSuccessful": False, "toolExecutionNotifications": [notification]}
-
-
-def _literal(text: str) -> str:
-    """In a message, `{0}` is a placeholder and `[a](b)` a link."""
-    return _LINK.sub(r"\\[\1\\]", text).replace("{", "{{").replace("}", "}}")

@@ -2,7 +2,9 @@ import base64
 
 import pytest
 
-from wfm.findings.formats.sarif import read
+from wfm import sarif_log
+from wfm.findings.formats.sarif import read, recognises
+from wfm.findings.model import Unread
 
 from helpers.projects import columns, sarif, sarif_result, tick
 
@@ -171,3 +173,59 @@ def test_a_message_may_be_one_that_the_tools_rules_share():
 def test_results_in_other_files_are_not_taken_for_none():
     (problem,) = read(sarif(externalPropertyFileReferences={"results": [{"guid": "g"}]}))
     assert "in other files" in str(problem)
+
+
+def test_a_log_whose_runs_are_null_is_a_failure():
+    assert recognises(log := {"version": "2.1.0", "runs": None})
+    assert list(map(type, read(log))) == [Unread]
+
+
+@pytest.mark.parametrize(("index", "expected"), [(0, "HIGH"), (1, "MEDIUM"), (2, "MEDIUM")])
+def test_the_index_tells_apart_rules_that_share_an_id(index, expected):
+    tool = {"driver": {"rules": [SERIOUS, {"id": "R"}, SERIOUS | {"id": "other"}]}}
+    result = {"ruleId": "R", "ruleIndex": index, "message": {"text": "x"}}
+    (finding,) = read({"runs": [{"tool": tool, "results": [result]}]})
+    assert finding.severity == expected
+
+
+def test_a_notification_takes_its_level_and_its_text_from_its_descriptor():
+    crash = SERIOUS | {"messageStrings": {"m": {"text": "{0} crashed"}}}
+    note = {"descriptor": {"index": 0}, "message": {"id": "m", "arguments": ["a.c"]}}
+    call = {"toolExecutionNotifications": [note]}
+    calls = [call, call | {"notificationConfigurationOverrides": [LOWERED]}]
+    run = {"tool": {"driver": {"notifications": [crash]}}, "results": [], "invocations": calls}
+    (problem,) = read({"runs": [run]})
+    assert (type(problem), "error: a.c crashed" in str(problem)) == (Unread, True)
+
+
+def test_a_member_of_an_archive_is_not_the_repositorys_file_of_that_name():
+    def read_with(parent):
+        result = sarif_result("a.txt", {"startLine": 1}, "X")
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["index"] = 1
+        member = {"location": {"uri": "a.txt"}, "parentIndex": parent}
+        (found,) = read(sarif(result, artifacts=[{"location": {"uri": "app.zip"}}, member]))
+        return found
+
+    assert (read_with(0).file_path, read_with(0).edits[0].path) == ("app.zip/a.txt",) * 2
+    assert "nested in itself" in str(read_with(1))
+
+
+def test_a_fix_that_the_tool_leaves_to_a_persons_review_has_low_confidence():
+    (finding,) = read(sarif(sarif_result("a.txt", {"startLine": 1}, "X", kind="review")))
+    assert finding.confidence == "LOW"
+
+
+@pytest.mark.parametrize("text", ["Use {0}", "Set {{ commands.test }}", "An unmatched }"])
+def test_braces_survive_being_written_and_read(text):
+    result = sarif_log.result("R", "a.txt", 0, text)
+    assert result["message"]["text"].count("}") == 2 * text.count("}")
+    (finding,) = read(sarif_log.log({"name": "wfm"}, [result]))
+    assert (finding.title, finding.file_path, finding.line_start) == (text, "a.txt", 1)
+
+
+@pytest.mark.parametrize(
+    ("tool", "text"), [("Semgrep OSS", "{{ a | safe }}"), ("x", "{1: {2: 3}}")]
+)
+def test_braces_that_a_producer_has_not_doubled_are_kept(tool, text):
+    (finding,) = read(sarif_log.log({"name": tool}, [{"message": {"text": text}}]))
+    assert finding.title == text

@@ -23,7 +23,9 @@ from wfm.findings.edits.positions import (
 )
 from wfm.findings.formats import ruff
 from wfm.findings.formats.base import convert_each, first_line, severity_of, unread_lists
-from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
+from wfm.findings.model import Confidence, Edit, Finding, Malformed, Notice, Unread
+
+_MAX_NESTING = 20
 
 
 class _Object(BaseModel):
@@ -141,7 +143,12 @@ class _Component(_Object):
     name: str = "sarif"
     guid: str | None = None
     rules: list[_Rule] = []
+    notifications: list[_Rule] = []
     global_message_strings: dict[str, _Message] = {}
+
+    @property
+    def program(self) -> str:
+        return self.name.lower().partition(" ")[0]
 
 
 class _Tool(_Object):
@@ -151,6 +158,7 @@ class _Tool(_Object):
 
 class _Artifact(_Object):
     location: _ArtifactLocation = _ArtifactLocation()
+    parent_index: int = -1
     encoding: str | None = None
     hashes: dict[str, str] = {}
 
@@ -165,13 +173,15 @@ class _Override(_Object):
 
 
 class _Notification(_Object):
-    level: str = "warning"
+    level: str | None = None
     message: _Message = _Message()
+    descriptor: _RuleReference = _RuleReference()
 
 
 class _Invocation(_Object):
     execution_successful: bool = True
     rule_configuration_overrides: list[_Override] = []
+    notification_configuration_overrides: list[_Override] = []
     tool_execution_notifications: list[_Notification] = []
     tool_configuration_notifications: list[_Notification] = []
 
@@ -202,18 +212,23 @@ class _Described:
 
 
 class _Rules:
-    """Looks up what a result leaves to its rule: its name, its level and its message."""
+    """Looks up what a result or a notification leaves to its descriptor: name, level and text."""
 
-    def __init__(self, run: _Run) -> None:
+    def __init__(self, run: _Run, *, of_notifications: bool = False) -> None:
         self._components = [run.tool.driver, *run.tool.extensions]
+        self._rules = [c.notifications if of_notifications else c.rules for c in self._components]
         self._by_name = [
-            {name: rule for rule in component.rules for name in (rule.id, rule.guid) if name}
-            for component in self._components
+            {name: rule for rule in rules for name in (rule.id, rule.guid) if name}
+            for rules in self._rules
         ]
         self._overridden = {
             (number, self._find(override.descriptor)[1].id): override.configuration.level
-            for number, invocation in enumerate(run.invocations)
-            for override in invocation.rule_configuration_overrides
+            for number, call in enumerate(run.invocations)
+            for override in (
+                call.notification_configuration_overrides
+                if of_notifications
+                else call.rule_configuration_overrides
+            )
         }
         self._usual_invocation = 0 if len(run.invocations) == 1 else -1
 
@@ -229,6 +244,11 @@ class _Rules:
             _text(result.message, rule, component),
         )
 
+    def describe_notification(self, note: _Notification, invocation: int) -> _Described:
+        provenance = _Provenance.model_construct(invocation_index=invocation)
+        parts = {"level": note.level, "message": note.message, "rule": note.descriptor}
+        return self.describe(_Result().model_copy(update=parts | {"provenance": provenance}))
+
     def _find(self, reference: _RuleReference) -> tuple[_Component, _Rule]:
         """Find a rule in the driver or, as for CodeQL, in an extension."""
         wanted, components = reference.tool_component, self._components
@@ -237,16 +257,18 @@ class _Rules:
             at = next((n for n, each in enumerate(components) if each.guid == wanted.guid), 0)
         component, name = components[at], reference.id or ""
         # An id may have one more part than its rule's, as in CA5350/md5.
-        names = (name, reference.guid or "", name.rpartition("/")[0])
-        rule = next(filter(None, map(self._by_name[at].get, names)), None)
-        if rule is None and 0 <= reference.index < len(component.rules):
-            rule = component.rules[reference.index]
-        return component, rule or _Rule(id=name)
+        names, rules = (reference.guid or "", name, name.rpartition("/")[0]), self._rules[at]
+        indexed = rules[reference.index] if 0 <= reference.index < len(rules) else None
+        # Rules may share an id, so the index decides, unless it is plainly wrong.
+        if indexed and indexed.id in names[1:]:
+            return component, indexed
+        named = next(filter(None, map(self._by_name[at].get, names)), None)
+        return component, named or indexed or _Rule(id=name)
 
 
 def _text(message: _Message, rule: _Rule, component: _Component) -> str:
-    if message.text and not message.arguments:
-        return message.text  # Few producers double the braces of the code that they quote.
+    if message.text and not message.arguments and not _escapes_braces(message.text, component):
+        return message.text
     id = message.id or ""
     shared = rule.message_strings.get(id) or component.global_message_strings.get(id, message)
     values = {f"{{{n}}}": value for n, value in enumerate(message.arguments)}
@@ -255,13 +277,27 @@ def _text(message: _Message, rule: _Rule, component: _Component) -> str:
     return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: values.get(match[0], match[0]), template)
 
 
+def _escapes_braces(text: str, component: _Component) -> bool:
+    """The standard doubles each brace. Many producers do not, even in the code that they quote."""
+    if "{{" not in text and "}}" not in text:
+        return False
+    has_single = re.search("[{}]", re.sub(r"\{\{|\}\}", "", text))
+    return not has_single and component.program not in ("ruff", "semgrep")
+
+
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and isinstance(document.get("runs"), list)
+    if not isinstance(document, dict) or "runs" not in document:
+        return False
+    is_failure = document["runs"] is None and document.get("version") == "2.1.0"
+    return is_failure or isinstance(document["runs"], list)
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
     if not str(version := document.get("version", "2.1.0")).startswith("2.1"):
         raise ValueError(f"this is SARIF {version}, and wfm reads 2.1.0")
+    if document["runs"] is None:
+        yield Unread("runs", "the tool failed to produce any")
+        return
     if not document["runs"]:
         yield Notice("runs", "the report holds no run of any tool")
     yield from unread_lists(document, ("runs",))
@@ -271,20 +307,27 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             yield Unread(f"run {number}", "it keeps results in other files, which are not read")
         elif run.results is None or not all(call.execution_successful for call in run.invocations):
             yield Unread(f"run {number}", "the tool did not finish")
-        for note in (note for call in run.invocations for note in call.notifications):
+        for note in _notifications(run):
             if note.level in ("error", "warning"):
                 kind = Unread if note.level == "error" else Notice
-                said = first_line(note.message.text or "")
+                said = first_line(note.message) or note.rule
                 yield kind(f"run {number}", f"the tool gave this {note.level}: {said}")
         yield from convert_each(run.results or [], f"run {number}, result", _Reader(run).finding)
+
+
+def _notifications(run: _Run) -> Iterator[_Described]:
+    descriptors = _Rules(run, of_notifications=True)
+    for number, call in enumerate(run.invocations):
+        yield from (descriptors.describe_notification(note, number) for note in call.notifications)
 
 
 class _Reader:
     def __init__(self, run: _Run) -> None:
         self._run = run
-        self._tool = run.tool.driver.name.lower().partition(" ")[0]
+        self._tool = run.tool.driver.program
         self._rules = _Rules(run)
-        self._artifacts = {self._path(artifact.location): artifact for artifact in run.artifacts}
+        outermost = (artifact for artifact in run.artifacts if artifact.parent_index < 0)
+        self._artifacts = {self._path(artifact.location): artifact for artifact in outermost}
 
     def finding(self, entry: Any) -> Finding:
         result = _Result.model_validate(entry)
@@ -317,6 +360,8 @@ class _Reader:
             closed_as=_closed_as(result),
             scanned_revision=provenance[0].revision_id if len(provenance) == 1 else None,
         )
+        if result.kind in ("review", "open"):  # The tool does not know that anything is wrong.
+            finding = finding.model_copy(update={"confidence": Confidence.LOW})
         if edits and self._tool == "ruff" and (path or "").endswith(".ipynb"):
             return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
         return finding
@@ -344,10 +389,20 @@ class _Reader:
         return None if uri is None else posixpath.normpath(unquote(uri, errors="surrogateescape"))
 
     def _uri(self, location: _ArtifactLocation) -> str | None:
-        if location.uri is None and 0 <= location.index < len(self._run.artifacts):
-            location = self._run.artifacts[location.index].location
-        if (uri := location.uri) is None:
+        artifacts, members = self._run.artifacts, list[str]()
+        if 0 <= location.index < len(artifacts):
+            artifact = artifacts[location.index]
+            location = artifact.location if location.uri is None else location
+            # A member of an archive must not be taken for the repository's file of that name.
+            while 0 <= artifact.parent_index < len(artifacts):
+                if len(members) == _MAX_NESTING:
+                    raise ValueError("its file is nested in itself, or too deeply")
+                members.insert(0, (location.uri or "").lstrip("/"))
+                artifact = artifacts[artifact.parent_index]
+                location = artifact.location
+        if location.uri is None:
             return None
+        uri = posixpath.join(location.uri, *members)
         # An undefined base id is the repository's root. Each is used once, so a loop ends.
         bases = dict(self._run.original_uri_base_ids)
         while not re.match(r"/|[\w+]+:", uri) and location.uri_base_id in bases:

@@ -44,7 +44,7 @@ def as_sarif(
     results += [sarif_log.result("violation", *other) | {"level": "error"} for other in others]
     about = {name: rule.about for name, rule in built_in_contract().rules.items()}
     about["violation"] = "wfm's files are intact, and hold no secret."
-    rules = [{"id": name, "shortDescription": {"text": text}} for name, text in about.items()]
+    rules = [{"id": id, "shortDescription": sarif_log.message(text)} for id, text in about.items()]
     return sarif_log.log({"name": "wfm", "version": version, "rules": rules}, results)
 
 
