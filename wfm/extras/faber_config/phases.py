@@ -329,7 +329,8 @@ def _add_default_answers(
     if kinds[1:] == list(built_in):
         return
     if "evaluate" not in kinds:
-        draft.front["inputs"] |= {"decision": {"default": ""}, "tests_pass": {"default": False}}
+        results = {"decision": "", "tests_pass": False, "lint_passes": False}
+        draft.front["inputs"] |= {name: {"default": value} for name, value in results.items()}
     for kind in ("frame", "architect"):
         for name, shape in built_in.get(kind, {}).get("output", {}).items():
             # `work_type` gets no default, so reading it before `frame` fails validation.
