@@ -1,6 +1,7 @@
 """What a release has stored must open, whole, in every later one. Never edit the samples."""
 
 import importlib
+import json
 import pkgutil
 import re
 import shutil
@@ -131,6 +132,17 @@ def test_a_fix_in_packed_outcomes_can_be_reverted(stored, project):
     assert project.show(report.branch, "src/app.py") == b"retries = 0\nlimit = 1\n"
     (digest,) = history.load(Repo.discover(project.root)).implementations
     assert {(tally.resolved, tally.manual) for tally in digest.tallies} == {(2, 0), (0, 99)}
+
+
+def test_check_finds_a_damaged_edit_in_packed_outcomes(stored, project, capsys):
+    stored("implement", SAMPLES_2)
+    assert run_command(["check"]) == 0
+    (file,) = project.root.glob("**/implementation_outcomes.json")
+    document = json.loads(file.read_bytes())
+    document["files"][0][3] = {"0": {"A": "1 0"}}
+    file.write_text(json.dumps(document))
+    assert run_command(["check"]) == 1
+    assert "damaged record" in "".join(capsys.readouterr())
 
 
 def test_a_plan_goes_on_with_its_handoff(stored):

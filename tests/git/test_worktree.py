@@ -43,3 +43,22 @@ def test_cleaning_up_finds_edits_and_removes_leftovers(project, tmp_path, comman
     assert scratch.git("rev-parse", "HEAD") == base
     assert scratch.git("status", "--porcelain") == ""
     assert sorted(file.name for file in worktree.path.iterdir()) == [".git", "a", "b"]
+
+
+def test_a_tree_does_not_depend_on_what_was_staged_before(project, tmp_path):
+    base = project.commit({"crlf": b"1\r\n", "lf": "1\n", "folder/a": "1\n", "b": "1\n"})
+    project.git("config", "core.autocrlf", "input")
+    overlays = [
+        {"crlf": b"2\n", "b": b"2\n", "new": b"1\n"},
+        {"crlf": b"3\r\n", "b": b"2\n", "lf": b"2\r\n"},
+        {"folder/a": None, "folder": b"1\n", "b": None, "b/c": b"1\n", "lf": b"2\r\n"},
+        {"lf": b"2\r\n"},
+        {"lf": b"2\r\n", ".gitattributes": b"lf -text\n"},
+    ]
+    repo = Repo.discover(project.root)
+    (reused := Worktree(repo, base, tmp_path / "reused")).create()
+    for number, overlay in enumerate(overlays):
+        (fresh := Worktree(repo, base, tmp_path / f"fresh{number}")).create()
+        fresh.stage(overlay)
+        reused.stage(overlay)
+        assert reused.tree == fresh.tree, overlay

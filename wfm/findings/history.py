@@ -57,7 +57,7 @@ class PastOutcomes:
             if (left := left - len(record)) < 0:
                 return
             with contextlib.suppress(InputError):  # A damaged record only costs a few runs.
-                yield from Outcomes.decode(record, OUTCOMES_FILE).outcomes
+                yield from Outcomes.decode(record, OUTCOMES_FILE, with_edits=False).outcomes
 
     def _records(self) -> Iterator[bytes]:
         """The records of earlier runs, newest first: local ones, then committed ones."""

@@ -82,8 +82,14 @@ class Outcomes(Record):
     unlisted: tuple[UnlistedFindings, ...] = ()
 
     @classmethod
-    def decode(cls, data: bytes, place: str) -> Self:
-        return decode_record(data, place, cls._from_json, _PACKED_FORMAT)
+    def decode(cls, data: bytes, place: str, *, with_edits: bool = True) -> Self:
+        """A caller that only counts can do without the packed edits, which take most time."""
+
+        def build(document: dict[str, Any]) -> Self:
+            rows = [*document["outcomes"], *_unpack(document, with_edits=with_edits)]
+            return cls.model_validate(document | {"outcomes": rows})
+
+        return decode_record(data, place, build, _PACKED_FORMAT)
 
     @classmethod
     def require_valid(cls, data: bytes, place: str) -> None:
@@ -95,11 +101,6 @@ class Outcomes(Record):
                 FindingOutcome.model_validate(row)
 
         decode_record(data, place, validate, _PACKED_FORMAT)
-
-    @classmethod
-    def _from_json(cls, document: dict[str, Any]) -> Self:
-        rows = [*document["outcomes"], *_unpack(document)]
-        return cls.model_validate(document | {"outcomes": rows})
 
 
 class OutcomesEncoder:
@@ -167,13 +168,14 @@ def _pack_text(text: Removed) -> Iterator[str]:
         yield f"={quote(to_bytes(piece))}" if isinstance(piece, str) else f"{piece[0]}+{piece[1]}"
 
 
-def _unpack(document: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _unpack(document: dict[str, Any], *, with_edits: bool = True) -> Iterator[dict[str, Any]]:
     for path, before, after, by_kind in document.get("files", ()):
         for number, fixes in dict(by_kind).items():
             kind = _PER_FINDING | document["kinds"][int(number)]
             for id, packed in dict(fixes).items():
-                edits = [_unpack_edit(text, path, before, after) for text in str(packed).split(";")]
-                own = {"finding_id": id, "file_path": path, "line_start": edits[0].line}
+                texts, line = str(packed).split(";"), int(str(packed).partition(" ")[0])
+                edits = [_unpack_edit(text, path, before, after) for text in texts if with_edits]
+                own = {"finding_id": id, "file_path": path, "line_start": line}
                 yield kind | own | {"title": kind["category"], "edits": edits}
 
 

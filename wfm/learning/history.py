@@ -208,7 +208,7 @@ def _implement_digest(
 
     groups: defaultdict[tuple[str, str], list[FindingOutcome]] = defaultdict(list)
     statuses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    stored = Outcomes.decode(files[OUTCOMES_FILE], f"{place}/{OUTCOMES_FILE}")
+    stored = Outcomes.decode(files[OUTCOMES_FILE], f"{place}/{OUTCOMES_FILE}", with_edits=False)
     for outcome in stored.outcomes:
         groups[key := (canonical(outcome.source_workflow), outcome.category)].append(outcome)
         statuses[key]["held_back" if outcome.held_back else outcome.status.value] += 1
