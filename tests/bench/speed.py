@@ -11,14 +11,12 @@ import wfm
 from helpers.projects import CHECKOUT, Project, online
 
 ROUNDS = 11
-TRIVIAL_CHECK = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
 
 
 def speed(directory):
     install_plainly(directory)
     print("in a plain installation, beside python -c pass")
     _status(Project.create(directory / "runs"))
-    _findings(Project.create(directory / "findings"))
 
 
 def install_plainly(directory):
@@ -30,15 +28,6 @@ def install_plainly(directory):
 
 def bare_python(project):
     return interleaved([lambda: cost(project, "python", "-c", "pass")], 5)[0]
-
-
-def many_findings(project):
-    """Commit 1,000 files with 10,000 findings, and return the arguments that land them."""
-    source = "".join(f"name{n} = u'text'\n" for n in range(10))
-    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
-    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
-    report = project.report(project.run(*scan, "json").stdout)
-    return "implement", report, "--group", "single", "--yes"
 
 
 def _status(project):
@@ -63,28 +52,13 @@ def _status(project):
     state("a run open")
 
 
-def _findings(project):
-    land = many_findings(project)
-    checks = {"--no-verify": ["--no-verify"], "a trivial --verify": TRIVIAL_CHECK}
-
-    def both(where):
-        for label, options in checks.items():
-            _compare(project, f"10,000 findings, {label}{where}", (*land, *options), 200, 400, 3)
-
-    both("")
-    project.wfm("init").check_returncode()
-    project.commit()
-    both(", after init")
-
-
-def _compare(project, label, arguments, times, megabytes=None, rounds=ROUNDS, before=None):
+def _compare(project, label, arguments, times, before=None):
     def command():
         if before:
             before()
         return cost(project, "wfm", *arguments)
 
-    python, own = interleaved([lambda: bare_python(project), command], rounds)
+    python, own = interleaved([lambda: bare_python(project), command], ROUNDS)
     ratio = own.seconds / python.seconds
     figures = f"{1000 * own.seconds:5.0f} ms{ratio:6.1f} x ({own.cpu / python.cpu:5.1f} x in CPU)"
-    memory = f"; {own.megabytes:.0f} MB, {against(own.megabytes, at_most=megabytes or 1)}"
-    print(f"  {label:48}{figures}  {against(ratio, at_most=times)}{memory if megabytes else ''}")
+    print(f"  {label:48}{figures}  {against(ratio, at_most=times)}")

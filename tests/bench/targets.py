@@ -12,7 +12,7 @@ from bench.large_repository import grow
 from bench.measuring import against, cost, interleaved
 from bench.projects import cloned
 from bench.scale import TENFOLD, USUAL, cold_briefing
-from bench.speed import TRIVIAL_CHECK, bare_python, install_plainly, many_findings
+from bench.speed import bare_python, install_plainly
 from learning.sample_runs import prepare
 
 from helpers.projects import RUFF_ALL, Project
@@ -50,7 +50,12 @@ def _large_file(directory):
 
 def _findings(directory):
     project = Project.create(directory / "work")
-    arguments = (*many_findings(project), *TRIVIAL_CHECK)
+    source = "".join(f"name{n} = u'text'\n" for n in range(10))
+    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
+    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
+    report = project.report(project.run(*scan, "json").stdout)
+    check = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
+    arguments = ("implement", report, "--group", "single", "--yes", *check)
     yield _in_pythons("10,000 findings, with a trivial check", project, arguments, 200, rounds=3)
 
 
