@@ -48,7 +48,11 @@ def test_an_outdated_example_would_be_noticed():
 def test_the_help_lists_every_command_under_a_job(capsys):
     assert main.run_command(["-h"]) == 0
     shown = capsys.readouterr().out
-    assert "Land findings:\n  implement " in shown
+    assert (
+        shown.index("Start here:\n  prove ")
+        < shown.index("\n  implement ")
+        < shown.index("Set up:")
+    )
     assert [path for path in COMMANDS if " " not in path and f"\n  {path}" not in shown] == []
     assert max(map(len, shown.splitlines())) <= 80
 

@@ -1,5 +1,6 @@
 import pytest
 
+import wfm
 from wfm.memory.bank import Bank
 from wfm.memory.project_docs import is_archive
 
@@ -35,3 +36,24 @@ def test_instruction_files_and_decision_records_are_found_without_a_bank(repo):
 )
 def test_an_archive_is_known_by_its_place_or_name(path, expected):
     assert is_archive(path) is expected
+
+
+def test_an_instruction_file_may_be_a_link_to_a_page(repo):
+    repo.write({"docs/guide.md": "Never touch the zebra table. See `src/auth.py`.\n"})
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        (repo.root / name).symlink_to("docs/guide.md")
+    repo.commit()
+    repo.git("mv", "src/auth.py", "src/login.py")
+    repo.commit()
+
+    (found,) = wfm.recall("zebra")
+    assert (found.path, [stale.kind for stale in found.stale]) == ("AGENTS.md", ["moved"])
+    assert repo.wfm("doctor", "--fix").returncode == 0
+    assert repo.git("status", "--short") == ""
+
+
+def test_an_instruction_file_in_utf_16_is_named_and_not_quoted(repo):
+    repo.commit({"AGENTS.md": "Never touch the zebra table.\n".encode("utf-16")})
+    assert "From AGENTS.md" not in repo.wfm("session", "start").stdout
+    done = repo.wfm("check", "--stale")
+    assert (done.returncode, "AGENTS.md: has NUL bytes" in done.stderr) == (2, True)

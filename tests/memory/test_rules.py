@@ -30,6 +30,7 @@ def test_what_forbids_or_requires_is_a_rule(text):
         "Work on a copy to avoid side effects",
         "The type is `never`, or `must_use`.",
         "Must Have",
+        "Don't want to learn about seed phrases",
         "確認作業を不要にします",
     ],
 )

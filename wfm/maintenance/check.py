@@ -169,7 +169,7 @@ def _stale_notes(bank: Bank, staged: bool, base: str | None) -> Iterator[Violati
 
     bases = check_contract.base_commits(bank.checkout, staged=staged, base=base)
     if bases is None and (problem := stale.why_unchecked(bank)):
-        raise InputError(problem, "fetch the history that this clone lacks")
+        raise InputError(problem, "repair that file, or fetch the history that this clone lacks")
     found = (
         stale.find_stale(bank) if bases is None else stale.added_since(bank, bases, staged=staged)
     )

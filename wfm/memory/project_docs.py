@@ -55,10 +55,14 @@ def is_archive(path: str) -> bool:
 def find_project_docs(checkout: Repo) -> list[str]:
     """The instruction files and decision records that git does not ignore.
 
-    A symlink is left out, since `CLAUDE.md` is often one to `AGENTS.md`.
+    Each text is listed once, though `CLAUDE.md` is often a symlink to `AGENTS.md`.
     """
-    return sorted(
-        path
-        for path in filter(is_project_doc, checkout.files())
-        if symlinks.is_link_free(checkout.root, path) and (checkout.root / path).is_file()
-    )
+    root, named = checkout.root, sorted(filter(is_project_doc, checkout.files()))
+    links = [path for path in named if not symlinks.is_link_free(root, path)]
+    found = [path for path in named if path not in links and (root / path).is_file()]
+    known = {(root / path).resolve() for path in found} if links else set()
+    for link in (link for link in links if (root / link).is_file()):
+        if (target := (root / link).resolve()) not in known and symlinks.may_read(root, link):
+            known.add(target)
+            found.append(link)
+    return sorted(found)

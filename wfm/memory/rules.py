@@ -32,7 +32,7 @@ _CLAUSE_START = re.compile(
     r"(?:^|[.!:;,(\u2013\u2014]|\s-\s|\b(?:and|but|so|please|we|you)\s)[\W\d_]{0,12}\Z",
     re.MULTILINE,
 )
-_DESCRIBES = re.compile(r"-| \w+[^e\W]ed\b")
+_DESCRIBES = re.compile(r"-| \w+[^e\W]ed\b| (?:want|know|understand|like|care)\b")
 _SHOUTED = re.compile(r"\b(?:NEVER|ALWAYS|MUST|NOT|DON'T|CRITICAL|IMPORTANT|MANDATORY)\b|[⛔🚫🚨⚠]")
 _NOT_PROSE = re.compile(r"`[^`\n]*`|https?://\S+")
 

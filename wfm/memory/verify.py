@@ -12,7 +12,7 @@ from wfm.memory.bank import Bank
 
 ProblemKind = Literal["changed", "missing", "emptied", "conflict", "malformed", "binary"]
 
-_MEANINGS = {
+MEANINGS = {
     "changed": "changed without a commit or a seal",
     "missing": "is missing",
     "emptied": "is empty",
@@ -28,7 +28,7 @@ class MemoryProblem:
     kind: ProblemKind
 
     def describe(self) -> str:
-        return f"{self.path} {_MEANINGS[self.kind]}"
+        return f"{self.path} {MEANINGS[self.kind]}"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ ADR = "docs/adr/0001-login.md"
         ("AGENTS.md", CITES, True),
         ("AGENTS.md", "Never touch `src/auth.py`.", True),
         ("AGENTS.md", f"The old way was slow. {CITES}", True),
+        ("AGENTS.md", "Never delete `src/auth.py`.", True),
+        (ADR, "# Login\n## Decision\n- Remove `src/auth.py`.", False),
         ("AGENTS.md", f"~~{CITES}~~", False),
         ("AGENTS.md", f"<!-- {CITES} -->", False),
         ("AGENTS.md", "Login was in `src/auth.py`.", False),

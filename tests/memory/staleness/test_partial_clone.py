@@ -15,5 +15,5 @@ def test_the_notes_are_given_and_no_check_passes(project, tmp_path):
 
     assert "Never edit" in clone.wfm("session", "start").stdout
     assert "Never edit" in clone.wfm("recall", "edit").stdout
-    assert "stale notes were not looked for" in clone.wfm("doctor", "--json").stdout
+    assert "not all notes could be checked" in clone.wfm("doctor", "--json").stdout
     assert clone.wfm("check", "--stale").returncode == 2

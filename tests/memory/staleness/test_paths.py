@@ -215,3 +215,10 @@ def test_a_file_that_became_ignored_is_not_gone(noted):
     noted.project.git("rm", "-q", "--cached", "src/auth.py")
     noted.project.commit({".gitignore": "auth.py\n"})
     assert noted.stale() == []
+
+
+def test_a_conventional_name_without_a_folder_is_general_advice(noted):
+    noted.project.commit({"src/main.rs": "fn main() {}\n"})
+    noted.says("Use `mod.rs` or `main.rs` to organize modules.\n")
+    noted.move("src/main.rs", "src/bin/cli.rs")
+    assert noted.stale() == []

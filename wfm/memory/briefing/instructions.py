@@ -82,7 +82,8 @@ class Instructions:
         if not (os.path.isfile(file) and symlinks.may_read(self.bank.root, path)):  # noqa: PTH113
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
-            return without_instructions_block(opened.read(MAX_FILE_BYTES))
+            text = opened.read(MAX_FILE_BYTES)
+        return "" if "\0" in text else without_instructions_block(text)  # `doctor` names it.
 
     def _user_rules(self) -> Iterator[str]:
         """The files of `.clinerules`, even if git ignores them, except workflows and hooks."""

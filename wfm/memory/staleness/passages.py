@@ -75,6 +75,7 @@ _TENTATIVE = re.compile(
 )
 _SET_ASIDE = re.compile(
     r"(?i)\b(?:instead of|rather than|unlike)(?: \w+){0,2} \W{0,3}$|\b(?:not|no) \W{0,3}$"
+    r"|(?:^|[.:] )[\W\d]*(?:remove|rename|delete|drop|replace)(?: the)? \W{0,3}$"
 )
 _ITEM = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])\s")
 _STANDS_ALONE = re.compile(r"\s*[#|]")
@@ -104,7 +105,7 @@ def passages(note: str, text: str) -> Iterator[Passage]:
 
 
 def is_set_aside(line: str, column: int) -> bool:
-    """Whether what stands there is named only to reject it, as after "instead of"."""
+    """Whether what stands there is named only to reject it, as after "instead of" or "Remove"."""
     return bool(_SET_ASIDE.search(line, max(column - 50, 0), column))
 
 

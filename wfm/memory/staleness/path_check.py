@@ -20,6 +20,8 @@ from wfm.memory.staleness.repo_state import RepoState, directories_of
 
 _MAX_PATH_BYTES = 255
 """A file system may refuse to look for a longer one."""
+_CONVENTIONAL = re.compile(r"(?:main|index|mod|lib|app|conftest|__\w+__)\.\w+")
+"""With no folder, such a name is as likely to be general advice as one file of this project."""
 _MEANT_TO_BE_EMPTY = re.compile(r"(?:^|/)(?:__init__\.py|py\.typed|\.[^/]*)$")
 
 
@@ -148,7 +150,7 @@ class PathCheck:
         """The paths that it may once have named."""
         index, directories = self._removed
         paths = [path for path in _places(claim) if path in self._removed_by]
-        if not self._found[claim]:
+        if not (self._found[claim] or _CONVENTIONAL.fullmatch(claim.mention.text)):
             paths += _ending_in(index, self._now, claim.mention)
         return [p for p in paths if p not in directories or _may_be_directory(claim.mention)]
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from wfm import cache, languages
+from wfm.errors import GitError
 from wfm.git import history, objects
 from wfm.links import PathIndex
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
@@ -43,7 +44,9 @@ class Contents:
     def load(self, blobs: Iterable[str]) -> None:
         """Fetch at once all that `data` will be asked for."""
         wanted = set(blobs) - self._data.keys() - {""}
-        self._data |= dict.fromkeys(wanted, b"") | objects.read_blobs(self.root, wanted)
+        self._data |= objects.read_blobs(self.root, wanted)
+        if missing := wanted - self._data.keys():  # Taking it for empty would hide what is stale.
+            raise GitError(f"git cannot read the object {min(missing)}", "fetch the history")
 
     def data(self, blob: str) -> bytes:
         self.load([blob])

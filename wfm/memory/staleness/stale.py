@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from wfm import cache
+from wfm import cache, symlinks
 from wfm.errors import GitError, InputError
 from wfm.git import objects
 from wfm.git.staged import staged_files
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.caches import cache_version
-from wfm.memory.staleness.notes import readable_notes
+from wfm.memory.staleness.notes import readable_notes, why_unreadable
 from wfm.text import one_line
 
 if TYPE_CHECKING:
@@ -70,8 +70,9 @@ def find_stale(bank: Bank, paths: Iterable[str] | None = None) -> list[Stale]:
 
 
 def why_unchecked(bank: Bank) -> str | None:
-    """The reason, if `find_stale` finds nothing because git cannot read the history."""
-    return _cached_result(bank).get("problem")
+    """The reason, if `find_stale` leaves out a file or cannot read the history."""
+    reason = why_unreadable(bank) or _cached_result(bank).get("problem")
+    return reason and f"not all notes could be checked: {reason}"
 
 
 def citations(bank: Bank) -> list[Citation]:
@@ -122,7 +123,7 @@ def fix_moved(bank: Bank) -> list[Stale]:
     result = _scan(bank, head).of_work_tree()
     by_note: dict[str, dict[Claim, str]] = {}
     for claim, fault in result.faults.items():
-        if new := replacement(claim, fault):
+        if (new := replacement(claim, fault)) and symlinks.is_link_free(bank.root, claim.note):
             by_note.setdefault(claim.note, {})[claim] = new
     fixed: dict[Claim, Fault] = {}
     for note, replacements in by_note.items():
@@ -159,7 +160,7 @@ def _cached_result(bank: Bank) -> dict[str, Any]:
     try:
         answer = _new_result(bank, head)
     except GitError as error:  # A partial clone may be offline. The notes are still worth having.
-        return _NOTHING | {"problem": f"stale notes were not looked for: {error.message}"}
+        return _NOTHING | {"problem": error.message}
     cache.save(file, key, answer)
     return answer
 
