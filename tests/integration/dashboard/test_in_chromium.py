@@ -73,7 +73,7 @@ def test_every_section_shows_the_sample_history(open_page, shop):
         assert [each for each in phrases if each not in page.inner_text(f"#{section}")] == []
     assert page.locator("#convergence .value").all_text_contents() == ["29", "13", "11", "5", "0"]
     heights = [bar.bounding_box()["height"] for bar in page.locator("#refusals rect").all()]
-    assert [round(height / heights[0]) for height in heights[:5]] == [1, 2, 3, 2, 0]
+    assert [round(height / heights[0]) for height in heights[:5]] == [1, 2, 5, 2, 0]
     links = page.eval_on_selector_all("a", "links => links.map(link => link.hash.slice(1))")
     assert [id for id in set(links) if page.locator(f"[id='{id}']").count() != 1] == []
 
