@@ -85,6 +85,14 @@ def subject(*fixes, **options):
             [lint("C408", "Unnecessary `tuple()` call (rewrite as a literal)")],
             "refactor: remove unnecessary `tuple()` call (C408)",
         ),
+        (
+            [lint("QF1002", "could use tagged switch on r", new="1234")],
+            "refactor: use tagged switch on r (QF1002)",
+        ),
+        (
+            [lint("use_self", "unnecessary repetition", fix_message="use the applicable keyword")],
+            "refactor: remove unnecessary repetition (use_self)",
+        ),
         ([lint("yoda", "It should not be so", new="1234")], "refactor: apply the yoda rule"),
         (
             [hunk("codespell", "teh end", "the end", path="a.md")],

@@ -99,8 +99,9 @@ def _row(findings: Sequence[FindingReport]) -> Row:
         )
     files = {finding.file_path or "-" for finding in findings}
     lines = list(dict.fromkeys(line for finding in findings for line in finding.untested_lines))
+    example = "such as: " * any(finding.title != first.title for finding in findings) + first.title
     return Row(
         f"{first.category} ({len(findings):,})",
         min(files) if len(files) == 1 else count(len(files), "file"),
-        f"no test runs {join_first(lines, 2)}" if lines else first.title,
+        f"no test runs {join_first(lines, 2)}" if lines else example,
     )

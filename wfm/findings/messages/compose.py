@@ -39,7 +39,7 @@ _MACHINE_FOLDER = re.compile(r"~|\w:|/(?:tmp|home|root|Users|private|var/folders
 _EVIDENCE = {
     Evidence.PINNED: "pinned by tests",
     Evidence.EXECUTED: "run by passing tests",
-    Evidence.LOADED: "in files that passing tests load",
+    Evidence.LOADED: "in code that passing tests load",
     Evidence.EQUIVALENT: "leaving the program the same",
     Evidence.UNTESTED: "not fully run by any test",
 }
@@ -99,6 +99,7 @@ class Composer:
         body = [
             *self._explanation(everything, subject, edits, clean),
             "\n".join([self._wrap(_evidence(levels, len(paths))), *self._to_review(everything)]),
+            f"This also resolves {count(len(absorbed), 'later finding')}." * bool(absorbed),
         ]
         listed = findings_of([*fixes, *absorbed])
         return _join(subject, body, trailers.for_fixes(listed, self.run, is_untested=is_untested))

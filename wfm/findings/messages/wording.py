@@ -25,7 +25,7 @@ _STATEMENT = re.compile(
 )
 _SURPLUS = r"(?:unneeded|unnecessary|unused|redundant|useless|needless|extra|dead)"
 _REPHRASINGS = (
-    (r"(?:please|and|otherwise|try to|you (?:should|can)) (.*)", r"\1"),
+    (r"(?:please|and|could|should|otherwise|try to|you (?:should|can)) (.*)", r"\1"),
     (r"using (`[^`]*`) is .*", r"use \1"),
     (r"(an? [\w ]+) would be (?:more|clearer|better).*", r"use \1"),
     (r"this \w+ could have (.*)", r"add \1"),
@@ -49,7 +49,7 @@ _NO_NOUN = re.compile(
 _DANGLING = re.compile(
     r"\b(?:with|to|it|this|these|them|by|instead of)$|^\w+ (?:it|this|them|of|after)\b"
 )
-_WITHOUT_OBJECT = re.compile(r"\w+ (?:(?:with|to|as|by|into) [^;]*|the \w+)")
+_WITHOUT_OBJECT = re.compile(r"\w+ (?:(?:with|to|as|by|into) [^;]*|the \w+)|use the \w+ \w+")
 _BEFORE_ARTICLE = re.compile(
     r"(?!\w*(?:ing|ed|s|ly)\b)(?!when|while|after|before|from|with)[a-z]{4,} (?:the|an?|every) "
 )
