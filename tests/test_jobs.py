@@ -134,6 +134,16 @@ def test_ctrl_c_and_abort_stop_everything(slow):
         assert "stopped from elsewhere" in caller.stderr.read()
     assert (slow.jobs(), any(map(is_running, slow.pids()))) == ([], False)
 
+    slow.abandon("prove")
+    with slow.call("prove") as waiting:
+        waiting.stderr.readline()
+        os.killpg(waiting.pid, signal.SIGINT)
+        waiting.communicate()
+    assert (waiting.returncode, slow.jobs()) == (130, [])
+    slow.abandon("prove")
+    assert slow.project.wfm("abort").stdout == "`wfm prove` is stopped.\n"
+    assert (slow.jobs(), any(map(is_running, slow.pids()))) == ([], False)
+
 
 def test_prove_is_collected_once_and_only_for_its_own_tree_and_options(slow, stable_path):
     def prove(**options):

@@ -180,6 +180,7 @@ def test_prove_answers_with_the_summary_and_the_proof(serve, project):
         "passing",
         "crash_to_pass",
         "is_broken_on_base",
+        "patches",
     }
     assert [remark["kind"] for remark in proof["hollow"]] == ["asserts_nothing"]
     assert "test_many  it asserts nothing" in text

@@ -180,9 +180,10 @@ def abort(why: str = "", *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """End the run, and any proof that has lost its caller. The work stays in the checkout."""
     if "WFM_RUN" not in os.environ:  # Only a person can abort.
         here = Repo.discover(cwd)
-        if stop_unattended_proofs(here) and not (run or index.open_runs(here)):
+        if not (run or index.open_runs(here)) and stop_unattended_proofs(here):
             return Position(None, None, None, message="`wfm prove` is stopped.")
         checkout, folder = transaction.locate_run(here, run)
+        stop_unattended_proofs(here)
         for job in jobs.running(checkout.git_dir, transaction.job_name(folder)):
             job.stop()
     with open_transaction(run, cwd, allow_untrusted=True, command_line=("abort", why)) as txn:
