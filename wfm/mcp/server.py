@@ -40,6 +40,7 @@ _TEMPLATE = ResourceTemplate(
 _INSTRUCTIONS = """\
 wfm keeps this project's memory, and guides you through workflows whose checks it runs itself.
 Where a prompt or a hint names a command such as `wfm submit`, call the tool of that name.
+If `submit` or `prove` times out, its checks go on: call it again with the same arguments.
 Only the user can approve, answer, skip or retry. When a run is waiting, stop and tell the user."""
 _NOT_IN_USE = """
 This project does not use wfm yet. Call only `prove` here, unless the user asks for more."""
