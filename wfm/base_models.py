@@ -1,5 +1,6 @@
 """Base models: `Record` for stored JSON, and `YamlModel` for YAML that people edit."""
 
+import io
 import json
 import types
 import typing
@@ -63,8 +64,11 @@ def encode_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
 
 
 def join_rows(head: dict[str, Any], key: str, encoded: Iterable[str]) -> bytes:
-    lines = ",\n".join(encoded)
-    return f'{json.dumps(head)[:-1]}, "{key}": [\n{lines}\n]}}\n'.encode()
+    file = io.BytesIO()  # Joining and then encoding would make three copies of a large record.
+    file.write(f'{json.dumps(head)[:-1]}, "{key}": [\n'.encode())
+    file.writelines(b",\n" * (number > 0) + row.encode() for number, row in enumerate(encoded))
+    file.write(b"\n]}\n")
+    return file.getvalue()
 
 
 def validate_yaml(document: "Document", model: type[Model], hint: str | None = None) -> Model:

@@ -4,6 +4,7 @@ A row takes about a kilobyte, so a large run commits a packed form instead. Git 
 fix, so that form keeps only its place, and it counts the findings that were never tried.
 """
 
+import functools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -84,12 +85,13 @@ class Outcomes(Record):
     @classmethod
     def decode(cls, data: bytes, place: str, *, with_edits: bool = True) -> Self:
         """A caller that only counts can do without the packed edits, which take most time."""
-
-        def build(document: dict[str, Any]) -> Self:
-            rows = [*document["outcomes"], *_unpack(document, with_edits=with_edits)]
-            return cls.model_validate(document | {"outcomes": rows})
-
+        build = functools.partial(cls._from_json, with_edits=with_edits)
         return decode_record(data, place, build, _PACKED_FORMAT)
+
+    @classmethod
+    def _from_json(cls, document: dict[str, Any], *, with_edits: bool) -> Self:
+        rows = [*document["outcomes"], *_unpack(document, with_edits=with_edits)]
+        return cls.model_validate(document | {"outcomes": rows})
 
     @classmethod
     def require_valid(cls, data: bytes, place: str) -> None:
