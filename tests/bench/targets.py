@@ -64,15 +64,14 @@ def _ansible(directory):
     project = cloned(*ANSIBLE, directory)
     report = project.report(project.run(*RUFF_ALL.split(), "lib").stdout)
     survey = ("start", "spec_maintenance", "Audit the specs", "--set", "agent=false")
-    yield _in_pythons("spec_maintenance on ansible", project, survey, 260)
+    yield from _with_memory(_in_pythons("spec_maintenance on ansible", project, survey, 260), 125)
     project.wfm("init").check_returncode()  # So that the record is committed.
     project.commit()
     label = f"{len(json.loads(report.read_bytes())):,} ruff findings on ansible"
-    row = _in_pythons(label, project, ("implement", report, "--no-verify", "--yes"), 2500)
-    yield row
-    yield "  their memory", row[1], row[1].megabytes, "MB", 512
+    land = ("implement", report, "--no-verify", "--yes")
+    yield from _with_memory(_in_pythons(label, project, land, 2500), 512)
     project.git("checkout", "-q", project.git("branch", "--list", "wfm/*"))
-    yield _in_pythons("check after their record", project, ("check",), 260, exits=(0, 1))
+    yield from _with_memory(_in_pythons("check after their record", project, ["check"], 260), 125)
 
 
 def _hooks(directory):
@@ -92,7 +91,12 @@ def _briefing(directory):
     yield label, large, large.cpu / usual.cpu, "x the usual size", 10
 
 
-def _in_pythons(label, project, arguments, target, rounds=1, **options):
-    actions = [lambda: bare_python(project), lambda: cost(project, "wfm", *arguments, **options)]
+def _with_memory(row, target):
+    yield row
+    yield "  in its largest process", row[1], row[1].megabytes, "MB", target
+
+
+def _in_pythons(label, project, arguments, target, rounds=1):
+    actions = [lambda: bare_python(project), lambda: cost(project, "wfm", *arguments)]
     python, own = interleaved(actions, rounds)
     return label, own, own.cpu / python.cpu, "x python -c pass", target
