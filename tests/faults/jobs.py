@@ -202,6 +202,14 @@ def _repeat_a_note(project):
     project.commit({f".cline/notes/{name}.md": "Tea is hot\n" for name in "ab"})
 
 
+def _plan_a_step(project):
+    wfm.set_focus("Tea", next_steps="Pour it", cwd=project.root)
+
+
+def _has_no_open_step(project):
+    return not wfm.next_steps(cwd=project.root).open
+
+
 def _is_sealed(project):
     return bool(project.git("diff", "--", ".cline/memory-index.md"))
 
@@ -217,6 +225,7 @@ JOBS = {
     "init": Job(("init",), holds(".cline/memory-index.md", "projectbrief"), has_bank=False),
     "remember": Job(("remember", "Tea is hot"), holds(".cline/notes/*.md", "Tea is hot")),
     "focus": Job(("focus", "Teapots"), holds(".cline/sessions/*", "Teapots")),
+    "steps": Job(("steps", "--close", "Pour"), _has_no_open_step, _plan_a_step),
     "task start": Job(("task", "start", "Brew"), holds(".cline/task-logs/*.md", "Brew")),
     "task resume": Job(("task", "resume"), holds(LOGS, '"branch": "other"'), _open_elsewhere),
     "task done": Job(("task", "done"), holds(LOGS, '"status": "done"'), _begin_two_tasks),

@@ -54,8 +54,8 @@ def close_task(run: WorkflowRun, summary: str) -> None:
         fields = {"Implementation": summary, "Challenges": _challenges(run)}
         tasks.close_task(state.task, fields, failed=failed, cwd=run.root)
     else:
-        with summaries.editing(run.root):  # A killed command may have left the summaries stale.
-            pass
+        with summaries.editing(run.root) as bank:  # Accept what a killed command has written.
+            summaries.postpone(bank)
 
 
 def _failed_command(refusals: Iterable[Refusal]) -> Refusal | None:

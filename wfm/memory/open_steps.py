@@ -31,13 +31,14 @@ def open_steps(records: Sequence[MemoryDocument]) -> list[NextStep]:
 
 
 def find_steps(records: Sequence[MemoryDocument], names: Sequence[str]) -> list[NextStep]:
-    """The open step for each name, which is its id or a part of its text."""
+    """The open step for each name, which is its id or a part of its text.
+
+    One that is closed already is left out, so that a command can be repeated.
+    """
     steps, found = open_steps(records), []
+    ever = [NextStep(_id(t), t, r.path) for r in records for t in r.to_do("Next Steps")]
     for name in names:
-        exact = [step for step in steps if step.id in (name.strip("[]"), _id(name))]
-        words = _normalised(name)
-        matches = exact or [step for step in steps if words and words in _normalised(step.text)]
-        if not matches:
+        if not ((matches := _called(name, steps)) or _called(name, ever)):
             raise InputError(f'no open step is called "{name}"', "`wfm steps` lists them")
         if matches[1:]:
             ids = ", ".join(step.id for step in matches)
@@ -50,6 +51,12 @@ def closing_keys(records: Sequence[MemoryDocument], steps: Sequence[NextStep]) -
     """The header's `closes` for these steps. A record that lists one later opens it again."""
     ids = {step.id for step in steps}
     return " ".join(_key(record, text) for record, text in _listed(records) if _id(text) in ids)
+
+
+def _called(name: str, steps: Sequence[NextStep]) -> list[NextStep]:
+    exact = [step for step in steps if step.id in (name.strip("[]"), _id(name))]
+    words = _normalised(name)
+    return exact or [step for step in steps if words and words in _normalised(step.text)]
 
 
 def _listed(records: Sequence[MemoryDocument]) -> Iterator[tuple[MemoryDocument, str]]:

@@ -135,9 +135,9 @@ def next_steps(*, close: Strings = (), cwd: str | os.PathLike[str] = ".") -> Ste
         return Steps(open_steps(WorkingMemory.load(Bank.open(cwd)).records), [])
     with summaries.editing(cwd) as bank:
         records = WorkingMemory.load(bank).records
-        closed = find_steps(records, as_tuple(close))
-        body = render_sections(closed_steps=bullets(step.text for step in closed))
-        _record(bank, "steps", body, head=None, closes=closing_keys(records, closed))
+        if closed := find_steps(records, as_tuple(close)):
+            body = render_sections(closed_steps=bullets(step.text for step in closed))
+            _record(bank, "steps", body, head=None, closes=closing_keys(records, closed))
     return Steps([step for step in open_steps(records) if step not in closed], closed)
 
 
