@@ -1,7 +1,23 @@
 """`wfm prove` on real bug-fix commits, and on three variants of each that prove nothing.
 
-WFM_BENCH_COMMITS names the list of projects, whose form is in docs/benchmarks.md.
-WFM_BENCH_MIRRORS may name a folder with a clone of each, as OWNER/NAME.
+WFM_BENCH_MIRRORS may name a folder with a clone of each project, as OWNER/NAME.
+WFM_BENCH_COMMITS names a TOML file with a table for each:
+
+    [[held_out]]            # Any name makes a set. `timed` is for prove_cost.
+    url = "https://example.com/OWNER/NAME"
+    head = "COMMIT"
+    count = 4
+    install = "COMMAND"     # Optional. It runs once, at `head`.
+    verify = "COMMAND"      # Optional. Otherwise wfm detects the tests.
+    true_alarms = ["COMMIT"]
+
+The sets behind docs/benchmarks.md, with each project's count and head:
+
+    tuning    sqlparse 4 60cdc64, picomatch 4 4f41a8e, ufo 4 11308c0, pflag 4 5fdac2d,
+              json-rust 4 0775592
+    held out  boltons 4 967864f, cachetools 4 28d4506, fast-uri 4 c6a74bf,
+              shopspring/decimal 4 9620fb7, rustc-demangle 2 ca5202e, xml-rs 1 e2b391a,
+              pico-args 1 ee9e334
 """
 
 import itertools
