@@ -35,7 +35,7 @@ def offered(monkeypatch, capfd, tmp_path):
 @pytest.mark.parametrize(
     ("line", "values"),
     [
-        ("re", ["revert", "remember", "recall", "resume", "reject", "retry"]),
+        ("re", ["remember", "recall", "resume", "reject", "retry", "revert"]),
         ("task d", ["done"]),
         ("implement --ver", ["--verify", "--verify-commits"]),
         ("implement --severity h", ["high"]),

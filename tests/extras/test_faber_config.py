@@ -192,6 +192,14 @@ def test_custom_phases_with_a_condition_a_group_and_the_retry_loop(shop):
     assert driver.do("test", decision="GO").results["branch"] in shop.branches()
 
 
+def test_the_approval_of_a_renamed_release_says_what_it_would_do(shop):
+    phases = '{name = "evaluate"}, {name = "ship-it", skill = "faber:release"}'
+    driver = play(shop, f'workflow.custom.phases = [{{name = "build"}}, {phases}]', "guarded")
+    driver.do("build", {"src/b.txt": "hello"})
+    assert "push nothing" in driver.do("evaluate", decision="GO").message
+    assert "release_would" not in driver.approve().results
+
+
 def test_a_sequence_of_foreign_skills_keeps_the_tests_and_the_approval(shop):
     driver = play(shop, own('name = "make-it"', 'name = "deploy", gate = "approval"'))
     assert "so wfm does that before deploy" in driver.now.notices[0]

@@ -24,7 +24,15 @@ from wfm.workflows.model import Graph
 from wfm.yamlfile import Location
 
 _CONTEXT = ("criteria", "spec_file", "key_decisions", "changed")
-_RELEASED = ("release_would", "branch", "commit", "pull_request", "merged", "checkout")
+_RELEASED = (
+    "release_status",
+    "release_would",
+    "branch",
+    "commit",
+    "pull_request",
+    "merged",
+    "checkout",
+)
 _FIRST_PHASE = "work_item"
 _TEST_EDITS_PHASE = "test_edits"
 _DELIVERY = ("pull_request", "merge")
@@ -187,7 +195,7 @@ def _connect(
         earlier = [other for other in steps if other.id in graph.ancestors[step.id]]
         _retarget_jumps(step, earlier)
         if "action" not in step.phase:
-            summaries = (_summary_of(other.id) for other in earlier if not other.kind)
+            summaries = (_field_of(other.id, "summary") for other in earlier if not other.kind)
             step.phase["sees"] = [*step.phase.get("sees", _CONTEXT), *summaries]
     gates = built_in.get("build", {}).get("gates", ())
     _ensure_test_gate(draft, steps, graph, [gate for gate in gates if "prove" in gate])
@@ -228,7 +236,9 @@ def _insert_delivery_phases(
         draft.front["let"] = {
             k: v for k, v in draft.front.get("let", {}).items() if k not in _RELEASED
         }
-    if not (made and phases):
+        return
+    draft.front.setdefault("let", {})["release_status"] = _field_of(made[-1].id, "status")
+    if not phases:
         return
     graph, release, taken = _validated_graph(draft), made[-1], {step.id for step in steps}
     earlier = [step for step in steps if step.id in graph.ancestors[release.id]]
@@ -265,9 +275,9 @@ def _validated_graph(draft: WorkflowDraft) -> Graph:
     return Graph(workflow)
 
 
-def _summary_of(id: str) -> str:
+def _field_of(id: str, field: str) -> str:
     """A name such as `unit-tests` would be read as a subtraction."""
-    return f"phases.{id}.summary" if id.isidentifier() else f"phases['{id}'].summary"
+    return f"phases.{id}.{field}" if id.isidentifier() else f"phases['{id}'].{field}"
 
 
 def _retarget_jumps(step: _Step, earlier: list[_Step]) -> None:
@@ -328,6 +338,7 @@ def _add_default_answers(
     kinds = [step.kind for step in steps]
     if kinds[1:] == list(built_in):
         return
+    draft.front["inputs"].setdefault("proof_summary", {"default": ""})
     if "evaluate" not in kinds:
         results = {"decision": "", "tests_pass": False, "lint_passes": False}
         draft.front["inputs"] |= {name: {"default": value} for name, value in results.items()}
