@@ -43,6 +43,7 @@ why_option = text_option("--why", help="The reason, which is recorded.")
 
 
 run_option = click.option("--run", metavar="ID", help="Which run, if several are open.")
+model_option = click.option("--model", metavar="NAME", help="The agent's model.")
 phase_option = click.option("--phase", metavar="ID", help="Which phase, if several are open.")
 autonomy_option = click.option(
     "--autonomy", metavar="LEVEL", help="dry-run, assist, guarded or autonomous."
@@ -85,8 +86,8 @@ cluster_option = click.option(
 
 def scratch_options(command: _Callback) -> _Callback:
     options: list[Callable[[_Callback], _Callback]] = [
-        repeated("--setup", metavar="CMD", help="A command that sets up the scratch work tree."),
-        repeated("--copy", metavar="PATTERN", help="Ignored files to copy there, such as .env."),
+        repeated("--setup", metavar="CMD", help="A command that sets up the scratch tree."),
+        repeated("--copy", metavar="PATTERN", help="Ignored files to copy into it, such as .env."),
         click.option(
             "--timeout",
             type=float,

@@ -12,6 +12,7 @@ from wfm.cli.options import (
     flag,
     json_option,
     limit_options,
+    model_option,
     phase_option,
     run_option,
     set_option,
@@ -97,7 +98,7 @@ def checkpoint(run: str | None, as_json: bool) -> int:
     metavar="AGENT",
     help="Continue headless with this agent, or `self` to do the work yourself.",
 )
-@click.option("--model", metavar="NAME", help="The agent's model.")
+@model_option
 @limit_options
 @click.option(
     "--web/--no-web", default=None, help="Allow the web in research phases. Default: as before."

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wfm.cli.help import examples
-from wfm.cli.options import flag, json_option
+from wfm.cli.options import flag, json_option, model_option
 from wfm.cli.output import print_json, safe, say, styled
 from wfm.cli.run_output import print_progress
 
@@ -25,8 +25,10 @@ On an issue, people with write access can write:
 )
 @click.argument("issues", metavar="[ISSUE]...", nargs=-1, type=click.IntRange(1, 10**9))
 @click.option("--agent", metavar="AGENT", help="The agent for new runs. Default: from settings.")
-@click.option("--model", metavar="NAME", help="Default: the agent's own.")
-@click.option("--days", type=float, default=7, help="Ignore older comments. Default: 7.")
+@model_option
+@click.option(
+    "--days", type=float, default=7, metavar="N", help="Ignore older comments. Default: 7."
+)
 @flag("--own-account", help="Also accept commands from the token's own account.")
 @flag("--dry-run", help="List the pending commands, and run none.")
 @json_option

@@ -16,8 +16,7 @@ from wfm.text import count
 def dashboard(out: str | None, as_json: bool) -> None:
     """Write one HTML page of the runs, findings, memory, patterns and proposals.
 
-    The page needs no network and no server. It is written outside the repository unless --out
-    names a file inside it. No browser is opened.
+    The page works offline. No browser is opened.
     """
     from wfm.dashboard import page
 

@@ -8,7 +8,14 @@ import click
 import wfm
 from wfm.agents import driver_choices
 from wfm.cli.help import examples
-from wfm.cli.options import cluster_option, flag, json_option, repeated, verification_options
+from wfm.cli.options import (
+    cluster_option,
+    flag,
+    json_option,
+    model_option,
+    repeated,
+    verification_options,
+)
 from wfm.cli.output import is_interactive, print_json
 
 
@@ -33,13 +40,12 @@ from wfm.cli.output import is_interactive, print_json
 @click.option(
     "--from-branch",
     metavar="NAME",
-    help="Take each hunk that this branch or revision has changed since its merge base.",
+    help="The same for a branch or revision, since its merge base.",
 )
 @click.option(
     "--review",
     metavar="PR",
-    help="Take a pull request's unresolved comments, build on its head, and reply there. "
-    "PR is its number or address, or a file of the forge's JSON.",
+    help="Try a pull request's unresolved comments. PR is a number, an address or a JSON file.",
 )
 @flag("--no-reply", help="With --review, post nothing.")
 @click.option("--found-at", metavar="REV", help="The commit that the reports were made from.")
@@ -58,16 +64,15 @@ from wfm.cli.output import is_interactive, print_json
 @click.option(
     "--agent",
     metavar="AGENT",
-    help="The agent that writes the missing fixes and retries failed ones: "
-    f"{', '.join(driver_choices())}, or self for the agent that runs this.",
+    help="Who writes missing fixes and retries failed ones: "
+    f"{', '.join(driver_choices())}, or self for the calling agent.",
 )
-@click.option("--model", metavar="NAME", help="The agent's model.")
+@model_option
 @click.option(
     "--jobs",
     type=int,
     metavar="N",
-    help="How many checks, and how many agents, run at once, each in a work tree of its own. "
-    "Default: 1 check, 4 agents.",
+    help="How many checks and agents run at once. Default: 1 check, 4 agents.",
 )
 @cluster_option
 @verification_options
@@ -88,9 +93,8 @@ from wfm.cli.output import is_interactive, print_json
 def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Commit the fixes that pass your checks to a new branch, and list those that do not.
 
-    A SOURCE is a report, or - for stdin: an agent's findings in JSON or Markdown, SARIF, rdjson,
-    a linter's own JSON or YAML, or a unified diff. It may also be the id of an analysis run.
-    With no SOURCE, it uses the linters and fixers that the project has configured.
+    A SOURCE is a linter's report, SARIF, an audit, a diff, an analysis run's id, or - for stdin.
+    Without one, wfm uses the project's linters and fixers.
     Fixes that no test runs are held back on a second branch. Your checkout is never touched.
     """
     from wfm.cli.implement_output import TerminalReviewer, print_report
@@ -127,10 +131,8 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 def revert(finding: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> int:
     """Undo some fixes, even from a grouped or squashed commit.
 
-    Each FINDING is an id or a whole rule. Later fixes that depend on them go too.
-
-    The checks are those of the run that landed it, unless you name others. If HEAD has the fix,
-    the commit goes on a new branch; otherwise it goes on the run's branch.
+    Each FINDING is an id or a whole rule. By default, the checks are those of the run that
+    landed it. The commit goes on the run's branch, or on a new one if HEAD has the fix.
     """
     from wfm.cli.implement_output import confirm_revert, print_revert
     from wfm.cli.output import Progress

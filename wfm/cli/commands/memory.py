@@ -64,7 +64,7 @@ def session_start(budget: int, agent: str | None, as_json: bool) -> None:
 def session_end(as_json: bool, **options: Any) -> None:
     """Record what was done, and what comes next.
 
-    Work done with no task open gets a task log, from git. If nothing was done, nothing is written.
+    Work done with no task open gets a task log, from git.
     """
     ended = wfm.session_end(**options)
     logged = [f"Logged the work in {ended.task_log}"] if ended.task_log else []
@@ -132,8 +132,8 @@ def task_resume(id: str | None, as_json: bool) -> None:
 @click.argument("summary", default="")
 @_next_option
 @repeated("--closes", "closes", metavar="STEP", help="An open next step that this task has done.")
-@repeated("--reward", "rewards", metavar="NAME", help="A reward that the work has earned.")
-@repeated("--penalty", "penalties", metavar="NAME", help="A penalty that it has incurred.")
+@repeated("--reward", "rewards", metavar="NAME", help="A reward that was earned.")
+@repeated("--penalty", "penalties", metavar="NAME", help="A penalty that was incurred.")
 @text_option("--challenges", help="What made the work difficult.")
 @text_option("--decisions", help="What was decided.")
 @text_option("--strengths", help="What went well.")
@@ -193,7 +193,7 @@ def error(text: str, resolved: str, as_json: bool) -> None:
 def remember(text: str, as_json: bool, **options: Any) -> None:
     """Store a note or a decision, and show similar ones.
 
-    TEXT may be - for stdin. If a note says the same already, nothing is stored.
+    TEXT may be - for stdin. A duplicate is not stored.
     """
     note = wfm.remember(text_or_stdin(text), **options)
     print_result(note, as_json, _remembered_lines(note))
@@ -202,9 +202,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
 @click.command("recall", epilog=examples("wfm recall token expiry --limit 3"))
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=int, default=5, metavar="N", help="Default: 5.")
-@flag(
-    "--download-model", help="Fetch MiniLM for the embeddings extra. Nothing else uses the network."
-)
+@flag("--download-model", help="Fetch MiniLM for the embeddings extra.")
 @json_option
 def recall(query: tuple[str, ...], limit: int, download_model: bool, as_json: bool) -> None:
     """Search the memory bank."""
@@ -298,8 +296,8 @@ def restore(path: str, as_json: bool) -> None:
 def tidy(as_json: bool, **options: Any) -> None:
     """Print a patch that moves duplicate notes and old logs to the archive.
 
-    It reads the default branch as it is committed, and changes nothing in your checkout. Recall
-    still finds what is archived.
+    It reads the default branch, and changes nothing in your checkout. Recall still finds what is
+    archived.
     """
     tidied = wfm.tidy_memory(**options)
     if as_json or options["pr"]:

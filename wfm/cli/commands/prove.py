@@ -27,7 +27,7 @@ from wfm.cli.output import print_json
     type=click.Choice(["executed", "pinned"], case_sensitive=False),
     default="executed",
     metavar="LEVEL",
-    help="The evidence that all changed code must have: executed (the default) or pinned.",
+    help="The evidence that changed code needs: executed (the default) or pinned.",
 )
 @click.option(
     "--budget",

@@ -14,6 +14,7 @@ from wfm.cli.options import (
     flag,
     json_option,
     limit_options,
+    model_option,
     repeated,
     set_option,
     text_or_stdin,
@@ -48,9 +49,9 @@ _PLAN_OPTIONS = ("only", "scope", "sequential", "check_in", "inputs", "autonomy"
 @click.option(
     "--agent",
     metavar="AGENT",
-    help=f"{', '.join(driver_choices())}, or self to do the work yourself in this checkout.",
+    help=f"{', '.join(driver_choices())}, or self for the calling agent, in this checkout.",
 )
-@click.option("--model", metavar="NAME", help="Default: the agent's own.")
+@model_option
 @set_option
 @autonomy_option
 @limit_options
