@@ -1,4 +1,7 @@
-"""Temporary work trees: scratch trees for checks, clones of one commit, and linked work trees."""
+"""Temporary work trees: scratch trees for checks, clones of one commit, and linked work trees.
+
+Scratch trees lie outside `.git`, where some test runners refuse to look.
+"""
 
 import contextlib
 import hashlib
