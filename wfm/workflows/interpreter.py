@@ -12,6 +12,8 @@ from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
+from wfm import user_regex
+from wfm.errors import InputError
 from wfm.globs import matching
 from wfm.text import as_tuple, did_you_mean
 from wfm.workflows import requests
@@ -111,7 +113,7 @@ def _finalize(context: jinja2.runtime.Context, value: Any) -> Any:
 
 def _matching(text: Any, pattern: str) -> bool:
     """The test `matching`. Jinja reads the escape for a word boundary as a backspace."""
-    return bool(re.search(pattern.replace("\b", r"\b"), as_text(text), re.IGNORECASE))
+    return user_regex.search(pattern.replace("\b", r"\b"), as_text(text), re.IGNORECASE)
 
 
 def _missing_sections(text: str, names: Iterable[str]) -> list[str]:
@@ -305,5 +307,7 @@ class _TemplateErrors:
             raise TemplateError("it is nested too deeply") from None
         if isinstance(error, MemoryError):
             raise TemplateError("it needs more memory than wfm may use") from None
+        if isinstance(error, InputError):
+            raise TemplateError(error.message, hint=error.hint) from error
         if isinstance(error, Exception) and not isinstance(error, TemplateError):
             raise TemplateError(str(error)) from error

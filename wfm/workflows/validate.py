@@ -6,7 +6,6 @@ variables, unknown actions and wrong types.
 
 import graphlib
 import itertools
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 from wfm.config import Commands
 from wfm.engine import actions
 from wfm.text import did_you_mean
+from wfm.user_regex import PatternError
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import MAX_DELAY_SECONDS, Gate, Graph, Phase, Workflow
 from wfm.workflows.templates import TemplateError
@@ -333,7 +333,7 @@ def _type_problems(
     try:
         value = templates.evaluate(text.source, scope)
     except TemplateError as error:
-        if isinstance(error.__cause__, TypeError | re.error):
+        if isinstance(error.__cause__, TypeError | PatternError):
             yield DefinitionProblem(
                 text.location, str(error), "check its types, and any regular expression"
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from wfm import InputError, user_regex
 from wfm.extras.terminal.player import play
 from wfm.extras.terminal.report import as_findings
 from wfm.extras.terminal.scenario import load_scenarios
@@ -147,6 +148,12 @@ def test_no_child_is_left_behind(run, root, then):
 def test_a_fence_on_the_screen_does_not_end_the_reports(run):
     (finding,) = as_findings([run("echo '```'", "expect: other")])
     assert finding["description"].endswith("````text\n```\n````")
+
+
+def test_an_endless_match_is_ended(run, monkeypatch):
+    monkeypatch.setattr(user_regex, "MAX_SECONDS", 0.05)
+    with pytest.raises(InputError, match="takes more than"):
+        run(f"echo {'a' * 70}b", "expect: {regex: '(a|aa)+$'}")
 
 
 def test_less(run):

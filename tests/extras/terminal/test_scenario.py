@@ -53,7 +53,7 @@ def test_a_bom_and_crlf_change_nothing(tmp_path):
         ("expect: {}", "give text"),
         ("expect: {absent: []}", "give text"),
         ("expect: {regex: '.*'}", "cannot fail"),
-        ("expect: {regex: '('}", "not a regular expression"),
+        ("expect: {regex: '('}", "not a valid regular expression"),
         ("expect: {row: 25, text: a}", "no row 25"),
         ("expect: {row: 0, text: a}", "no row 0"),
         ("expect: {row: 1, exit: 0}", "a row goes with"),

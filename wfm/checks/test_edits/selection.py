@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from wfm import languages
+from wfm import languages, user_regex
 from wfm.checks.test_edits.settings import read_settings
 from wfm.command_words import words
 from wfm.languages.base import TestSyntax
@@ -206,8 +206,8 @@ def _covers(pattern: str, path: str) -> bool:
     if any(fnmatch.fnmatchcase(f"/{path}/", f"*/{glob}/{rest}") for rest in ("", "*")):
         return True
     try:
-        return bool(re.search(r"\\|\$$|\.\*", pattern) and re.search(pattern, f"/{path}"))
-    except re.error:
+        return bool(re.search(r"\\|\$$|\.\*", pattern) and user_regex.search(pattern, f"/{path}"))
+    except user_regex.PatternError:
         return False
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from wfm import markdown
+from wfm import markdown, user_regex
 from wfm.markdown import LABEL, Line, Section
 from wfm.workflows.contract.model import SEVERITIES, Contract, category_key
 from wfm.workflows.contract.violations import Category, Profile
@@ -175,7 +175,9 @@ class Prose:
     @staticmethod
     def _with_title(patterns: Sequence[str], sections: Iterable[Section]) -> list[Section]:
         titles = ((section, section.title) for section in sections)
-        return [s for s, title in titles if any(re.fullmatch(p, title, re.I) for p in patterns)]
+        return [
+            s for s, title in titles if any(user_regex.fullmatch(p, title, re.I) for p in patterns)
+        ]
 
 
 _outline = functools.lru_cache(maxsize=64)(markdown.outline)

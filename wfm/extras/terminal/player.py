@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm import process
+from wfm import process, user_regex
 from wfm.extras.terminal import keys
 from wfm.extras.terminal.report import Divergence, DivergenceKind, ScenarioResult
 from wfm.extras.terminal.scenario import Cursor, Scenario, ScenarioStep, ScreenExpectation
@@ -249,7 +249,7 @@ def _text_mismatches(expect: ScreenExpectation, screen: ScreenSnapshot) -> Itera
         if _shows(rows, text):
             yield _Mismatch(f'no "{text}" {where}', "it is there")
     trimmed = "\n".join(row.rstrip() for row in rows)
-    if expect.regex and not re.search(expect.regex, trimmed, re.MULTILINE):
+    if expect.regex and not user_regex.search(expect.regex, trimmed, re.MULTILINE):
         yield _Mismatch(f"a match for /{expect.regex}/ {where}", missing)
     marked = [run for row in highlights for run in row]
     for text in expect.highlighted:

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import base_models, readers, yamlfile
+from wfm import base_models, readers, user_regex, yamlfile
 from wfm.base_models import YamlModel, validate_yaml
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
@@ -63,11 +63,7 @@ def _nonblank(text: str) -> str:
 
 
 def _failable_pattern(pattern: str) -> str:
-    try:
-        compiled = re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    if all(compiled.search(screen) for screen in ("", "\ufffd")):
+    if all(user_regex.search(pattern, screen) for screen in ("", "\ufffd")):
         raise ValueError("it matches any screen, so it cannot fail")
     return pattern
 

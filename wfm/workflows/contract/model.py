@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wfm import base_models, user_dirs, yamlfile
+from wfm import base_models, user_dirs, user_regex, yamlfile
 from wfm.base_models import YamlModel, validate_yaml
 from wfm.config import Patterns
 from wfm.errors import InputError
@@ -19,14 +19,6 @@ SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
-
-
-def _regular_expression(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"not a valid regular expression: {error}") from None
-    return pattern
 
 
 def _with_severities(value: Any) -> Any:
@@ -46,7 +38,7 @@ Severity = Annotated[
     Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"], BeforeValidator(lambda word: str(word).upper())
 ]
 Titles = Annotated[
-    tuple[Annotated[str, AfterValidator(_regular_expression)], ...], BeforeValidator(_as_list)
+    tuple[Annotated[str, AfterValidator(user_regex.checked)], ...], BeforeValidator(_as_list)
 ]
 
 
