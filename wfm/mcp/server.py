@@ -21,7 +21,7 @@ from pydantic import AnyUrl, ValidationError
 import wfm
 from wfm.agents.policy.checkout import find_wfm_root
 from wfm.errors import InputError, WfmError
-from wfm.mcp import calls
+from wfm.mcp import calls, stdio
 from wfm.mcp.tools import ANNOTATIONS, Tools
 from wfm.memory.bank import Bank
 from wfm.text import UNSAFE_CHARACTERS, did_you_mean, join_first
@@ -59,6 +59,11 @@ class Server(MCPServer[Any]):
             self.add_tool(
                 method, description=" ".join(method.__doc__.split()), annotations=annotations
             )
+
+    async def run_stdio_async(self) -> None:
+        server = self._lowlevel_server
+        async with stdio.streams() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None

@@ -160,7 +160,7 @@ def mcp(directory: Path, as_json: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, signal.SIG_DFL)
-    # While it serves, the SDK points descriptors 0 and 1 away from the protocol, for children too.
+    # While it serves, descriptors 0 and 1 point away from the protocol, for children too.
     server.run("stdio")
 
 
