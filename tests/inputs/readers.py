@@ -64,6 +64,8 @@ PLACE = {"path": "a.py", "range": {"start": {"line": 1}}}
 SUGGESTION = {"range": PLACE["range"], "text": "x"}
 ISSUE = {"FromLinter": "vet", "Text": "No", "Pos": {"Filename": "a.go", "Line": 1, "Column": 1}}
 MATCH = {"text": "v0", "range": {"byteOffset": {"start": 0, "end": 2}}}
+COMMENT = {"id": 1, "path": "a.py", "line": 1, "side": "RIGHT", "user": {"login": "ann"}}
+COMMENT |= {"diff_hunk": "@@ -0,0 +1 @@\n+v0 = 0", "pull_request_review_id": 1}
 MATCH["range"] |= {"start": {"line": 0}, "end": {"line": 0}}
 
 
@@ -79,6 +81,10 @@ MATCH["range"] |= {"start": {"line": 0}, "end": {"line": 0}}
     golangci={"Issues": [ISSUE | {"SuggestedFixes": [{"TextEdits": [{"Pos": 0, "End": 2}]}]}]},
     go_vet={"x": {"any": [{"posn": "a.go:1:1", "message": "No"}]}},
     ast_grep=[MATCH | {"file": "a.py", "language": "Python", "replacement": "x"}],
+    review=[COMMENT | {"body": "Use one.\n```suggestion\nv0 = 1\n```\n"}],
+    commented_report='// why\n[{"title": "No", /* c */ "file": "a.py",},]\n',
+    listed_audit="# Audit\n\n1. **Bad name** in `a.py:1` (HIGH): rename it\n\n"
+    "| Severity | File | Issue |\n|---|---|---|\n| High | a.py:1 | No |\n",
     clang_tidy="---\nMainSourceFile: a.c\nDiagnostics:\n  - DiagnosticName: rule\n"
     "    DiagnosticMessage:\n      Message: No\n      FilePath: a.c\n      FileOffset: 0\n...\n",
     audit="# Audit\n\n## 1. No\n\n**File:** `a.py:1`\n\n**Before:**\n```\nv0 = 0\n```\n"

@@ -11,6 +11,7 @@ from wfm import readers, symlinks
 from wfm.git.repo import Mode, Repo
 
 _MAX_BYTES = 2**18
+_MAX_SEARCHED = 8 * readers.MIB
 
 
 class ReadableFiles(Protocol):
@@ -29,7 +30,9 @@ class WorkTreeFiles:
     files: Collection[str]
 
     def contains(self, path: str, pattern: bytes) -> bool:
-        return self._has(path) and bool(re.search(pattern, (self.root / path).read_bytes()))
+        if not self._has(path):
+            return False
+        return bool(re.search(pattern, readers.read_file_prefix(self.root / path, _MAX_SEARCHED)))
 
     def text(self, path: str) -> str:
         if not (self._has(path) and symlinks.may_read(self.root, path)):

@@ -38,9 +38,11 @@ def entries_in(text: str, name: str) -> Iterator[Entry]:
     bare = markdown.unfenced(_NPM_BANNER.sub("", text))
     if _BEGINS_AS_JSON.match(printed := _without_progress(bare)):
         return _from_json(printed, name)
+    if is_diff := diff.recognises(text):
+        diff.check_length(text)  # Before it is split into lines.
     blocks = [block for block in markdown.code_blocks(text) if block.is_closed]
     reports = [block for block in blocks if block.language in _JSON_LANGUAGES]
-    if diff.recognises(text):
+    if is_diff:
         is_fenced = not diff.recognises(_without(text, blocks))
         if is_fenced and len(_findings(found := _from_audit(text))) > 1:
             return iter(found)

@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 from wfm import readers
 from wfm.errors import InputError
-from wfm.findings import documents, tools
-from wfm.findings.formats.base import describe
+from wfm.findings import documents, report_size, tools
+from wfm.findings.formats.base import TooLargeError, describe
 from wfm.findings.model import Finding, Malformed, Notice
 from wfm.git.repo import Repo
 from wfm.paths import FINDINGS_FILE
@@ -86,6 +86,9 @@ def read(source: Source) -> ParsedReport:
 
 
 def _read(source: Source) -> ParsedReport:
+    too_many = InputError(f"{source.name}: more than {MAX_FINDINGS:,} findings", _FEWER)
+    if report_size.has_more_findings_than(MAX_FINDINGS, source.data):
+        raise too_many
     findings, malformed = [], []
     try:
         for entry in documents.entries_in(_decoded(source), source.name):
@@ -94,11 +97,13 @@ def _read(source: Source) -> ParsedReport:
             else:
                 malformed.append(replace(entry, place=f"{source.name}: {entry.place}"))
             if len(findings) + len(malformed) > MAX_FINDINGS:
-                raise InputError(f"{source.name}: more than {MAX_FINDINGS:,} findings", _FEWER)
+                raise too_many
     except documents.UnknownFormatError as error:
         start = f': it begins "{one_line(error.text, 50)}"' if error.text else ""
         tool = tools.run_by(source.name.strip("`")) if source.name.startswith("`") else None
         raise InputError(f"{source.name}: unknown format{start}", _use_of(tool) or _KNOWN) from None
+    except TooLargeError as error:
+        raise InputError(f"{source.name}: {error}", _FEWER) from None
     except ValueError as error:
         raise InputError(f"{source.name}: {describe(error)}", "make the report again") from None
     except RecursionError:
@@ -151,7 +156,7 @@ def _decoded(source: Source) -> str:
         text = source.data.decode(json.detect_encoding(source.data), "surrogateescape")
     except UnicodeError as error:
         raise InputError(f"{source.name}: {error}", "save it as UTF-8") from None
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError(
             f"{source.name}: empty", "did the scanner run? No findings is `[]` in JSON"
         )

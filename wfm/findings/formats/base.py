@@ -47,6 +47,10 @@ _DETAIL_KEYS = {"file", "file_path", "path", "filename", "location", "locations"
 _DETAIL_KEYS |= {"severity", "priority", "suggested_fix", "patch", "suggestion", "fix"}
 
 
+class TooLargeError(ValueError):
+    """A report is past a limit of its format."""
+
+
 def normalize_word(word: str | None) -> str:
     """Lower-case a word, and replace the full-width letters of an East Asian keyboard."""
     return unicodedata.normalize("NFKC", word or "").strip().lower()

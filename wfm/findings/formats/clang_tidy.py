@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_pascal
 from wfm.findings.edits.positions import BYTES, Offsets
 from wfm.findings.formats.base import convert_each, first_of, severity_of, without_repeats
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
+from wfm.yamlfile import MAX_DEPTH
 
 # With `--export-fixes=-`, each document follows the same diagnostics as text.
 _DOCUMENT = re.compile(
@@ -73,6 +74,18 @@ class _Unit(_Model):
     diagnostics: list[Any]
 
 
+class _Loader(yaml.BaseLoader):
+    """Refuses aliases and deep lists, which clang-tidy never writes and which are slow to read."""
+
+    def fetch_alias(self) -> None:
+        raise yaml.MarkedYAMLError(problem_mark=self.get_mark())
+
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:  # noqa: N803
+        if self.flow_level > MAX_DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(TokenClass)
+
+
 def recognises(document: Any) -> bool:
     return isinstance(document, str) and bool(_DOCUMENT.search(document))
 
@@ -84,7 +97,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
 
 def _unit(found: re.Match[str]) -> Iterator[Finding | Malformed]:
     try:  # Every scalar stays text: a replacement may be `true`, `0x1` or `~`.
-        loaded = yaml.load(found[0], yaml.BaseLoader)
+        loaded = yaml.load(found[0], _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = found.string.count("\n", 0, found.start()) + (mark.line if mark else 0) + 1

@@ -12,6 +12,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from wfm.findings.edits.positions import BYTES, Lines, Quote, to_bytes, to_text
+from wfm.findings.formats.base import TooLargeError
 from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, Malformed, Notice
 from wfm.git.binary_patch import BinaryPatch
 from wfm.git.changes import join_replacements
@@ -83,9 +84,13 @@ def other_paths_of(patch: str) -> tuple[tuple[str, str], ...]:
     return tuple(pair for file, _ in _parse(patch) for pair in _other_paths(file))
 
 
-def _parse(patch: str) -> list[tuple[PatchedFile, BinaryPatch | None]]:
+def check_length(patch: str) -> None:
     if patch.count("\n") > MAX_LINES:
-        raise ValueError(f"a diff may have {MAX_LINES:,} lines at most")
+        raise TooLargeError(f"a diff may have {MAX_LINES:,} lines at most")
+
+
+def _parse(patch: str) -> list[tuple[PatchedFile, BinaryPatch | None]]:
+    check_length(patch)
     # Line ends follow the file being patched, so those of the patch say nothing.
     text = patch.replace("\r\n", "\n")
     try:

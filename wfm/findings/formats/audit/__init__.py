@@ -10,11 +10,12 @@ from wfm.findings.formats import agent
 from wfm.findings.formats.audit import fixes, outline
 from wfm.findings.formats.audit.outline import Field, Kind, Section
 from wfm.findings.formats.audit.places import Place, is_only_a_place, lines_in, places_in
-from wfm.findings.formats.base import severity_in
+from wfm.findings.formats.base import TooLargeError, severity_in
 from wfm.findings.model import Finding, Malformed, Notice, Severity
 from wfm.text import count, join_first, one_line
 
 MAX_CHARACTERS = 2_000_000
+MAX_LINES = 50_000
 _MAX_TITLE = 160
 _MARKUP = re.compile(r"(?m)^(?:#{2,6} +\S|\W{0,6}(?:\d+\. )?\*\*[^*\n]+\*\*|\|[-:| ]+\|)")
 _PRAISE = re.compile(
@@ -93,7 +94,9 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
     if len(document) > MAX_CHARACTERS:
-        raise ValueError(f"a Markdown audit may have {MAX_CHARACTERS:,} characters at most")
+        raise TooLargeError(f"a Markdown audit may have {MAX_CHARACTERS:,} characters at most")
+    if len(re.findall(r"\S.*", document)) > MAX_LINES:
+        raise TooLargeError(f"a Markdown audit may have {MAX_LINES:,} lines of text at most")
     entries = list(_walk(outline.parse(document), _Context()))
     found = [entry for entry in entries if isinstance(entry, _Found)]
     # A summary or an action plan repeats the findings, unless it is all that there is.
