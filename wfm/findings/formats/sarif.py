@@ -385,6 +385,7 @@ class _Reader:
         return ((path, posixpath.normpath(uri)),) if path and "%" in uri else ()
 
     def _path(self, location: _ArtifactLocation) -> str | None:
+        """Against the standard, `a/../b` is taken for `b`."""
         uri = self._uri(location)
         return None if uri is None else posixpath.normpath(unquote(uri, errors="surrogateescape"))
 
