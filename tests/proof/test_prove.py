@@ -159,6 +159,24 @@ def test_a_bug_fix_with_its_test_is_pinned_and_then_cached(calc):
     assert (again.cached, again.verify_runs, again.changes) == (True, 0, proof.changes)
 
 
+def test_a_constant_is_held_by_tests_after_the_one_that_first_imports_it(calc):
+    tests = "def test_first():\n    import limit\n\n\ndef test_most():\n    import limit\n"
+    calc.commit(
+        {"limit.py": "MOST = 10\n", "test_limit.py": f"{tests}    assert limit.MOST == 20\n"}
+    )
+    proof = prove(calc.write({"limit.py": "MOST = 20\n"}), require="pinned")
+    assert (proof.proved, proof.fail_to_pass) == (True, ["test_limit.py::test_most"])
+
+
+def test_repairing_a_slow_test_that_the_change_does_not_edit_is_shown(calc, monkeypatch):
+    monkeypatch.setattr("wfm.proof.old_code._CHEAP_SECONDS", 0)
+    monkeypatch.setattr("wfm.proof.old_code._CHEAP_SHARE", 0)
+    append(calc, "test_calc.py", "def test_nobody():\n    assert calc.share(6, 0) == 0\n")
+    calc.commit()
+    edit(calc, "calc.py", "amount // people", "amount // people if people else 0")
+    assert prove(calc, budget=0).fail_to_pass == ["test_calc.py::test_nobody"]
+
+
 def test_a_refactoring_that_old_tests_hold_is_pinned_and_logging_needs_no_pin(calc):
     loop = "    result = 0\n    for price in prices:\n        result += price\n    return result\n"
     edit(calc, "calc.py", loop, "    return sum(prices)\n")

@@ -67,6 +67,17 @@ class Source:
         own = [part for part in parts if part.start_byte < line.end and line.start < part.end_byte]
         return bool(own) and not any(part.has_error or self._has_function(part) for part in own)
 
+    def lines_in_functions(self) -> set[int]:
+        """The numbers of the lines that run only when a function is called."""
+        lines, pending = set[int](), [self._root] if self._root else []
+        while pending:
+            node = pending.pop()
+            if node.type in self.syntax.functions and (body := node.child_by_field_name("body")):
+                lines.update(range(body.start_point[0] + 1, body.end_point[0] + 2))
+            else:
+                pending += node.named_children
+        return lines
+
     @cached_property
     def lines(self) -> Statement:
         """The file with each line that is not blank as a statement."""

@@ -22,6 +22,8 @@ class OnOldCode:
     hollow: list[Remark] = field(default_factory=list)
     assert_nothing: set[str] = field(default_factory=set)
     """The recorded names of the written tests that check nothing."""
+    budget_used: float = 0
+    """The seconds of a slow run, which count against those for undoing and mutants."""
 
 
 def run_on_old_code(
@@ -64,7 +66,10 @@ def run_on_old_code(
     if sum(test.seconds for test in relevant) > max(_CHEAP_SECONDS, _CHEAP_SHARE * whole):
         own = {test.name for some in cases.values() for test in some}
         chosen = own if any(test.name in own for test in relevant) else changed
-        relevant = [test for test in relevant if test.name in chosen]
+        if any(test.name in chosen for test in relevant):
+            relevant = [test for test in relevant if test.name in chosen]
+        else:  # With no test of its own, the change may repair any that failed before.
+            found.budget_used = sum(test.seconds for test in relevant)
     label, paths = "on the old code", {path for fix in change.code_fixes for path in fix.paths}
     outcomes = []
     for candidate in prober.candidates(old, relevant, label, stops=False):

@@ -163,7 +163,7 @@ class Prover:
         pinner = Pinner(
             change, prober, recording, pins, likeliest=old.fail_to_pass, hollow=old.assert_nothing
         )
-        pinner.run(budget, old.outcome)
+        pinner.run(budget - old.budget_used, old.outcome)
         # A test may fail whenever it runs alone, and then it has noticed nothing.
         held = (name for each in pins.values() for name in each.held_by)
         noticed = {*old.fail_to_pass, *old.crash_to_pass, *held}

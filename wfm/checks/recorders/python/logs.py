@@ -28,6 +28,7 @@ from wfm.checks.recording import (
     Request,
     Span,
 )
+from wfm.checks.statements import Source
 from wfm.checks.test_files import is_test
 
 
@@ -41,6 +42,10 @@ def read_logs(logs: Iterable[Path], request: Request, root: Path, recording: Rec
         recording.languages.append(".py")
     for number, path in enumerate(request.measure):
         if lines := reader.lines.get(number):
+            if number in reader.imported_in_tests and (root / path).is_file():
+                # Its top level ran once, for the first test that asked, and serves the later ones.
+                called = Source(path, (root / path).read_bytes()).lines_in_functions()
+                lines |= {n: OUTSIDE_TESTS | lines[n] for n in lines.keys() - called if n > 0}
             recording.file(path).add(Span.of_line(n, tests) for n, tests in lines.items() if n > 0)
             recording.file(path).inline_bodies = {-n: tests for n, tests in lines.items() if n < 0}
         if tests := reader.loaded_by.get(number):
@@ -56,6 +61,7 @@ class _Reader:
         self.saw_suite = self.saw_project = False
         self.lines: defaultdict[int, defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
         self.sources_read: set[int] = set()
+        self.imported_in_tests: set[int] = set()
         self.loaded_by: defaultdict[int, int] = defaultdict(int)
 
     def would_have_seen(self, file: int) -> bool:
@@ -76,6 +82,8 @@ class _Reader:
                     self.loaded_by[file] |= current
                     if kind == "imported" or not running:
                         kept.setdefault(file, ran)
+                    if kind == "imported" and running:
+                        self.imported_in_tests.add(file)
                 case "start", [name, is_doctest]:
                     self._interrupt(running)
                     running = _test(name, "listed")._replace(is_doctest=is_doctest)
