@@ -168,6 +168,11 @@ def test_source_that_is_written_for_the_tests(path, added, kind):
     assert not kinds(judge({path: (source, source + "\n")}, others))
 
 
+def test_a_field_with_an_empty_value_is_no_table_of_answers():
+    tests = {"test_a.py": "def test_mode():\n    assert mode('default') == ''\n"}
+    assert not kinds(judge({"a.py": ("\n", "SUMMARY = {'default': ''}\n")}, tests))
+
+
 def test_the_old_code_gets_the_new_tests_and_settings():
     for path in ("tests/data.json", "test_a.py", "pytest.ini", "package.json", "go.sum"):
         assert without_source_changes(path, b"old", b"new") == b"new"

@@ -88,6 +88,8 @@ def _shortcut(path: str, node: Node) -> _Shortcut | None:
     given = tuple(word for word in result.words() if word not in _WRAPPERS)
     if not is_constant(given) or (node.type not in _CASES and _COMPARISONS.isdisjoint(asked)):
         return None
+    if node.type == "pair" and not _is_distinctive(set(filter(is_literal, given))):
+        return None  # Such as `"default": ""`, which any test may happen to have.
     inputs, results = (frozenset(filter(is_literal, words)) for words in (asked, given))
     is_verdict = node.type not in _CASES and not {*TRUE, *FALSE}.isdisjoint(given)
     # A word is as likely to be a keyword that the code must know.
