@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TESTS ?= --ignore tests/integration
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 # Only the program. Its wrapper, the package "cline", would bring the whole SDK.
@@ -21,7 +22,7 @@ COMPILE := .tools/installers/bin/uv pip compile --quiet --upgrade --universal --
 HAS_RAM_DISK = $(shell findmnt -nbo AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^30 && !/noexec/')
 IN_RAM := TMPDIR=/dev/shm PYTEST_ADDOPTS='-o tmp_path_retention_policy=failed'
 
-.PHONY: test integration lint demo bench faults docs constraints clean
+.PHONY: test integration prove lint demo bench faults docs constraints clean
 
 test: .venv/.ready
 	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
@@ -31,6 +32,10 @@ integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready .t
 		$(if $(and $(shell command -v npm),$(shell command -v unshare)),.tools/cline/.ready .tools/more-agents/.ready) \
 		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
+
+# The branch's change, or uncommitted work. TESTS=tests/proof narrows it, and ARGS go to wfm.
+prove: .venv/.ready
+	PATH="$(CURDIR)/$(BIN):$$PATH" wfm prove --verify "pytest -n auto $(TESTS)" $(ARGS)
 
 # mypy checks the embeddings extra against its libraries.
 lint: .venv/.embeddings

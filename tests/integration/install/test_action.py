@@ -46,6 +46,7 @@ def test_actionlint_accepts_the_example_and_the_steps(project):
 
     example = EXAMPLE.replace(actions.PLACEHOLDER, "./")
     assert lint_in_project(example).stdout == ""
+    assert lint_in_project((CHECKOUT / ".github/workflows/prove.yml").read_text()).stdout == ""
     assert '"argumnts" is not defined' in lint_in_project(example.replace("ments", "mnts")).stdout
 
     # Of an action it reads only the metadata, so the steps are given as a reusable workflow's.
