@@ -1,4 +1,4 @@
-"""The manual's examples work as printed."""
+"""The manual's examples, links and names are true. manual/ runs the task pages' commands."""
 
 import json
 import re
@@ -43,15 +43,6 @@ def test_every_json_key_is_documented():
         if key not in ("error", "exit_code") and f"`{key}`" not in json_reference(line)
     }
     assert missing == set()
-
-
-def test_the_first_steps_with_a_memory_work_as_printed(project):
-    page = (CHECKOUT / "docs/getting-started.md").read_text()
-    steps = re.search(r"```sh\n(wfm init.*?)```", page, re.S)[1]
-    project.commit({"src/itsdangerous/timed.py": "max_age = 1\n"})
-    done = project.run("sh", "-ec", steps, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "max_age is checked in" in done.stdout.partition("# Briefing")[2]
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 import pytest
+from manual.pages import installation
 from mcp import Client, StdioServerParameters
 
 from helpers.projects import (
@@ -76,7 +77,7 @@ def install(installer, requirement, python, folder, programs, env):
     commands = {
         "pip": [[python, "-m", "venv", folder], [folder / "bin/pip", "install", requirement]],
         "pipx": [[PIPX, "install", "--python", python, requirement]],
-        "uv": [[UV, "tool", "install", "--python", python, requirement]],
+        "uv": [[UV, *installation("uv", requirement), "--python", python]],
     }
     for argv in commands[installer]:
         done = subprocess.run(argv, env=env | places, capture_output=True, text=True)
@@ -138,15 +139,16 @@ def test_uvx_proves_and_implements_from_a_git_url_with_the_projects_python(sourc
     """The project has no settings and no `.venv`, so its pytest is found only through PATH."""
     cache = subprocess.check_output([UV, "cache", "dir"], env=ORIGINAL_ENV, text=True).strip()
     env = PINNED_ENV | dict(os.environ) | {"UV_CACHE_DIR": cache, "UV_PYTHON": sys.executable}
+    *launch, prove = installation("uvx", sources["git"])
 
     def uvx(*words):
-        done = project.run(UVX, "--from", sources["git"], "wfm", *words, "--json", env=env)
+        done = project.run(UVX, *launch, *words, "--json", env=env)
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(done.stdout)
 
     project.commit({name: SHOP[name] for name in ("shop.py", "test_shop.py")})
     project.write(DISCOUNT | DISCOUNT_TEST)
-    proof = uvx("prove", "--budget=0.001")
+    proof = uvx(prove, "--budget=0.001")
     assert (proof["proved"], proof["fail_to_pass"]) == (True, ["test_many.py::test_many"])
     fix = {"file_path": "shop.py", "current_code": "count * 3", "suggested_fix": "3 * count"}
     project.commit()
