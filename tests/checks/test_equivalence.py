@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from wfm.checks.equivalence import Comparison, Edit, edits_between, is_prose
+from wfm.checks.equivalence import Comparison, Edit, Need, edits_between, is_prose
 from wfm.checks.statements import Source
 
 
@@ -200,6 +200,22 @@ def test_an_edit_near_a_moved_clause_is_judged_alone():
     source = "if a:\n  f('b')\nelif c:\n  d\nelse:\n  g('e')\n"
     edits = ("'b'", '"b"'), ("elif", "if"), ("'e'", '"e"')
     assert changes_program(source, *edits) == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "around", "old", "new", "needs_the_end"),
+    [
+        ("a.py", "def f():\n if a:\n  return 1\n{}\n", " return 2", " else:\n  return 2", False),
+        ("a.py", "def f():\n if a:\n  return 1\n{}\n", " return 2", " elif b:\n  return 2", True),
+        ("a.py", "def f():\n if a:\n  g()\n{}\n", " return 2", " else:\n  return 2", True),
+        ("a.js", "function f() {{\nif (a) return 1;\n{}\n}}", "throw b;", "else throw b;", False),
+        ("a.js", "function f() {{\nif (a) return 1;\n{}\n}}", "g();", "else if (b) return;", True),
+    ],
+)
+def test_no_test_must_get_past_branches_that_all_return(path, around, old, new, needs_the_end):
+    old, new = around.format(old).encode(), around.format(new).encode()
+    (sites,) = Comparison(Source(path, old), Source(path, new), edits_between(old, new)).sites
+    assert any(site.need is Need.FINISHED for site in sites) == needs_the_end
 
 
 def test_code_too_deep_to_read_is_never_equivalent():

@@ -305,8 +305,9 @@ class _Matching:
     def _place_of_removal(self, parent: Statement, at: int) -> Site:
         """No test can get past a jump. One that an edit wrote takes the place of what followed."""
         statement, need = place = _place(parent, at)
-        is_written = self._new.overlapping(statement.start, statement.start + 1)
-        is_replaced = need is Need.FINISHED and statement.is_jump and is_written
+        end = statement.start + 1 if statement.is_jump else statement.end
+        is_written = self._new.overlapping(statement.start, end)
+        is_replaced = need is Need.FINISHED and is_written and statement.always_jumps
         return Site(statement) if is_replaced else place
 
     def _add(self, new: Statement) -> list[Site]:

@@ -27,6 +27,7 @@ DIRECTIVE, DOCTEST, NESTED = "<directive>", "<doctest>", "<nested>"
 _COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _CLOSERS = frozenset(")]}>")
 # Compilers and tree-sitter disagree on where these end a line.
+_IFS = ("if_statement", "if_expression")
 _ODD_BYTES = re.compile(rb"\r(?!\n)|\0")
 
 
@@ -152,10 +153,24 @@ class Statement:
 
     @property
     def is_jump(self) -> bool:
+        return self._bare is not None and self._bare.type in self.source.syntax.jumps
+
+    @property
+    def always_jumps(self) -> bool:
+        """Whether it is a jump, or an `if` with an `else` whose every branch ends in one."""
+        if self.is_jump or not (self.children and self._bare):
+            return self.is_jump
+        if self.is_block:
+            return self.children[-1].always_jumps
+        others = self._bare.children_by_field_name("alternative")
+        has_else = self._bare.type in _IFS and bool(others) and others[-1].type != "elif_clause"
+        is_whole = has_else or self.type in ("elif_clause", "else_clause")
+        return is_whole and all(child.always_jumps for child in self.children)
+
+    @property
+    def _bare(self) -> Node | None:
         node = self.node
-        if node and node.type == "expression_statement":
-            node = node.children[0]
-        return node is not None and node.type in self.source.syntax.jumps
+        return node.children[0] if node and node.type == "expression_statement" else node
 
     def ancestors(self) -> Iterator[Statement]:
         current = self.parent
