@@ -8,6 +8,7 @@ import sys
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
 
 
 class Host:
@@ -44,7 +45,7 @@ def serve():
     """Starts `wfm mcp` in a directory, or else serves it from this process, which is quicker."""
     with start_blocking_portal() as portal, contextlib.ExitStack() as stack:
 
-        def connect(cwd, *flags, stdio=False):
+        def connect(cwd, *flags, stdio=False, name="test"):
             from wfm.mcp.server import Server
 
             program = StdioServerParameters(
@@ -53,7 +54,8 @@ def serve():
                 cwd=cwd,
                 env=dict(os.environ),
             )
-            client = Client(program if stdio else Server(cwd))
+            info = Implementation(name=name, version="1")
+            client = Client(program if stdio else Server(cwd), client_info=info)
             return Host(portal, stack.enter_context(portal.wrap_async_context_manager(client)))
 
         yield connect

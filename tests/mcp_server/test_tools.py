@@ -46,6 +46,13 @@ def test_the_interface_is_the_documented_one(host):
     ]
 
 
+@pytest.mark.parametrize(("client", "is_repeated"), [("claude-code", False), ("claude-ai", True)])
+def test_a_briefing_leaves_out_what_the_host_has_loaded(serve, project, client, is_repeated):
+    wfm.init(cwd=project.write({"CLAUDE.md": "# Rules\n\n- Never edit the ledger.\n"}).root)
+    briefing = serve(project.root, name=client).call("briefing")["context"]
+    assert ("Never edit the ledger" in briefing) == is_repeated
+
+
 def test_memory_from_a_task_to_the_next_briefing(host, project):
     task = host.call("task_start", title="Expire tokens", plan=["Write the test"])
     assert task["next_step"] == "Write the test"

@@ -49,6 +49,8 @@ class Agent(NamedTuple):
     """Gitignore patterns for what it leaves in a work tree, which is never part of a fix."""
     caches: tuple[str, ...] = ()
     """Gitignore patterns for what it installs in a work tree for itself, whenever it starts."""
+    mcp_client: str = ""
+    """The name that it gives an MCP server, in lower case."""
     instruction_files: tuple[str, ...] = ()
     """Gitignore patterns for the instruction files that it loads by itself, by default."""
     instruction_bytes: int | None = None

@@ -190,6 +190,7 @@ AGENT = Agent(
     write_answer=hooks.write_answer,
     read_context_usage=_read_context_usage,
     setup=_setup,
+    mcp_client="claude-code",
     instruction_files=("CLAUDE.md", "CLAUDE.local.md", "/.claude/rules/**/*.md"),
     expands_imports=True,
     session=_Session,

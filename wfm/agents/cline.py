@@ -240,6 +240,7 @@ AGENT = Agent(
     read_context_usage=_read_context_usage,
     read_unsent_prompt=_read_unsent_prompt,
     setup=_setup,
+    mcp_client="cline",
     instruction_files=(
         "/.clinerules",
         "/.cline/rules",

@@ -153,6 +153,7 @@ AGENT = Agent(
     write_answer=hooks.write_answer,
     read_context_usage=_read_context_usage,
     setup=_setup,
+    mcp_client="codex-mcp-client",
     instruction_files=("/AGENTS.md", "/AGENTS.override.md"),
     instruction_bytes=32 * 1024,
     session=_Session,

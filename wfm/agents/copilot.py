@@ -164,6 +164,7 @@ AGENT = Agent(
     write_answer=_write_answer,
     setup=_setup,
     hook_variable="COPILOT_PROJECT_DIR",  # It also runs the hooks in Claude Code's settings.
+    mcp_client="github-copilot-developer",
     instruction_files=(
         "/.github/copilot-instructions.md",
         "/AGENTS.md",

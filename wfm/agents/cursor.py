@@ -103,6 +103,7 @@ AGENT = Agent(
     read_event=_read_event,
     write_answer=_write_answer,
     setup=_setup,
+    mcp_client="cursor-vscode",
     instruction_files=("AGENTS.md", "/CLAUDE.md", "/.cursorrules", "/.cursor/rules/**/*.mdc"),
     event_marker="cursor_version",  # It also runs the hooks in Claude Code's settings.
 )

@@ -214,6 +214,7 @@ AGENT = Agent(
     write_answer=_write_answer,
     read_context_usage=_read_context_usage,
     setup=_setup,
+    mcp_client="gemini-cli-mcp-client",
     instruction_files=("GEMINI.md",),
     expands_imports=True,
     session=_Session,

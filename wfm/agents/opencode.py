@@ -171,6 +171,7 @@ AGENT = Agent(
     write_answer=hooks.write_answer,
     read_context_usage=_read_context_usage,
     setup=_setup,
+    mcp_client="opencode",
     instruction_files=("AGENTS.md",),
     session=_Session,
     install="npm install -g opencode-ai",

@@ -15,6 +15,7 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 import wfm
+from wfm.agents import AGENTS
 from wfm.agents.policy import script_deny_reason
 from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
@@ -75,7 +76,10 @@ class Tools:
     ) -> CallToolResult:
         """Get the project's rules, current state, open work and next steps from its memory bank.
         Call it at the start of a session and after a compaction, unless you were just given it."""
-        return await self._call(call, wfm.session_start, budget=budget)
+        hello = call.session.client_params
+        client = hello.client_info.name.lower() if hello else None
+        agent = next((each.name for each in AGENTS.values() if each.mcp_client == client), None)
+        return await self._call(call, wfm.session_start, budget=budget, agent=agent)
 
     @_tool("adds")
     async def remember(
