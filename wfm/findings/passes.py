@@ -181,7 +181,9 @@ class PassRunner:
         failure = self.verifier.check(self.candidate._replace(overlay=tested.overlay)).failure
         if failure is None:
             return False
-        if failure.tests and self.verifier.can_select(failure.command) and self.passes[1:]:
+        # The search of a lone pass would begin with this very tree, whose result is cached.
+        is_reused = not self.passes[1:] and tested.overlay == self.passes[0].after.overlay
+        if failure.tests and self.verifier.can_select(failure.command) and not is_reused:
             known = {name for each in self._failures for name in each.failure.tests}
             self._defers = len(self._failures) < _MOST_REPEATS and not known >= {*failure.tests}
             self._failures.append(FailingTests(failure, self.steps, tested))
