@@ -13,7 +13,7 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.forges.base import ForgeError
 
-from helpers.delivery import Delivery, DeliveryTests
+from helpers.delivery import MERGING, Delivery, DeliveryTests
 from helpers.projects import wait_until
 
 
@@ -33,7 +33,10 @@ class TestDelivery(DeliveryTests):
 
 
 def test_an_issue_becomes_a_merged_pull_request_by_the_command_line(shop, hosted):
-    shop.settle({".faber.config.toml": "[workflow.release]\nauto_merge = true\n"})
+    cases = {"tests/run.sh": "cat tests/cases/* | sh -e\n", "tests/cases/a": "true\n"}
+    shop.settle(MERGING | cases)
+    test = "echo 'echo hello | cmp src/hello.txt' >tests/cases/b"
+    shop.script(build=f"echo hello >src/hello.txt; {test}; echo Built")
     number = hosted.add_issue("Greet people", "Say hello.", labels=["Kind/Bug"])
     done = shop.project.wfm("run", number, "--workflow", "faber", "--agent", shop.agent, "--json")
     assert (done.returncode, hosted.forge.pulls()) == (3, []), done.stdout + done.stderr
