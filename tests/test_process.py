@@ -195,3 +195,13 @@ def test_the_users_gpg_agent_stays_and_a_tests_own_ends(tmp_path, monkeypatch):
         running = list(map(is_running, pids))
         subprocess.run(["gpgconf", "--kill", "gpg-agent"], check=True)
     assert running == [True, False]
+
+
+def test_a_command_that_had_no_room_for_its_output_has_no_result():
+    script = (
+        "import os, pathlib, resource, tempfile; from wfm import process; tempfile.gettempdir();"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0));"
+        "process.shell('(echo) && exit 1; true', cwd=pathlib.Path(), env=os.environ, timeout=60)"
+    )
+    done = subprocess.run([sys.executable, "-Bc", script], capture_output=True, text=True)
+    assert "File too large: '/" in done.stderr.splitlines()[-1]

@@ -166,6 +166,8 @@ def supervise(
                 threading.Thread(target=subreaper.wait, daemon=True).start()
             else:
                 daemons.callback(_terminate, subreaper)
+        if not exceeded:
+            _require_room()
         exit_code = int(code or subreaper.returncode)
         return Completed(exit_code, _read(stdout, exceeded), _read(stderr, exceeded), exceeded)
 
@@ -299,6 +301,18 @@ def _wait(
                 return "stop"
             if is_late():
                 return "time"
+
+
+def _require_room() -> None:
+    """A program that could not write its output or its logs has no result worth keeping.
+
+    It may even have passed for that reason, as `grep TODO src && exit 1; true` does.
+    """
+    try:
+        with tempfile.TemporaryFile(buffering=0) as probe:
+            probe.write(b".")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
 
 
 def _terminate(subreaper: subprocess.Popen[bytes]) -> None:
