@@ -109,6 +109,7 @@ class Sandbox:
     def users_work(self):
         status = self.project.git("status", "--porcelain", "--", "mine", "src")
         contents = [(self.project.root / name).read_text() for name in _MINE]
+        contents.append(self.project.git("diff", "--", "src"))
         return status, contents, self.project.git("ls-files", "--stage", "mine", "src")
 
     def fill(self, pid, release):
@@ -171,6 +172,9 @@ class Sandbox:
         seen += [f"{p.kind}: {p.path}" for p in verify.find_problems(Bank.open(root))]
         for file in [*root.glob("specs/meta/sessions/*/*/events-*"), *root.glob(".cline/*/*.md")]:
             seen += map(bytes.decode, _DECISIONS.findall(file.read_bytes()))
+        for file in root.glob("proof.sarif"):
+            results = json.loads(file.read_bytes())["runs"][0]["results"]
+            seen += [result["message"]["text"] for result in results]
         return collections.Counter(_RANDOM.sub("*", each) for each in seen)
 
 

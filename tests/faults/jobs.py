@@ -45,6 +45,16 @@ HEADLESS_RUN = (
     "cmd:sh -c 'echo ok > src/new; echo Done'",
 )
 IMPLEMENT = ("implement", "../report.json", "--verify", VERIFY, "--yes")
+FIXER = """sed -i -e 's/= 0$/= "ok"/' -e 's/= 2$/= "BAD"/' src/m0.py"""
+UNITTEST = "python -m unittest -q test_double"
+OUTPUTS = ("--sarif", "proof.sarif", "--html", "proof.html")
+TEST = """import unittest
+from src.double import double
+
+class Test(unittest.TestCase):
+    def test_it(self):
+        self.assertEqual(double({}), {})
+"""
 
 
 def set_up_project(project):
@@ -135,6 +145,21 @@ def _leak(project):
 
 def _land(project):
     project.git("merge", "-q", project.implement([change(0), change(2)]).branch)
+
+
+def _change_tested_code(project):
+    code = "def double(n):\n    return n {} 2\n"
+    project.commit({"src/double.py": code.format("+"), "test_double.py": TEST.format(2, 4)})
+    project.write({"src/double.py": code.format("*"), "test_double.py": TEST.format(3, 6)})
+
+
+def _is_pinned(project):
+    is_reported = holds("proof.sarif", '"executionSuccessful": true')(project)
+    return (
+        is_reported
+        and holds("proof.html", "</html>")(project)
+        and lacks("proof.sarif", '"src/double.py"')(project)
+    )
 
 
 def _start(project):
@@ -253,6 +278,11 @@ JOBS = {
         after("connect", "claude"),
     ),
     "implement": Job(IMPLEMENT, on_a_branch("src/m0.py", 'v2 = "ok"'), makes_a_branch=True),
+    "implement --fixer": Job(
+        ("implement", "--fixer", FIXER, "--verify", VERIFY, "--yes"),
+        on_a_branch("src/m0.py", 'v0 = "ok"\nv1 = 1\nv2 = 2'),
+        makes_a_branch=True,
+    ),
     "revert": Job(
         ("revert", "F0", "--verify", VERIFY),
         on_a_branch("src/m0.py", '= 0\nv1 = 1\nv2 = "ok"'),
@@ -306,6 +336,11 @@ JOBS = {
         ("prove", "--verify", VERIFY, "--sarif", "proof.sarif"),
         holds("proof.sarif", '"executionSuccessful": true'),
         lambda project: project.write({"src/m0.py": "v0 = 7\n"}) and None,
+    ),
+    "prove with mutants": Job(
+        ("prove", "--verify", UNITTEST, "--require", "pinned", *OUTPUTS),
+        _is_pinned,
+        _change_tested_code,
     ),
     "dashboard": Job(("dashboard", "--out", "page.html"), holds("page.html", "</html>")),
     "prune": Job(("prune", "--older-than", "0"), _is_pruned, _record_refusals),
