@@ -21,6 +21,7 @@ _UTF8_HINT = "save it as UTF-8"
 # An unclosed string or comment is kept, so that `json` refuses it.
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[\]}])')
+_DEEP_KEY = r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}"""
 
 
 class DuplicateKeyError(ValueError):
@@ -72,6 +73,13 @@ def decode_strict(data: bytes, shown: str, errors: str = "strict") -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{shown}:{line}: not UTF-8", _UTF8_HINT) from None
+
+
+def check_toml_depth(text: str, shown: str) -> None:
+    """tomllib takes quadratic time and memory for the parts of a dotted key."""
+    if deep := re.search(_DEEP_KEY, text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(f"{shown}:{line}: nested more than 40 deep", "is this the right file?")
 
 
 def reject_duplicate_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

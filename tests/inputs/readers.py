@@ -4,6 +4,7 @@ import contextlib
 import json
 from pathlib import Path
 
+from inputs import project_readers
 from pydantic import ValidationError
 
 from wfm import readers
@@ -35,7 +36,7 @@ from wfm.workflows.edit import FrontMatter
 
 from helpers.projects import change, columns, sarif, sarif_result
 
-READERS = {}
+READERS = dict(project_readers.READERS)
 
 
 def reads(**samples):

@@ -129,6 +129,7 @@ def test_an_mcp_server_refuses_a_large_message_and_goes_on(project):
         ("clang_tidy", "MainSourceFile: a\nDiagnostics: " + "[" * 41 * 2 + "]" * 41 * 2, "broken"),
         ("clang_tidy", "MainSourceFile: a\n" + ALIASES, "broken YAML at line 3"),
         ("faber", "a." * 400_000 + "a = 1", "more than 40 deep"),
+        (".codex/config.toml", "a." * 400_000 + "a = 1", "more than 40 deep"),
         ("answer", "[" * 100_000, "more than 40 deep"),
         ("cobertura", "<a>" * 100_000, "more than 100 deep"),
         ("cobertura", f'<!DOCTYPE a [<!ENTITY a0 "x">{ENTITIES}]><a>&a10;</a>', "amplification"),

@@ -9,6 +9,7 @@ from inputs.readers import READERS, report
 import wfm
 from wfm import agents
 from wfm.agents.policy import autonomy
+from wfm.checks.packages import pins
 from wfm.config import Config, uses_wfm
 from wfm.paths import CONFIG_PATH
 
@@ -16,6 +17,8 @@ from helpers.projects import change
 
 EXACT = ("diff", "log", "script", "command", "comment", "junit")
 """Their own rules say what a line end or a space means."""
+NEED_LF = (".codex/config.toml", "CONNECTED.md")
+"""wfm writes into these, with LF or CRLF."""
 SAVINGS = {
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
@@ -30,7 +33,38 @@ SAVINGS = {
 def test_how_a_file_was_saved_makes_no_difference(name):
     read, sample = READERS[name]
     clean = read(sample)
-    assert [how for how, save in SAVINGS.items() if read(save(sample)) != clean] == []
+    savings = {how: save for how, save in SAVINGS.items() if how != "cr" or name not in NEED_LF}
+    assert [how for how, save in savings.items() if read(save(sample)) != clean] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("Cargo.toml", " = ", "\t=\t"),
+        ("Cargo.toml", "six", "'six'"),
+        ("go.mod", "(\n", "(\n\t// pinned (for now)\n"),
+        ("tox.ini", "[testenv]", "[testenv]  # all"),
+        ("tox.ini", "commands =", "commands:"),
+        (".cursor/rules/a.mdc", "true", "True"),
+        (".windsurf/rules/a.md", "always_on", '"always_on"'),
+        (".windsurf/rules/a.md", "trigger: always_on", "applyTo: '**' # all"),
+        ("ast_grep", '"language": "Python",', ""),
+        ("listed_audit", "1. ", "1.\xa0"),
+        ("listed_audit", "1. ", "\x1b[1m1. "),
+        ("audit", "## ", "##\xa0"),
+    ],
+)
+def test_another_spelling_makes_no_difference(name, old, new):
+    read, sample = READERS[name]
+    assert old.encode() in sample
+    assert read(sample.replace(old.encode(), new.encode())) == read(sample)
+
+
+@pytest.mark.parametrize("how", ["bom", "crlf", "cr"])
+def test_a_pin_keeps_its_place_among_the_bytes(how):
+    data = SAVINGS[how](b"six==1.0\nb==2\n")
+    found = pins.changed("requirements.txt", None, data)
+    assert [data[pin.start : pin.end] for _, pin in found] == [b"six==1.0", b"b==2"]
 
 
 @pytest.mark.parametrize("name", ["workflow", "prose", "faber", "answer"])

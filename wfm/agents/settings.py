@@ -16,7 +16,7 @@ from wfm.agents.base import Agent
 from wfm.agents.hooks import Subscription
 from wfm.agents.json_edit import JsonText, Keys, newline_of
 from wfm.errors import InputError
-from wfm.readers import blank_json_comments
+from wfm.readers import blank_json_comments, check_toml_depth
 from wfm.user_dirs import data_directory
 
 Role = Literal["hooks", "MCP server", "skill", "command", "instructions"]
@@ -30,6 +30,7 @@ _IF_INSTALLED = "command -v wfm >/dev/null &&"
 _WFM_COMMAND = r"(?:command -v wfm [^;]*?&& )?(?:exec )?wfm {}(?: \|\| (?:cat >[^|]*|true|exit 0))*"
 SERVER: dict[str, Any] = {"command": "sh", "args": ["-c", f"{_IF_INSTALLED} exec wfm mcp || true"]}
 
+_UNREADABLE = "too deeply nested, or with too long a number"
 _JSON_SERVER_KEYS = ("mcpServers", "wfm")
 
 _TOML_SERVERS, _APPROVAL_MODE = "mcp_servers", "approval_mode"
@@ -116,7 +117,7 @@ class _JsonPart(Part):
         except json.JSONDecodeError as error:
             raise self._error(error.lineno, f"not valid JSON: {error.msg}") from None
         except (RecursionError, ValueError):
-            raise self._error(1, "too deeply nested, or with too long a number") from None
+            raise self._error(1, _UNREADABLE) from None
         if not isinstance(document.get(), dict):
             raise self._error(document.line(), "expected an object")
         return document
@@ -265,12 +266,15 @@ class TomlServer(Part):
         return {"tools": {name: {_APPROVAL_MODE: "prompt"} for name in unset}} if unset else {}
 
     def _servers(self, text: str) -> dict[str, Any]:
+        check_toml_depth(text, self.path)
         try:
             servers = tomllib.loads(text).get(_TOML_SERVERS, {})
         except tomllib.TOMLDecodeError as error:
             problem, _, place = str(error).partition(" (at ")
             line = int(found[0]) if (found := re.search(r"\d+", place)) else len(text.splitlines())
             raise self._error(line, f"not valid TOML: {problem}") from None
+        except (RecursionError, ValueError):
+            raise self._error(1, _UNREADABLE) from None
         if not isinstance(servers, dict):
             line = text.partition(_TOML_SERVERS)[0].count("\n") + 1
             raise self._error(line, f"{_TOML_SERVERS} must be a table")

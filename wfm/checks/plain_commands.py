@@ -149,12 +149,12 @@ def _holds_the_python_tests(folder: str, project: ReadableFiles) -> bool:
 
 def _tox_runs_tests(project: ReadableFiles) -> bool:
     """Whether tox's default environment runs tests, with no plugin to provide its `runner`."""
-    section = r"(?ms)^\[(?:testenv|(?:tool\.tox\.)?env_run_base)\]$(.*?)(?=^\[[\w.:]|\Z)"
+    section = r"(?ms)^\[(?:testenv|(?:tool\.tox\.)?env_run_base)\][^\n]*$(.*?)(?=^\[[\w.:]|\Z)"
     settings = "".join(
         body for path in TOX_FILES for body in re.findall(section, project.text(path))
     )
     settings = re.sub(r"(?m)^[ \t]+[\w,!{}.-]+: .*", "", settings)  # For other environments only.
-    commands = re.search(r"(?m)^commands *=(?:.*\n(?![a-z]))*.*", settings)
+    commands = re.search(r"(?m)^commands[ \t]*[=:](?:.*\n(?![a-z]))*.*", settings)
     return bool(commands and "test" in commands[0]) and "\nrunner" not in settings
 
 

@@ -73,3 +73,8 @@ WORDS = ["alpha ", "beta. ", "\n", "\n\n", "\n## Head\n", "\n- ", "\n  - ", "\n`
 def test_splitting_a_file_loses_no_word_of_its_text(text):
     kept = " ".join(passage.text for passage in split(text, 40))
     assert re.findall("alpha|beta", kept) == re.findall("alpha|beta", text)
+
+
+def test_a_very_long_heading_is_cut():
+    (passage,) = split(f"# Title\n\n## {'a' * 5000}\n\nText\n")
+    assert passage.headings == ("a" * 300,)

@@ -69,7 +69,7 @@ def lock_files_of(manifest: str, exists: Callable[[str], bool]) -> list[str]:
 
 def is_behind(lock: str, data: bytes, bump: Bump) -> bool:
     """Whether the lock file has the package, and only in versions that the bump rules out."""
-    text, name = data.decode("latin-1"), canonical(bump.new.name)
+    text, name = pins.as_text(data), canonical(bump.new.name)
     if posixpath.basename(lock) == "go.sum":
         return f"{bump.new.name} " in text and f"{bump.new.name} {bump.new.spec}" not in text
     if posixpath.basename(lock) != "Cargo.lock":  # The others record the manifest's own words.
@@ -86,7 +86,7 @@ def entries(lock: str, data: bytes) -> list[Entry]:
     """They cover the whole file. One that wfm cannot take apart is a single entry."""
     text, name = data.decode("latin-1"), posixpath.basename(lock)
     read = {".json": _npm, ".sum": _go, ".lock": _toml}.get(posixpath.splitext(name)[1])
-    heads = [(0, "", ""), *(read(text) if read else ())]
+    heads = [(0, "", ""), *(read(pins.as_text(data)) if read else ())]
     ends = [*(start for start, _, _ in heads[1:]), len(text)]
     return [
         Entry(key, canonical(package), start, text[start:end])
@@ -163,7 +163,7 @@ def _npm(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _toml(text: str) -> Iterator[tuple[int, str, str]]:
-    for head in re.finditer(r'(?m)^\[\[package\]\]\r?\nname = "(.*)"((?:\r?\n[vs].*)*)', text):
+    for head in re.finditer(r'(?m)^\[\[package\]\].*\nname = "([^"\n]*)".*((?:\n[vs].*)*)', text):
         is_own = re.search(r"source = \{ (?:editable|virtual)", head[2])
         yield head.start(), head[1], "" if is_own else head[1]
     if tail := re.search(r"(?m)^\[metadata\]", text):  # Poetry's hash of the whole manifest.

@@ -16,14 +16,16 @@ _SPEC = rf"(?: *\[[^\]\n]*\])? *\(?(?P<spec>{_CLAUSE}(?: *, *{_CLAUSE})*|@ *[^\s
 _REST_OF_LINE = r"(?:\\\r?\n|[^\r\n])*"
 _REQUIREMENT = rf"(?m)^[ \t]*{_NAME}{_SPEC}{_REST_OF_LINE}"
 _WHEEL = rf"(?m)^[^\s#]*/(?P<name>\w+)-(?P<spec>\d[\w.!+]*)-[\w.-]+\.whl{_REST_OF_LINE}"
-_QUOTED_REQUIREMENT = rf"""(?:^|[\[,])\s*["']{_NAME}{_SPEC}"""
+_QUOTED_REQUIREMENT = rf"""(?:^|[\[,])[ \t]*["']{_NAME}{_SPEC}"""
 _TABLE = r"(?ms)^[ \t]*\[[^\n]*dependencies(?:\.(?P<name>[\w-]+))?\][^\n]*\n(.*?)(?=^[ \t]*\[|\Z)"
-_VERSION_KEY = r"""\bversion *= *["'](?P<spec>[^"'\n]*)["']"""
-_KEY = rf"""(?m)^[ \t]*"?{_NAME}"? *= *(?:\{{[^}}\n]*?\bversion *= *)?["'](?P<spec>[^"'\n]*)["']"""
-_JSON_SECTION = r'"(?:d|devD|peerD|optionalD)ependencies"\s*:\s*\{([^}]*)\}'
+_IS = r"[ \t]*+=[ \t]*+"
+_STRING = r"""["'](?P<spec>[^"'\n]*)["']"""
+_VERSION_KEY = rf"\bversion{_IS}{_STRING}"
+_KEY = rf"""(?m)^[ \t]*["']?{_NAME}["']?{_IS}(?:\{{[^}}\n]*?\bversion{_IS})?{_STRING}"""
+_JSON_SECTION = r'"(?:d|devD|peerD|optionalD)ependencies"\s*:\s*\{([^}]*+)'
 _JSON_MEMBER = r'"(?P<name>[^"\n]+)"\s*:\s*"(?P<spec>[^"\n]*)"'
-_GO_SECTION = r"(?m)^require[ \t]*(\([^)]*\)|[^\n]*)"
-_GO_MODULE = r"(?m)(?:^|(?<=require))[ \t]*(?P<name>[\w.~/-]+)[ \t]+(?P<spec>v\d\S*)[^\r\n]*"
+_GO_SECTION = r"(?m)^(require[ \t]*+(?:\((?://.*+|[^)])*+|[^\n]*))"
+_GO_MODULE = r"(?m)^(?:require[ \t]++|[ \t]*+)(?P<name>[\w.~/-]+)[ \t]+(?P<spec>v\d\S*)[^\r\n]*"
 _REQUIREMENTS_FILE = re.compile(
     r"(?:^|/)(?:[^/]*(?:requirements|constraints)[^/]*|requirements/[^/]+)\.(?:txt|in)$"
 )
@@ -76,6 +78,11 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def as_text(data: bytes) -> str:
+    """One character for each byte. A byte order mark and a lone CR become line feeds."""
+    return re.sub(rb"\A\xef\xbb\xbf|\r(?!\n)", lambda m: b"\n" * len(m[0]), data).decode("latin-1")
+
+
 def numbers(version: str) -> tuple[int, ...]:
     """The leading numbers of the first version in the text."""
     found = VERSION.search(version)
@@ -101,7 +108,7 @@ def bumps(path: str, old: bytes, new: bytes) -> list[Bump]:
 @functools.lru_cache(maxsize=16)
 def _numbered(path: str, data: bytes) -> dict[tuple[str, int], Pin]:
     ecosystem, seen, pins = ecosystem_of(path), Counter[str](), {}
-    found = ecosystem.read(data.decode("latin-1")) if ecosystem else ()  # One character a byte.
+    found = ecosystem.read(as_text(data)) if ecosystem else ()
     for pin in sorted(found, key=lambda pin: pin.start):
         seen[name := canonical(pin.name)] += 1
         pins[name, seen[name]] = pin

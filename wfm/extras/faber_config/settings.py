@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import base_models, symlinks
+from wfm import base_models, readers, symlinks
 from wfm.base_models import UnknownKeyError
 from wfm.config import Autonomy, Patterns
 from wfm.engine.actions.release import check_naming
@@ -35,8 +35,6 @@ from wfm.yamlfile import Location
 
 NAME = ".faber.config.toml"
 
-# `tomllib` takes quadratic time and memory over the parts of a key.
-_DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}""")
 _Retries = Annotated[StrictInt, Field(ge=0, le=100)]
 T = TypeVar("T")
 _CONFIRMATION_KEYS = ("require_confirmation", "require_confirm_for")
@@ -262,9 +260,7 @@ class FaberSettings(_Table):
 
 def read(root: Path) -> TomlFile:
     text = read_text(symlinks.readable(root, NAME), NAME)
-    if deep := _DEEP_KEY.search(text):
-        line = text.count("\n", 0, deep.start()) + 1
-        raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
+    readers.check_toml_depth(text, NAME)
     try:
         return TomlFile(text, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

@@ -69,7 +69,10 @@ class _Match(_Model):
 
 
 def recognises(document: Any) -> bool:
-    return any_has(as_lines(document), "text", "range", "file", "language")
+    entries = as_lines(document)
+    return any_has(entries, "text", "range", "file") and any_has(
+        [entry.get("range") for entry in entries if isinstance(entry, dict)], "byteOffset"
+    )
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:

@@ -19,7 +19,8 @@ _IMPORT = re.compile(r"(?<!\S)@([^\s@]+\.md)\b")
 _IMPORT_DEPTH = 4
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _ALWAYS = re.compile(
-    r"""(?m)^(?:alwaysApply: *true|trigger: *always_on|applyTo: *["']?\*\*["']?\s*$)"""
+    r"""(?m)^(?:alwaysApply: *[tT]rue|trigger: *["']?always_on"""
+    r"""|applyTo: *["']?\*\*["']?[ \t]*(?:#.*)?$)"""
 )
 _CONDITIONAL = re.compile(r"(?m)^(?:alwaysApply|trigger|applyTo|paths|globs):")
 

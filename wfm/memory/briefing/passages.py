@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from wfm import markdown
 from wfm.memory.briefing.layout import size
 
+_MAX_HEADING = 300
+"""A heading is searched again for each passage below it, so a long one takes quadratic time."""
 _ITEM = re.compile(r" ?(?:[-*+•]|\d{1,3}[.)])(?:\s|$)")
 _LABELLED = re.compile(r"\*\*[^*]{1,60}(?::\*\*|\*\*:)")
 _LEAD = re.compile(r"[^\n]{1,200}[:\uff1a][*_]{0,2}|\*\*[^*\n]{1,120}\*\*")
@@ -89,7 +91,8 @@ def _sections(text: str) -> Iterator[tuple[tuple[str, ...], list[str]]]:
             # A line above `---` with nothing below it is more likely a remark than a heading.
             blocks = [title]
         elif level > 1 or number > 1:
-            above = [*(each for each in above if each[0] < level), (level, title.strip("*_ "))]
+            name = title.strip("*_ ")[:_MAX_HEADING]
+            above = [*(each for each in above if each[0] < level), (level, name)]
         headings = tuple(name for _, name in above)
         starts = [n for n, block in enumerate(blocks) if _LOG_ENTRY.match(block)]
         yield headings, blocks[: starts[0] if starts else None]

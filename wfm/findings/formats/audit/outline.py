@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wfm import markdown
 from wfm.findings.formats.audit.places import is_only_a_place
+from wfm.text import without_colour
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 ITEM = markdown.LABEL + 1
 """The level of a list's item or a table's row."""
+_MARKERS = re.compile(r"\A\s*+(?:[-*+]|#{1,6}|\d{1,3}[.)])\s++")
 NUMBER = re.compile(
     r"\W{0,8}(?:(?P<id>[A-Z]{1,8}-?\d{1,4}(?:\.\d+|[a-z])?)"
     r"(?=[\]*]*(?:[.:)]| [-\u2013\u2014(\[])|\]|\*|$)"
@@ -101,6 +103,17 @@ class Field:
         return [part for part in self.content if isinstance(part, Code)]
 
 
+def _with_plain_markup(text: str) -> str:
+    """Pasted text has colour codes and no-break spaces, which hide a list item or a heading."""
+    if "\xa0" not in text and "\x1b" not in text:
+        return text
+    lines = text.split("\n")
+    return "\n".join(
+        line if depth else _MARKERS.sub(lambda m: m[0].replace("\xa0", " "), without_colour(line))
+        for line, depth in zip(lines, markdown.fence_depths(lines), strict=True)
+    )
+
+
 def parse(text: str) -> Section:
     """The tree of sections. A heading such as `#### Fix` becomes a label in the section above."""
     from markdown_it.tree import SyntaxTreeNode
@@ -111,6 +124,7 @@ def parse(text: str) -> Section:
         if matter
         else text
     )
+    body = _with_plain_markup(body)
     path = [root := Section("", 0, 1)]
     for node in SyntaxTreeNode(markdown.parse(body, inline=False, html=False, gfm=True)).children:
         line, blocks = node.map[0] + 1 if node.map else 0, list(_blocks(node))
