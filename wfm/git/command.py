@@ -33,7 +33,8 @@ def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None
     """The command's output. A failure is an error."""
     done = try_git(cwd, *args, stdin=stdin, env=env)
     if not done.succeeded:
-        raise GitError(f"git {args[0]} failed in {cwd}", detail=done.output.strip())
+        name = next((arg for arg in args if arg[0] != "-" and "=" not in arg), args[0])
+        raise GitError(f"git {name} failed in {cwd}", detail=done.output.strip())
     return _text(done)
 
 

@@ -68,8 +68,7 @@ def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
     """
     if repo.head is None:
         return {}
-    listing = git(repo.root, "rev-list", "--date-order", "--format=%at", repo.head, "--").split()
-    times = dict(zip(listing[1::3], map(int, listing[2::3]), strict=True))
+    times = history.author_times(repo.root, repo.head)
     commits = list(times)
     pending = {path: path for path in objects.files_at(repo.root, repo.head).keys() & paths}
     found: dict[str, int] = {}
@@ -108,8 +107,13 @@ class Renames:
         *,
         removals: Callable[[], list[history.FileChange]] | None = None,
         files: Collection[str] | None = None,
+        status: Mapping[str, str] | None = None,
     ) -> None:
-        """`removals` is for a caller that caches them. `files` stand in for the work tree."""
+        """`removals` and `status` are for a caller that has them already.
+
+        `files` stand in for the work tree.
+        """
+        self._known_status = status if files is None else {}
         self._repo, self._since, self._removals, self._files = repo, since, removals, files
 
     def destination(self, path: str) -> Move | None:
@@ -179,8 +183,8 @@ class Renames:
         return steps
 
     @cached_property
-    def _status(self) -> dict[str, str]:
-        return self._repo.status() if self._files is None else {}
+    def _status(self) -> Mapping[str, str]:
+        return self._repo.status() if self._known_status is None else self._known_status
 
     @cached_property
     def _deleted(self) -> set[str]:

@@ -14,9 +14,8 @@ from typing import NamedTuple
 from wfm.extras.specs.document import SpecDocument
 from wfm.extras.specs.links import Reference
 from wfm.extras.specs.tree import DocumentTree, is_markdown
-from wfm.git.renames import last_edits
-from wfm.git.repo import Repo
 from wfm.links import join_path
+from wfm.memory.staleness.caches import HistoryCache
 from wfm.paths import META_PATH
 
 STALE_DAYS = 90
@@ -103,8 +102,12 @@ class Overlap(NamedTuple):
 
 
 def inventory(
-    checkout: Repo, documents: Mapping[str, SpecDocument], mentions: Mapping[str, set[str]]
+    documents: Mapping[str, SpecDocument],
+    mentions: Mapping[str, set[str]],
+    history: HistoryCache | None,
+    uncommitted: Iterable[str],
 ) -> list[Spec]:
+    """There is no `history` before the first commit."""
     inbound = Counter(path for paths in mentions.values() for path in paths)
     code = {
         # A change log is about the past, and cannot fall behind.
@@ -112,8 +115,8 @@ def inventory(
         for spec in documents
     }
     now = int(time.time())
-    edited = last_edits(checkout, set(documents).union(*code.values()))
-    edited |= dict.fromkeys(checkout.status().keys() & documents.keys(), now)
+    edited = history.last_edits(set(documents).union(*code.values())) if history else {}
+    edited |= dict.fromkeys(documents.keys() & uncommitted, now)
     return [
         Spec(
             path=path,

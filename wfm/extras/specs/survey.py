@@ -143,9 +143,10 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     corpus = tree.corpus(patterns)
     documents = {path: document for path in corpus if (document := tree.document(path))}
     history = HistoryCache(Bank.in_checkout(checkout), checkout.head) if checkout.head else None
-    renames = Renames(checkout, removals=history.removals if history else None)
+    status = checkout.status()
+    renames = Renames(checkout, removals=history.removals if history else None, status=status)
     everywhere = _references(tree, renames)
-    specs = inventory(checkout, documents, mentions(tree, everywhere))
+    specs = inventory(documents, mentions(tree, everywhere), history, status)
     live = {spec.path for spec in specs if not spec.is_exempt}
     # Moving a specification also breaks the links that lead to it from outside.
     references = [

@@ -97,7 +97,8 @@ class PathCheck:
         renames = Renames(
             self._context.bank.checkout,
             removals=lambda: self._context.history.removals(bases) if bases else [],
-            files=None if self._now.is_work_tree else self._now.files,
+            files=self._now.files if self._now.status is None else None,
+            status=self._now.status,
         )
         moves = {
             was: renames.destination(was) or renames.directory_destination(was)
@@ -132,15 +133,14 @@ class PathCheck:
     def _removed_by(self) -> dict[str, str | None]:
         """Each former file and directory, with the commit that removed it."""
         context, files = self._context, self._now.files
-        undated = [(path, None) for path in context.base_files if path not in files]
-        dated = [(change.path, change.commit) for change in reversed(context.history.deletions())]
-        uncommitted = [(path, None) for path in context.contents.committed if path not in files]
-        return {
-            path: commit
-            for file, commit in (*undated, *dated, *uncommitted)
-            for path in (file, *directories_of([file]))
-            if not self._now.has(path)
-        }
+        uncommitted = [(None, path) for path in context.contents.committed if path not in files]
+        undated = [(None, path) for path in context.base_files if path not in files]
+        latest: dict[str, str | None] = {}
+        for commit, file in (*uncommitted, *context.history.deletions(), *undated):
+            path = file
+            while path and path not in latest:
+                latest[path], path = commit, path.rpartition("/")[0]
+        return {path: commit for path, commit in latest.items() if not self._now.has(path)}
 
     @cached_property
     def _removed(self) -> tuple[PathIndex, set[str]]:

@@ -112,16 +112,16 @@ class Contents:
 class RepoState:
     """The files of a commit, of git's index or of the work tree."""
 
-    def __init__(self, files: Mapping[str, str], *, is_work_tree: bool = False) -> None:
-        """`files` has each file's blob."""
-        self.files, self.is_work_tree = files, is_work_tree
+    def __init__(self, files: Mapping[str, str], status: Mapping[str, str] | None = None) -> None:
+        """`files` has each file's blob. Only the work tree has a `status`."""
+        self.files, self.status = files, status
 
     @classmethod
-    def of_work_tree(cls, contents: Contents, uncommitted: Collection[str]) -> "RepoState":
-        files = {path: id for path, id in contents.committed.items() if path not in uncommitted}
-        there = (path for path in uncommitted if os.path.lexists(contents.root / path))
+    def of_work_tree(cls, contents: Contents, status: Mapping[str, str]) -> "RepoState":
+        files = {path: id for path, id in contents.committed.items() if path not in status}
+        there = (path for path in status if os.path.lexists(contents.root / path))
         on_disk = {path.removesuffix("/"): contents.blob_on_disk(path) for path in there}
-        return cls(files | on_disk, is_work_tree=True)
+        return cls(files | on_disk, status)
 
     @cached_property
     def directories(self) -> set[str]:

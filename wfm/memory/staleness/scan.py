@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from wfm import readers
@@ -34,8 +35,13 @@ class Scan:
         self._mentions = Memo(bank, "mentions")
         self._dates, self._verdicts = (Memo(bank, n, head=head) for n in ("dates", "verdicts"))
 
+    @cached_property
+    def status(self) -> dict[str, str]:
+        """Not the bank's, which may be too old for a result that is to be cached."""
+        return self._bank.checkout.status()
+
     def of_work_tree(self, *, base: str | None = None) -> Result:
-        now = RepoState.of_work_tree(self._contents, self._bank.checkout.status())
+        now = RepoState.of_work_tree(self._contents, self.status)
         texts = {note: readers.decode(data) for note, data in readable_notes(self._bank).items()}
         result = self._run(now, texts, base)
         if not base:

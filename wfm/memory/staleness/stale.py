@@ -154,7 +154,7 @@ def _cached_result(bank: Bank) -> dict[str, Any]:
     if (
         answer
         and answer["signature"] == _files_signature(bank, answer["watched"])
-        and (answer["status"] is None or answer["status"] == bank.checkout.status())
+        and (answer["status"] is None or answer["status"] == bank.status)
     ):
         return answer
     try:
@@ -168,7 +168,8 @@ def _cached_result(bank: Bank) -> dict[str, Any]:
 def _new_result(bank: Bank, head: str) -> dict[str, Any]:
     from wfm.memory.staleness.fixes import replacement
 
-    status, result = bank.checkout.status(), _scan(bank, head).of_work_tree()
+    scan = _scan(bank, head)
+    status, result = scan.status, scan.of_work_tree()
     cited = {*result.targets.values(), *result.watched, *bank.project_docs}
     # What is not there may appear in any file.
     watched = sorted(cited.union(status if result.faults else ()))
