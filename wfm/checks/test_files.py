@@ -1,5 +1,7 @@
 """Which files are tests, hold tests, or configure a test runner. Nothing here is slow to import."""
 
+from collections.abc import Iterable
+
 from wfm import languages
 from wfm.globs import matcher
 from wfm.languages.base import Manifest
@@ -23,6 +25,11 @@ def settings_patterns() -> tuple[str, ...]:
 
 def is_test(path: str) -> bool:
     return matcher(test_patterns())(path)
+
+
+def tests_among(paths: Iterable[str]) -> list[str]:
+    """Quicker than `is_test` for each of many paths."""
+    return list(filter(matcher(test_patterns()), paths))
 
 
 def is_settings(path: str) -> bool:

@@ -72,7 +72,7 @@ class Prover:
         before, after = self._change.before, self._change.after
         files = {path: (before[path], data) for path, data in after.overlay.items()}
         paths = paths_with(before.repo, before.base, {**before.earlier, **after.overlay})
-        tests = filter(test_files.is_test, paths)
+        tests = test_files.tests_among(paths)
         edits = judge_tests(files, before.__getitem__, after.__getitem__, tests)
         self._proof.weakened = [Remark(**note._asdict()) for note in edits.weakened]
         self._proof.review = [Remark(**note._asdict()) for note in edits.review]
