@@ -10,6 +10,7 @@ from bench.agent_hook import agent_hook
 from bench.culprits import culprits
 from bench.fix_commits import fix_commits
 from bench.hooks import hooks
+from bench.interfaces import interfaces
 from bench.jobs import cluster, jobs
 from bench.projects import boltons, cachetools, marshmallow, semver
 from bench.prompts import prompts
@@ -21,6 +22,7 @@ from bench.targets import targets
 USUAL = (
     targets,
     speed,
+    interfaces,
     scale,
     culprits,
     semver,
