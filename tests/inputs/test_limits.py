@@ -49,6 +49,16 @@ def test_too_many_findings_are_refused_under_a_memory_cap(project):
     assert "many.jsonl: more than 100,000 findings" in done.stderr
 
 
+@capped
+def test_a_file_that_is_too_large_to_edit_is_refused_under_a_memory_cap(project):
+    project.commit({"src/m0.py": "v0 = 0\n" + "# a\n" * 2**24})
+    project.report([change(0)])
+    done = project.run(
+        "sh", "-c", f"{CAP}; wfm implement ../report.json --no-verify --yes", text=True
+    )
+    assert "src/m0.py is larger than 64 MiB" in done.stdout
+
+
 LISTS = {
     **dict.fromkeys(("ruff", "ast_grep", "review"), ()),
     "agent": ("findings",),

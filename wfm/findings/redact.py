@@ -5,6 +5,7 @@ and tests' names are masked, and the output of checks is summarised.
 """
 
 import functools
+import io
 import json
 import re
 from collections import defaultdict
@@ -26,6 +27,7 @@ from wfm.findings.model import Edit, text_edits
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
 from wfm.findings.tracker import ErrorType, FindingTracker, TrackedFinding
+from wfm.git.changes import MAX_FILE_BYTES
 from wfm.git.diff import is_binary
 from wfm.redaction.redact import MASK, KnownValues, Redactor, mentions_secret, unusual_words
 
@@ -165,7 +167,7 @@ class RecordRedactor:
                 old += (_lines_around(self.base[path] or b"", s.start, s.end) for s in spans)
                 if first := finding.line_start:
                     last = min(finding.line_end or first, first + _MAX_LINES)
-                    old += self._lines(path)[first - 1 : last]
+                    old += self._lines_between(path, first, last)
                 elif not finding.edits:  # It may be about any line.
                     old += self._lines(path)
             any_word = bool(finding.edits or entry.patch) or mentions_secret(finding.title)
@@ -173,6 +175,13 @@ class RecordRedactor:
                 "\n".join(old), "\n".join(new), path, any_word=any_word
             )
         return self._literals[entry.id]
+
+    def _lines_between(self, path: str, first: int, last: int) -> Iterable[str]:
+        """A file that is too large to edit is not split, which could use up the memory."""
+        if len(data := self.base[path] or b"") <= MAX_FILE_BYTES:
+            return self._lines(path)[first - 1 : last]
+        lines = zip(range(1, last + 1), io.BytesIO(data), strict=False)
+        return (to_text(line).rstrip("\r\n") for number, line in lines if number >= first)
 
 
 def masker(values: Iterable[str]) -> Callable[[str], str]:
