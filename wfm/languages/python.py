@@ -23,6 +23,7 @@ from wfm.languages.base import (
 )
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.python_code import PythonCode, constant
+from wfm.languages.python_compiler import syntax_error
 from wfm.languages.syntax import (
     Doc,
     Item,
@@ -372,11 +373,11 @@ class Python(Language):
 
     def _compiler_errors(self, source: bytes) -> list[str]:
         """tree-sitter accepts an empty block, bad indentation and more that Python does not."""
-        error = _compile(source)
+        error = syntax_error(source)
         # The project may be written for a newer Python than the one that runs wfm.
         if error and not isinstance(error, IndentationError):
             older = self._in_older_python(self.without_grammar_gaps(source))
-            error = error if older == source else _compile(older)
+            error = error if older == source else syntax_error(older)
         return [re.sub(r" (?:on|\(detected at) line \d+\)?", "", error.msg)] if error else []
 
     def _in_older_python(self, data: bytes) -> bytes:
@@ -390,17 +391,6 @@ class Python(Language):
                 pieces += [data[done : node.start_byte], older]
                 done = node.end_byte
         return b"".join([*pieces, data[done:]])
-
-
-def _compile(data: bytes) -> SyntaxError | None:
-    import warnings
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(data, "", "exec", dont_inherit=True)
-    except SyntaxError as error:
-        return error
-    return None
 
 
 def _older_spelling(node: tree_sitter.Node) -> bytes | None:
