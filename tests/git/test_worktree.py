@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from wfm.git.repo import Repo
@@ -62,3 +64,33 @@ def test_a_tree_does_not_depend_on_what_was_staged_before(project, tmp_path):
         fresh.stage(overlay)
         reused.stage(overlay)
         assert reused.tree == fresh.tree, overlay
+
+
+def test_a_plain_commit_is_the_one_that_git_commit_makes(project, tmp_path):
+    base = project.commit({"a": "old"})
+    worktree = Worktree(Repo.discover(project.root), base, tmp_path / "scratch")
+    worktree.create()
+    worktree.stage({"a": b"new"})
+    Project(worktree.path).git("config", "user.name", "Set by a check")
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "1700000000 +0100")
+    env, message = {**os.environ, **dates}, "\nSubject é \n\n\n\n# Body\t\n\n"
+    plain = worktree.commit_plainly(base, message, env=env)
+    assert plain == worktree.commit(base, message, env=env, timeout=60)[0]
+    assert plain.message == "Subject é\n\n# Body\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_programs"),
+    [
+        ("git config commit.gpgSign false", False),
+        ("git config commit.gpgSign true", True),
+        ("git config hook.lint.event pre-commit", True),
+        ("mkdir -p .git/hooks && install /dev/null .git/hooks/post-commit", True),
+        ("mkdir -p .git/hooks && install /dev/null .git/hooks/reference-transaction", True),
+    ],
+)
+def test_any_hook_or_signing_rules_out_a_plain_commit(project, tmp_path, command, runs_programs):
+    base = project.commit({"a": "old"})
+    project.run("sh", "-c", command, check=True)
+    worktree = Worktree(Repo.discover(project.root), base, tmp_path / "scratch")
+    assert worktree.commit_runs_programs is runs_programs

@@ -9,7 +9,10 @@ from wfm.findings.contents import Contents
 from wfm.findings.grouping import CommitGroup
 from wfm.findings.messages.compose import Composer
 from wfm.findings.plan import findings_of
-from wfm.findings.redact import literals_removed_between, masker
+from wfm.findings.redact import literals_removed_since, masker
+
+_COMMITS_PER_EXPORT = 8
+"""An export costs git a walk of the whole tree, and holds all of its new files in memory."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,21 @@ class ScratchCommit:
 def make_commit(
     workspace: Workspace, parent: str, contents: Contents, message: str
 ) -> ScratchCommit | Failure:
-    """Commit `contents`. If a hook rewrites files, commit once more with its changes."""
+    """Commit `contents`, and copy the commit to the user's repository."""
+    made = _commit_in_scratch(workspace, parent, contents, message)
+    if isinstance(made, ScratchCommit):
+        workspace.worktree.isolated.export(made.id, known=parent)
+    return made
+
+
+def _commit_in_scratch(
+    workspace: Workspace, parent: str, contents: Contents, message: str
+) -> ScratchCommit | Failure:
+    """If a hook rewrites files, commit once more with its changes."""
+    if not workspace.worktree.commit_runs_programs:
+        workspace.check_out(contents.overlay)
+        plain = workspace.worktree.commit_plainly(parent, message, env=workspace.env)
+        return ScratchCommit(plain.id, contents, plain.subject)
     timeout = workspace.setup.timeout
     for may_rewrite in (True, False):
         workspace.check_out(contents.overlay)
@@ -33,7 +50,7 @@ def make_commit(
         if may_rewrite:
             contents = contents.with_files(rewrites)
         if made and made.tree == workspace.check_out(contents.overlay):
-            return ScratchCommit(made.id, contents, made.message.partition("\n")[0])
+            return ScratchCommit(made.id, contents, made.subject)
         if not rewrites:
             break
     what = "a commit hook rejected it" if not rewrites else "a commit hook keeps rewriting it"
@@ -58,7 +75,7 @@ class CommitSeries:
         self.merged_groups = 0
         self._groups: list[CommitGroup] = []
         self._workspace = workspace
-        self._base = base
+        self._base, self._exported = base, base.id
         self._composer = composer
         self._stands_alone = stands_alone
         self._progress = progress
@@ -78,7 +95,15 @@ class CommitSeries:
                 self.merged_groups += 1
         # The last steps have nothing after them to join: try the commit before, then all.
         pending = self._add_to_last(pending, 1)
-        return self._add_to_last(pending, len(self._groups)) is None
+        if self._add_to_last(pending, len(self._groups)):
+            return False
+        self._export()
+        return True
+
+    def _export(self) -> None:
+        if self.tip.id != self._exported:
+            self._workspace.worktree.isolated.export(self.tip.id, known=self._exported)
+            self._exported = self.tip.id
 
     def _add_to_last(self, pending: CommitGroup | None, commits: int) -> CommitGroup | None:
         """Squash the last `commits` with `held`. Returns the group that is still uncommitted."""
@@ -94,9 +119,8 @@ class CommitSeries:
         contents = parent.contents.with_files(group.files)
         if contents.overlay == parent.contents.overlay:
             return False
-        gone = literals_removed_between(replace(contents, overlay={}), contents, group.files)
-        if parent.contents.overlay:
-            gone |= literals_removed_between(parent.contents, contents, group.files)
+        earlier = [replace(contents, overlay={}), parent.contents]
+        gone = literals_removed_since(earlier, contents, group.files)
         mask, redact = masker(gone), self._workspace.redact
         message = self._composer.for_fixes(
             group.fixes,
@@ -105,7 +129,7 @@ class CommitSeries:
             is_untested=self._is_untested,
             is_repeat=group.is_repeat,
         )
-        made = make_commit(self._workspace, parent.id, contents, message)
+        made = _commit_in_scratch(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False
         if not self._stands_alone(made.contents, [*self._groups, group]):
@@ -114,5 +138,7 @@ class CommitSeries:
         self.commits.append(
             ScratchCommit(made.id, made.contents, made.subject, tuple(f.id for f in findings))
         )
+        if len(self.commits) % _COMMITS_PER_EXPORT == 0:
+            self._export()
         self._progress(f"commit {len(self.commits)}, {made.subject}")
         return True

@@ -7,7 +7,7 @@ command imports this module, so it imports nothing else of `findings`.
 import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from wfm import languages
 from wfm.redaction.redact import mentions_secret, random_words, unusual_words
@@ -30,8 +30,16 @@ _VERSIONS = re.compile(r"(?:[\^~=!<>v ,|]*\d{1,4}\.\d[\w.*+-]*+)+")
 _LINE_WIDTH = 4000
 
 
+class _FileKind(NamedTuple):
+    quotes_values: bool
+    is_prose: bool
+    has_versions: bool
+    """Whether it is a manifest or a lock file."""
+
+
 def literals_in(text: str, path: str) -> set[str]:
-    return {value for line in text.splitlines() for value in _literals_of(line[:_LINE_WIDTH], path)}
+    kind = _kind_of(path)
+    return {value for line in text.splitlines() for value in _literals_of(line[:_LINE_WIDTH], kind)}
 
 
 def literals_and_words_in(text: str, path: str) -> set[str]:
@@ -40,15 +48,15 @@ def literals_and_words_in(text: str, path: str) -> set[str]:
     Where values need no quotes, any word may be one, except the command or key that begins a line,
     and a long option. In prose, so may any word on a line that mentions a secret.
     """
-    if _quotes_values(path):
+    if (kind := _kind_of(path)).quotes_values:
         return literals_in(text, path)
-    if _PROSE.search(path):
+    if kind.is_prose:
         about_secrets = (line for line in text.splitlines() if mentions_secret(line[:_LINE_WIDTH]))
         words = (word for line in about_secrets for word in _PROSE_WORD.findall(line[:_LINE_WIDTH]))
         return literals_in(text, path) | {word for word in words if not mentions_secret(word)}
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
     words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
-    return literals_in(text, path) | {word for word in words if _may_be_secret(word, path)}
+    return literals_in(text, path) | {word for word in words if _may_be_secret(word, kind)}
 
 
 def removed_literals(old: str, new: str, path: str, *, any_word: bool = True) -> set[str]:
@@ -111,32 +119,27 @@ def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
     }
 
 
-def _may_be_secret(value: str, path: str) -> bool:
+def _may_be_secret(value: str, kind: _FileKind) -> bool:
     """A dependency's version is not one, and the title of its bump must show it."""
-    if not _VERSIONS.fullmatch(value):
-        return len(value) >= SHORTEST
-    from wfm.checks.packages.locks import decides_packages
-
-    return len(value) >= SHORTEST and not decides_packages(path)
+    return len(value) >= SHORTEST and not (kind.has_versions and _VERSIONS.fullmatch(value))
 
 
 @functools.lru_cache(maxsize=2**16)
-def _literals_of(line: str, path: str) -> tuple[str, ...]:
+def _literals_of(line: str, kind: _FileKind) -> tuple[str, ...]:
     """A line is asked about for each fix and each commit that comes near it."""
-    values = map(str.strip, _in_line(line, path))
-    return tuple({value for value in values if _may_be_secret(value, path)})
+    values = map(str.strip, _in_line(line, kind))
+    return tuple({value for value in values if _may_be_secret(value, kind)})
 
 
-def _in_line(line: str, path: str) -> Iterator[str]:
+def _in_line(line: str, kind: _FileKind) -> Iterator[str]:
     strings = [found[2] for found in _STRING.finditer(line)]
     yield from strings
     yield from map("".join, _ENCLOSED.findall(line))
-    is_code = _quotes_values(path)
-    if is_code:
+    if is_code := kind.quotes_values:
         # Outside strings and comments, a word is a name, unless a string spans several lines.
         yield from _NUMBER.findall(line)
         yield from (word for word in random_words(line) if re.search(r"\d\D+\d", word))
-    elif not _PROSE.search(path):
+    elif not kind.is_prose:
         yield from _LINE_VALUE.findall(line)
     for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
         yield from unusual_words(text)
@@ -144,6 +147,10 @@ def _in_line(line: str, path: str) -> Iterator[str]:
         yield from _FLAG_VALUE.findall(text)
 
 
-def _quotes_values(path: str) -> bool:
+@functools.lru_cache(maxsize=4096)
+def _kind_of(path: str) -> _FileKind:
+    from wfm.checks.packages.locks import decides_packages
+
     language = languages.language_of(path)
-    return language is not None and language.quotes_values
+    quotes_values = language is not None and language.quotes_values
+    return _FileKind(quotes_values, bool(_PROSE.search(path)), decides_packages(path))

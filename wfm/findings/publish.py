@@ -164,8 +164,10 @@ class _Committer:
         run = self._run
 
         def stands_alone(contents: Contents, groups: list[CommitGroup]) -> bool:
+            if not run.verify_commits:
+                return True
             fixes = [fix for group in groups for fix in group.all_fixes]
-            return not run.verify_commits or self._passes(contents, fixes, f"commit {len(groups)}")
+            return self._passes(contents, fixes, f"commit {len(groups)}")
 
         series = CommitSeries(
             self._workspace,
@@ -259,7 +261,7 @@ def _recorded_edits(committed: Committed) -> dict[str, list[RecordedEdit]]:
         records.recorded_edits(series.passes, series.commits[-1], step) if series.commits else {}
         for series, step in ((committed.first, 0), (committed.last, len(committed.first.passes)))
     )
-    for _, fixes in committed.steps:
+    for _, fixes in committed.steps if last else ():
         kept = (fix for fix in fixes if fix.ids[0] in first)
         made = {s: e for fix in kept for s, e in zip(fix.splices, first[fix.ids[0]], strict=True)}
         for fix in (fix for fix in fixes if fix.ids[0] in last):

@@ -41,14 +41,14 @@ class RecordRedactor:
     def __init__(self, base: Contents, tracker: FindingTracker) -> None:
         self.base = base
         self._tracker = tracker
-        self._literals: dict[str, set[str]] = {}
+        self._literals: dict[str, tuple[str, ...]] = {}
         self._commands: dict[str, str] = {}
-        self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
+        self._lines = functools.lru_cache(16)(lambda path: to_text(base[path] or b"").splitlines())
 
     def note_landed_edits(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
         """Record exactly which literals the fixes that landed have removed."""
         self._literals = {
-            id: {
+            id: tuple(
                 value
                 for edit in own
                 for value in removed_literals(
@@ -56,7 +56,7 @@ class RecordRedactor:
                     edit.before + (edit.new or "") + edit.after,
                     edit.path,
                 )
-            }
+            )
             for id, own in edits.items()
         }
 
@@ -90,8 +90,8 @@ class RecordRedactor:
             return text[:start] + (text[start:] and masked_name(text[start:]))
 
         def redacted_finding(finding: FindingReport) -> FindingReport:
-            mask_own = masker(self._literals_of(self._tracker[finding.id]))
-            tests, error = self._tracker[finding.id].failing_tests, finding.test_error
+            mask_own = masker(self._literals_of(entry := self._tracker[finding.id]))
+            tests, error = entry.failing_tests, finding.test_error
             reason = finding.reason
             if reason and finding.error_type is ErrorType.VERIFICATION_FAILED:
                 reason = with_masked_tests(reason, tests)
@@ -148,12 +148,12 @@ class RecordRedactor:
         return owners
 
     def _literals_of_all(self, entries: Iterable[TrackedFinding | None]) -> set[str]:
-        known = [entry for entry in entries if entry]
+        known = sorted(filter(None, entries), key=lambda entry: entry.finding.file_path or "")
         paths = (entry.finding.file_path for entry in known if entry.id not in self._literals)
         self.base.prefetch(path for path in paths if path and path in self.base)
         return {value for entry in known for value in self._literals_of(entry)}
 
-    def _literals_of(self, entry: TrackedFinding) -> set[str]:
+    def _literals_of(self, entry: TrackedFinding) -> tuple[str, ...]:
         if entry.id not in self._literals:
             finding, path = entry.finding, entry.finding.file_path or ""
             old = [finding.current_code or "", _side(entry.patch, "-")]
@@ -171,9 +171,8 @@ class RecordRedactor:
                 elif not finding.edits:  # It may be about any line.
                     old += self._lines(path)
             any_word = bool(finding.edits or entry.patch) or mentions_secret(finding.title)
-            self._literals[entry.id] = removed_literals(
-                "\n".join(old), "\n".join(new), path, any_word=any_word
-            )
+            removed = removed_literals("\n".join(old), "\n".join(new), path, any_word=any_word)
+            self._literals[entry.id] = tuple(removed)
         return self._literals[entry.id]
 
     def _lines_between(self, path: str, first: int, last: int) -> Iterable[str]:
@@ -190,7 +189,8 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     for value in values:
         by_end[value[:_END_LENGTH]].append(value)
         by_end[value[-_END_LENGTH:]].append(value)
-    sizes = set(map(len, by_end))
+    if not (sizes := set(map(len, by_end))):
+        return str
 
     def mask(text: str) -> str:
         if len(by_end) < len(text):
@@ -203,13 +203,16 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     return mask
 
 
-def literals_removed_between(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
-    """The literals that are on removed lines and on no added line."""
+def literals_removed_since(
+    earlier: Sequence[Contents], after: Contents, paths: Iterable[str]
+) -> set[str]:
+    """The literals that, since any of `earlier`, are on removed lines and on no added line."""
     found: set[str] = set()
     for path in paths:
-        old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))
-        gone, come = (literals_and_words_in("\n".join(s), path) for s in (old - new, new - old))
-        found |= gone - come
+        new = _distinct_lines(after[path])
+        for old in map(_distinct_lines, {before[path] for before in earlier}):
+            if gone := literals_and_words_in("\n".join(old - new), path) - found:
+                found |= gone - literals_and_words_in("\n".join(new - old), path)
     return found
 
 
@@ -226,6 +229,10 @@ def with_literals(source: Source, base: Contents) -> Source:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return source  # wfm did not write it.
     return replace(source, data=json.dumps(document).encode())
+
+
+def _distinct_lines(data: bytes | None) -> set[str]:
+    return set(to_text(data or b"").splitlines())
 
 
 def _side(patch: str, marks: str) -> str:

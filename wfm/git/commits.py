@@ -37,9 +37,14 @@ def commit_tree(
     env: Mapping[str, str] | None = None,
 ) -> str:
     """Commit a tree, signed if the user signs. `commit-tree` itself ignores that setting."""
-    signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    options = ["-S" if signs else "--no-gpg-sign", *(word for id in parents for word in ("-p", id))]
+    options = ["-S" if signs_commits(root, env) else "--no-gpg-sign"]
+    options += [word for id in parents for word in ("-p", id)]
     return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"), env=env)
+
+
+def signs_commits(root: Path, env: Mapping[str, str] | None = None) -> bool:
+    setting = ("config", "--type=bool", "--default=false", "commit.gpgSign")
+    return git(root, *setting, env=env) == "true"
 
 
 def temporary_commit(root: Path, tree: str, parent: str = "") -> str:

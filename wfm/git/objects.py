@@ -21,6 +21,10 @@ class CommitObject(NamedTuple):
     tree: str
     message: str
 
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
 
 def is_id(text: str) -> bool:
     """Whether `text` is a whole object id, in SHA-1 or SHA-256."""

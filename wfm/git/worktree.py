@@ -4,6 +4,7 @@ Scratch trees lie outside `.git`, where some test runners refuse to look.
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -18,8 +19,8 @@ from wfm import process
 from wfm.errors import GitError
 from wfm.files import remove_tree, temporary_directory
 from wfm.git import untracked
-from wfm.git.command import git, init, join_paths, split_paths, try_git
-from wfm.git.commits import commit_tree, temporary_commit
+from wfm.git.command import ask_git, git, init, join_paths, split_paths, try_git
+from wfm.git.commits import commit_tree, signs_commits, temporary_commit
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.modes import mode_of, with_mode
 from wfm.git.objects import CommitObject, hash_name, read_commit
@@ -29,6 +30,8 @@ Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one, and `WithMode` a new mode."""
 
 _LIST_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+_LOW_LEVEL_HOOKS = ("post-index-change", "reference-transaction")
+"""`git commit` runs these too."""
 _COVERAGE_SCRIPTS = ("coverage/prettify.js", "coverage/lcov-report/prettify.js")
 """Istanbul's HTML report has one of these."""
 
@@ -153,10 +156,27 @@ class Worktree:
             self._remove(path)
         return edits
 
+    @property
+    def commit_runs_programs(self) -> bool:
+        """Whether a commit starts a hook or a signing program."""
+        others = (os.access(self.repo.hooks_directory / name, os.X_OK) for name in _LOW_LEVEL_HOOKS)
+        has_hooks = bool(self.hooks_override or self.repo.commit_hooks()) or any(others)
+        return has_hooks or self._is_commit_program_configured
+
+    def commit_plainly(self, parent: str, message: str, *, env: Mapping[str, str]) -> CommitObject:
+        """What `commit` makes if that runs no program. This looks at none of the files."""
+        tidy = git(self.path, "stripspace", stdin=message.encode(errors="replace"))
+        with self.isolated.original_configuration():
+            made = commit_tree(self.path, self.tree, [parent], f"{tidy}\n", env)
+        return read_commit(self.path, made)
+
     def commit(
         self, parent: str, message: str, *, env: Mapping[str, str], timeout: float
     ) -> tuple[CommitObject | None, process.Completed]:
-        """Commit the index on top of `parent`, with the team's hooks and signing."""
+        """Commit the index on top of `parent`, with the team's hooks and signing.
+
+        The commit stays in the isolated repository until it is exported.
+        """
         self.isolated.detach(parent)
         with temporary_directory() as directory, self.isolated.original_configuration():
             file, ignore = directory / "message", directory / "ignore"
@@ -175,11 +195,12 @@ class Worktree:
                 *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", str(file)),
             ]
             done = process.supervise(argv, cwd=self.path, env=env, timeout=timeout)
-        if not done.succeeded:
-            return None, done
-        commit = read_commit(self.path, "HEAD")
-        self.isolated.export(commit.id, known=parent)
-        return commit, done
+        return read_commit(self.path, "HEAD") if done.succeeded else None, done
+
+    @functools.cached_property
+    def _is_commit_program_configured(self) -> bool:
+        has_hooks = ask_git(self.repo.root, "config", "--get-regexp", r"^hook\.") is not None
+        return has_hooks or signs_commits(self.repo.root)
 
     def _with_earlier(self, overlay: Overlay) -> Overlay:
         merged = {**self.earlier, **overlay}

@@ -14,6 +14,8 @@ from wfm.findings.plan import Fix
 from wfm.globs import matcher
 
 _CI_FILES = (".github/workflows/", ".gitlab-ci.yml", ".gitea/workflows/", ".circleci/")
+_NAMESPACE_END = re.compile(r"::|\.")
+_RULE_CODE = re.compile(r"[A-Z]+\d+|\S+::\S+")
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -45,14 +47,13 @@ _TOPICS = {
 
 def short_rule(finding: Finding) -> str:
     """The rule without its namespace. Semgrep's is the path of the file that defines it."""
-    return re.split(r"::|\.", finding.category)[-1] or finding.category
+    return _NAMESPACE_END.split(finding.category)[-1] or finding.category
 
 
 def has_rule(finding: Finding) -> bool:
     """Whether its category is a tool or a tool's rule, and not a reviewer's heading."""
-    is_code = re.fullmatch(r"[A-Z]+\d+|\S+::\S+", finding.category)
-    is_a_tools = finding.region or is_code or tools.named(finding.source_workflow)
-    return bool(is_undescribed(finding) or is_a_tools)
+    is_a_tools = finding.region or _RULE_CODE.fullmatch(finding.category)
+    return bool(is_a_tools or is_undescribed(finding) or tools.named(finding.source_workflow))
 
 
 def is_undescribed(finding: Finding) -> bool:

@@ -1,19 +1,21 @@
 """What some fixes replace, word by word. This describes the fixes of a tool that says nothing."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from wfm.findings.contents import Contents
-from wfm.findings.edits.positions import index_lines, to_bytes, to_text
+from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.reformat import without_layout
 from wfm.findings.edits.splices import Splice
 from wfm.findings.plan import Fix
 from wfm.git.diff import is_binary
 
 _TOKEN = re.compile(r"""\w+|[=!<>&|+*?:.-]+|\s+|.""", re.DOTALL)
+_WORD_BYTES = f"{string.ascii_letters}{string.digits}_".encode()
 _MAX_TOKENS, _MAX_FIXES = 600, 500
 _SIMILAR, _MOST_LETTERS = 0.6, 2
 
@@ -38,11 +40,15 @@ def replacements_of(fixes: Sequence[Fix], before: Mapping[Fix, Contents]) -> Rep
     pairs, whole = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     is_complete, changes_words = True, False
     for number, fix in enumerate(fixes):
+        if number >= _MAX_FIXES and changes_words:
+            break
         sides = [_sides(splice, before[fix]) for splice in fix.splices]
         removed, added = (without_layout(to_bytes("".join(s[n] for s in sides))) for n in (0, 1))
         changes_words |= removed != added
+        if number >= _MAX_FIXES:
+            continue
         own = Counter[tuple[str, str]]()
-        for old, new in sides if number < _MAX_FIXES else ():
+        for old, new in sides:
             ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)
             if len(ours) + len(theirs) > _MAX_TOKENS or "\0" in old + new:
                 is_complete = False
@@ -58,10 +64,9 @@ def _sides(splice: Splice, before: Contents) -> tuple[str, str]:
     data = before[splice.path]
     if data is None or splice.new is None or splice.only_sets_mode or is_binary(data):
         return "\0", ""
-    lines = index_lines(data)
-    first = max(lines.start(lines.line_at(splice.start)), splice.start - 40)
-    left = re.split(rb"\W", data[first : splice.start])[-1]
-    right = re.split(rb"\W", data[splice.end : splice.end + 40])[0]
+    left, right = data[max(splice.start - 40, 0) : splice.start], data[splice.end : splice.end + 40]
+    left = left.removeprefix(left.rstrip(_WORD_BYTES))
+    right = right.removesuffix(right.lstrip(_WORD_BYTES))
     old = data[splice.start : splice.end]
     return to_text(left + old + right), to_text(left + splice.new + right)
 
