@@ -1,10 +1,10 @@
 """Base models: `Record` for stored JSON, and `YamlModel` for YAML that people edit."""
 
-import io
+import functools
 import json
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -58,17 +58,27 @@ class UnknownKeyError(ValueError):
         self.hint = hint
 
 
-def encode_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
+def compacted(model: Model) -> Model:
+    """Let `model` share the set of its given fields, which is about half of its memory.
+
+    It must be frozen, or have all of its fields given, as an assignment adds to that set.
+    """
+    given = _shared_set(frozenset(model.model_fields_set))
+    object.__setattr__(model, "__pydantic_fields_set__", given)
+    return model
+
+
+@functools.lru_cache
+def _shared_set(names: frozenset[str]) -> set[str]:
+    return set(names)
+
+
+def encode_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> Iterator[bytes]:
     """Encode JSON with one line per row. That is short to review, and faster than indenting."""
-    return join_rows(head, key, map(json.dumps, rows))
-
-
-def join_rows(head: dict[str, Any], key: str, encoded: Iterable[str]) -> bytes:
-    file = io.BytesIO()  # Joining and then encoding would make three copies of a large record.
-    file.write(f'{json.dumps(head)[:-1]}, "{key}": [\n'.encode())
-    file.writelines(b",\n" * (number > 0) + row.encode() for number, row in enumerate(encoded))
-    file.write(b"\n]}\n")
-    return file.getvalue()
+    yield f'{json.dumps(head)[:-1]}, "{key}": [\n'.encode()
+    for number, row in enumerate(rows):
+        yield b",\n" * (number > 0) + json.dumps(row).encode()
+    yield b"\n]}\n"
 
 
 def validate_yaml(document: "Document", model: type[Model], hint: str | None = None) -> Model:

@@ -26,7 +26,7 @@ _TEMPORARY_PREFIX = "wfm-scratch-"
 _FORMAT_KEY = "wfm format"
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+def write_atomically(path: Path, data: bytes | Iterator[bytes], *, mode: int | None = None) -> None:
     """Write so that a reader sees the old content or the new, even after a kill or a power cut.
 
     Without `mode`, an existing file keeps its own.
@@ -153,8 +153,8 @@ def _replace(path: Path, mode: int | None) -> Iterator[IO[bytes]]:
         partial.replace(path)
 
 
-def _write_and_sync(file: IO[bytes], data: bytes) -> None:
-    file.write(data)
+def _write_and_sync(file: IO[bytes], data: bytes | Iterator[bytes]) -> None:
+    file.writelines(data if isinstance(data, Iterator) else [data])
     file.flush()
     os.fsync(file.fileno())
 

@@ -266,6 +266,7 @@ def reported(name, faults):
 
 def plant_non_atomic_write():
     def write_in_place(path, data, *, mode=None):
+        data = data if isinstance(data, bytes) else b"".join(data)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data[: len(data) // 2].rstrip())
         with path.open("wb") as file:

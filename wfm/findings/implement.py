@@ -4,7 +4,7 @@ import enum
 import functools
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -252,7 +252,7 @@ def implement(
         run.warnings += pull.warnings
     elif pr:
         run.warn(f"{NO_FORGE}, so the branch stays here")
-    reports = [s if isinstance(s, Source) else Source.named(s, here, repo.root) for s in sources]
+    reports = (s if isinstance(s, Source) else Source.named(s, here, repo.root) for s in sources)
     return _execute(run, options, reports, agent_options, yes=yes, dry_run=dry_run)
 
 
@@ -274,15 +274,17 @@ def replay_session(repo: Repo, replay: SessionReplay) -> Report:
 def _execute(
     run: ImplementRun,
     options: _Options,
-    reports: Sequence[Source],
+    sources: Iterable[Source],
     agent: agent_setup.FixAgentOptions | None,
     *,
     yes: bool,
     dry_run: bool,
 ) -> Report:
-    reports = [with_literals(report, run.base) for report in reports]
+    reports = [with_literals(report, run.base) for report in sources]
     intake.read_own_change(run, options.ranges)
     intake.read_reports(run, reports, options.found_at)
+    is_for_session = agent and agent.name == SELF and not agent.replay
+    reports = reports if is_for_session else []  # Nothing else holds them, and they may be large.
     _warn_of_uncommitted_work(run, options)
     asked = options.verify_options()
     with ExitStack() as stack:
@@ -294,7 +296,7 @@ def _execute(
                 report = _dry_run(run, stack, asked)
             elif isinstance(decided := _plan(run, stack, asked, choice), Report):
                 report = _update_pull_request(run, decided)
-            elif agent and agent.name == SELF and not agent.replay:
+            elif is_for_session:
                 report = _save_for_session(run, options, reports)
             else:
                 report = _update_pull_request(run, _land(run, stack, agent, *decided))

@@ -22,7 +22,7 @@ from wfm.findings.syntax_check import Fault
 from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 from wfm.text import count, join_first, one_line
 
-_MANY_FINDINGS = 5000
+_MANY_FINDINGS = 20_000
 
 
 def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> None:
@@ -32,19 +32,20 @@ def read_own_change(run: ImplementRun, ranges: Sequence[tuple[str, str]]) -> Non
 
 
 def read_reports(run: ImplementRun, sources: Sequence[Source], found_at: str | None) -> None:
-    _track(run, list(map(read, sources)), found_at)
-    if len(run.tracker.entries) > _MANY_FINDINGS:
+    located = [_locate(run, report, found_at) for report in list(map(read, sources))]
+    if sum(map(len, located)) > _MANY_FINDINGS:
         gc.collect()  # What located them is half of the memory, and is held only by cycles.
+    for entries in located:
+        run.tracker.add_report(entries)
 
 
-def _track(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
-    for report in reports:
-        root = run.base.repo.root
-        # A forge's paths start at the root, wherever wfm runs.
-        cwd = root if any(finding.thread for finding in report.findings) else run.cwd
-        locator = Locator(run.base, report, root=root, cwd=cwd, found_at=found_at)
-        run.tracker.add_report(bumps.separate(run.base, locator.locate_all()))
-        run.warnings += [malformed.describe() for malformed in report.malformed]
+def _locate(run: ImplementRun, report: ParsedReport, found_at: str | None) -> list[TrackedFinding]:
+    root = run.base.repo.root
+    # A forge's paths start at the root, wherever wfm runs.
+    cwd = root if any(finding.thread for finding in report.findings) else run.cwd
+    locator = Locator(run.base, report, root=root, cwd=cwd, found_at=found_at)
+    run.warnings += [malformed.describe() for malformed in report.malformed]
+    return bumps.separate(run.base, locator.locate_all())
 
 
 def first_scan(run: ImplementRun, workspace: Workspace, for_fixers: Workspace) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from wfm.findings.edits.positions import Quote, Span
 from wfm.git.binary_patch import BinaryPatch
@@ -90,6 +90,15 @@ def text_edits(edits: Iterable[AnyEdit]) -> Iterator[Edit | FileEdit]:
         yield from edit.edits if isinstance(edit, FileOperation) else [edit]
 
 
+@functools.lru_cache(maxsize=1024)
+def _one_copy(text: str) -> str:
+    return text
+
+
+_Repeated = Annotated[str, AfterValidator(_one_copy)]
+"""A text that many findings of a large report share."""
+
+
 class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -98,17 +107,17 @@ class Finding(BaseModel):
     source_workflow: str = ""
     source_round: str = ""
 
-    file_path: str | None = None
+    file_path: _Repeated | None = None
     line_start: int | None = Field(default=None, ge=1, lt=2**31)
     line_end: int | None = Field(default=None, ge=1, lt=2**31)
     file_hash_at_discovery: str | None = None
 
-    category: str = "Other"
+    category: _Repeated = "Other"
     severity: Severity = Severity.MEDIUM
     confidence: Confidence = Confidence.MEDIUM
 
-    title: str
-    description: str = ""
+    title: _Repeated
+    description: _Repeated = ""
     current_code: str | None = None
     suggested_fix: str | None = None
 
@@ -122,9 +131,9 @@ class Finding(BaseModel):
     # The format readers derive the fields below, which are not part of the file format.
     edits: Annotated[tuple[AnyEdit, ...], SkipValidation, Field(exclude=True)] = ()
     """The mechanical fix. A finding without one is manual."""
-    fix_message: str = Field(default="", exclude=True)
+    fix_message: _Repeated = Field(default="", exclude=True)
     """What the tool says that its fix does."""
-    rule_name: str = Field(default="", exclude=True)
+    rule_name: _Repeated = Field(default="", exclude=True)
     """The rule's name in words, where `category` is a code."""
     is_hunk: bool = Field(default=False, exclude=True)
     """Whether this is one part of a larger change, whose other parts it may need."""

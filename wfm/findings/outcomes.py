@@ -7,13 +7,13 @@ fix, so that form keeps only its place, and it counts the findings that were nev
 import functools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 from urllib.parse import quote, unquote_to_bytes
 
 from pydantic import BaseModel, NonNegativeInt
 
-from wfm.base_models import Record, join_rows
+from wfm.base_models import Record, encode_rows
 from wfm.checks.evidence import Evidence
 from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.undo import EditReference, Origin, Piece, RecordedEdit, Removed
@@ -34,7 +34,6 @@ _PER_FINDING: dict[str, Any] = {
     "edits": [],
 }
 """The fields that differ from fix to fix, with their values in a packed fix that lacks them."""
-_OWN = set(_PER_FINDING)
 _NOT_DISTINCT = "?"
 
 
@@ -66,6 +65,9 @@ class FindingOutcome(BaseModel):
     def is_committed(self) -> bool:
         """Whether its fix passed the checks, and is on either of the run's branches."""
         return self.succeeded or self.held_back
+
+
+_PER_KIND = [name for name in FindingOutcome.model_fields if name not in _PER_FINDING]
 
 
 class UnlistedFindings(BaseModel):
@@ -109,37 +111,38 @@ class OutcomesEncoder:
     """Encodes both forms a row at a time, since the models of a large run take much memory."""
 
     def __init__(self) -> None:
-        self._whole: list[str] = []
         self._rows: list[dict[str, Any]] = []
-        self._kinds: dict[str, int] = {}
+        self._kinds: dict[tuple[Any, ...], int] = {}
         self._unlisted = Counter[tuple[str, str, Status]]()
         self._files = defaultdict[tuple[str | None, ...], dict[int, dict[str, str]]](dict)
 
-    def add(self, outcome: FindingOutcome) -> None:
+    def whole(self, outcomes: Iterable[FindingOutcome]) -> Iterator[bytes]:
+        """Once this has been read to its end, `packed` gives the same outcomes."""
+        return encode_rows({"format": _WHOLE_FORMAT}, "outcomes", map(self._row, outcomes))
+
+    def _row(self, outcome: FindingOutcome) -> dict[str, Any]:
         """Once packed, failures keep their rows. So do fixes that create, delete or span files."""
-        self._whole.append(json.dumps(outcome.model_dump()))
-        edits = [edit.abbreviated() for edit in outcome.edits if isinstance(edit, EditReference)]
+        row = outcome.model_dump()
+        edits = [edit for edit in outcome.edits if isinstance(edit, EditReference)]
         places = {(e.path, e.removed.blob if e.removed else None, e.blob) for e in edits}
         if not (outcome.is_committed or outcome.status is Status.FAILED):
             self._unlisted[outcome.source_workflow, outcome.category, outcome.status] += 1
         elif outcome.is_committed and len(places) == 1 and all(map(_is_plain, edits)):
-            kind = self._kinds.setdefault(outcome.model_dump_json(exclude=_OWN), len(self._kinds))
+            kind = self._kinds.setdefault(tuple(map(row.get, _PER_KIND)), len(self._kinds))
             fixes = self._files[places.pop()].setdefault(kind, {})
             fixes[outcome.finding_id] = ";".join(map(_pack_edit, edits))
         else:
-            self._rows.append(outcome.model_copy(update={"edits": edits}).model_dump())
-
-    def whole(self) -> bytes:
-        return join_rows({"format": _WHOLE_FORMAT}, "outcomes", self._whole)
+            self._rows.append(row | {"edits": [edit.abbreviated().model_dump() for edit in edits]})
+        return row
 
     def packed(self) -> bytes:
-        tables = {
+        tables: dict[str, list[Any]] = {
             "outcomes": self._rows,
             "unlisted": [
                 dict(zip(UnlistedFindings.model_fields, (*key, count), strict=True))
                 for key, count in self._unlisted.items()
             ],
-            "kinds": list(map(json.loads, self._kinds)),
+            "kinds": [dict(zip(_PER_KIND, kind, strict=True)) for kind in self._kinds],
             "files": [[*place, fixes] for place, fixes in self._files.items()],
         }
         parts = (
@@ -156,7 +159,7 @@ def _is_plain(edit: EditReference) -> bool:
 def _pack_edit(edit: EditReference) -> str:
     """The line, the window's lengths and hash, the removed text, and after `@` the origin."""
     assert edit.removed
-    window = edit.hash + _NOT_DISTINCT * (not edit.distinct)
+    window = edit.short_hash + _NOT_DISTINCT * (not edit.distinct)
     words = [edit.line, *edit.lengths, window, *_pack_text(edit.removed)]
     if origin := edit.origin:
         written = _pack_text(origin.written) if origin.written else ()
@@ -165,7 +168,7 @@ def _pack_edit(edit: EditReference) -> str:
 
 
 def _pack_text(text: Removed) -> Iterator[str]:
-    yield text.hash
+    yield text.short_hash
     for piece in text.pieces:
         yield f"={quote(to_bytes(piece))}" if isinstance(piece, str) else f"{piece[0]}+{piece[1]}"
 

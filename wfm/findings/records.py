@@ -1,14 +1,15 @@
 """The files that a run of `implement` leaves, and reading them back."""
 
+import functools
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
 from wfm import user_dirs
-from wfm.base_models import Record
+from wfm.base_models import Record, compacted
 from wfm.checks.evidence import Evidence
 from wfm.findings import summary
 from wfm.findings.commit import ScratchCommit
@@ -117,21 +118,14 @@ def write(
         _failure(e, shown[e.id].reason, shown[e.id].output, record_redactor.patch(e, redact))
         for e in failed
     ]
-    outcomes = OutcomesEncoder()
-    for entry in tracker:
-        references = {
-            edit: EditReference.to(
-                edit, base[edit.path] or b"", base.repo.blob_id(base.base, edit.path)
-            )
-            for edit in edits.get(entry.id, ())
-        }
-        outcomes.add(_outcome(entry, shown[entry.id], references, redact))
+    relative, encoder = functools.cache(redact.relative), OutcomesEncoder()
+    outcomes = (_outcome(e, shown[e.id], edits.get(e.id, []), base, relative) for e in tracker)
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
     writer.write(DETAILS, _details(report).encode(indent=None))
-    writer.write(OUTCOMES_FILE, outcomes.whole())
+    writer.write(OUTCOMES_FILE, encoder.whole(outcomes))
     if len(shown) > _MAX_LISTED:
-        writer.write(_SHORT + OUTCOMES_FILE, outcomes.packed())
+        writer.write(_SHORT + OUTCOMES_FILE, encoder.packed())
         writer.write(_SHORT + STATUS_FILE, _encode(_status_page(public, redact, _MAX_IN_SECTION)))
     writer.write(STATUS_FILE, _encode(_status_page(public, redact, len(shown))))
 
@@ -156,14 +150,13 @@ def recorded_edits(
     edits: defaultdict[str, list[RecordedEdit]] = defaultdict(list)
     for step, done in enumerate(passes, first_step):
         made = {
-            splice: _recorded(splice, done, passes[-1].after, tip.contents)
-            for splice in done.places
+            s: compacted(
+                _recorded(s, done, step, passes[-1].after, tip.contents, blobs.get(s.path))
+            )
+            for s in done.places
         }
         for fix in done.landed:
-            own = [
-                made[s].model_copy(update={"blob": blobs.get(s.path), "step": step})
-                for s in fix.splices
-            ]
+            own = [made[splice] for splice in fix.splices]
             edits.update(dict.fromkeys(fix.ids, own))
     return edits
 
@@ -199,8 +192,8 @@ def _details(report: Report) -> Details:
     )
 
 
-def _encode(lines: Iterator[str]) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+def _encode(lines: Iterator[str]) -> Iterator[bytes]:
+    return (f"{line}\n".encode(errors="replace") for line in lines)
 
 
 def _status_page(report: Report, redact: Redactor, limit: int) -> Iterator[str]:
@@ -257,7 +250,9 @@ def _note(finding: FindingReport) -> str | None:
     return finding.evidence or finding.reason
 
 
-def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
+def _recorded(
+    splice: Splice, done: Pass, step: int, intended: Contents, published: Contents, blob: str | None
+) -> RecordedEdit:
     """Record an edit as it is in the published file, unless a later fix has rewritten it."""
     path, place = splice.path, done.places[splice]
     fixed, last, final = done.after[path], intended[path], published[path]
@@ -265,7 +260,7 @@ def _recorded(splice: Splice, done: Pass, intended: Contents, published: Content
         kept = undo.follow(fixed, last, place)
         if found := kept and undo.follow(last, final, kept, reformatted=True):
             fixed, place = final, (0, len(final)) if done.before[path] is None else found
-    edit = undo.record(splice, done.before[path], fixed, place)
+    edit = undo.record(splice, done.before[path], fixed, place, blob=blob, step=step)
     written = to_text(splice.new or b"")
     is_intact = fixed == final and edit.new == written
     return edit if is_intact else edit.model_copy(update={"written": written})
@@ -302,10 +297,12 @@ def _failure(
 def _outcome(
     entry: TrackedFinding,
     shown: FindingReport,
-    edits: dict[RecordedEdit, EditReference],
-    redact: Redactor,
+    edits: list[RecordedEdit],
+    base: Contents,
+    relative: Callable[[str], str],
 ) -> FindingOutcome:
     finding, succeeded = entry.finding, entry.status is Status.RESOLVED
+    edits = list(dict.fromkeys(edits)) if edits[1:] else edits
     sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)
     return FindingOutcome(
         finding_id=finding.id,
@@ -313,7 +310,7 @@ def _outcome(
         category=finding.category,
         severity=finding.severity,
         confidence=finding.confidence,
-        file_path=finding.file_path and redact.relative(finding.file_path),
+        file_path=finding.file_path and relative(finding.file_path),
         line_start=finding.line_start,
         title=shown.title,
         status=entry.status or Status.SKIPPED,
@@ -329,5 +326,8 @@ def _outcome(
         or (entry.regressed and entry.answer > 0),
         evidence=entry.evidence,
         held_back=entry.is_held_back,
-        edits=list(edits.values()),
+        edits=[
+            EditReference.to(e, base[e.path] or b"", base.repo.blob_id(base.base, e.path))
+            for e in edits
+        ],
     )

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.agents.base import Usage
+from wfm.base_models import compacted
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.evidence import Evidence
 from wfm.errors import WfmError
@@ -112,7 +113,7 @@ class FindingReport(BaseModel):
         """`untried` is the reason to give if the finding has no status yet."""
         held_back, has_failed = entry.is_held_back, entry.status is Status.FAILED
         review = review_for(entry.evidence, entry.finding.confidence, entry.written_by)
-        return cls.model_validate(
+        report = cls.model_validate(
             vars(entry.finding)
             | {
                 "status": entry.status or Status.SKIPPED,
@@ -129,6 +130,7 @@ class FindingReport(BaseModel):
                 "test_error": (has_failed and entry.test_error) or None,
             }
         )
+        return compacted(report)
 
     @property
     def is_critical_failure(self) -> bool:

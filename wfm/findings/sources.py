@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from wfm import readers
+from wfm.base_models import compacted
 from wfm.errors import InputError
 from wfm.findings import documents, report_size, tools
 from wfm.findings.formats.base import TooLargeError, describe
@@ -93,7 +94,7 @@ def _read(source: Source) -> ParsedReport:
     try:
         for entry in documents.entries_in(_decoded(source), source.name):
             if isinstance(entry, Finding):
-                findings.append(entry)
+                findings.append(compacted(entry))
             else:
                 malformed.append(replace(entry, place=f"{source.name}: {entry.place}"))
             if len(findings) + len(malformed) > MAX_FINDINGS:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from wfm.base_models import compacted
 from wfm.checks.evidence import Evidence
 from wfm.findings.contents import Contents
 from wfm.findings.dedupe import DuplicateIndex, Identity
@@ -100,7 +101,7 @@ class TrackedFinding(NamedTuple):
         return Identity(f.file_path, f.line_start, f.line_end, *words, self.splices or None)
 
     def with_finding(self, **changes: Any) -> "TrackedFinding":
-        return self._replace(finding=self.finding.model_copy(update=changes))
+        return TrackedFinding(compacted(self.finding.model_copy(update=changes)), *self[1:])
 
 
 class FindingTracker:

@@ -96,7 +96,7 @@ def _encode(document: Document) -> bytes:
     head = {"format": FORMAT, "note": paths.SUMMARY_MARK}
     if document.keys() != {"runs"}:
         return json.dumps(head | document, indent=2).encode() + b"\n"
-    return encode_rows(head, "runs", document["runs"])
+    return b"".join(encode_rows(head, "runs", document["runs"]))
 
 
 def _documents(found: PatternReport) -> Iterator[tuple[str, Document]]:

@@ -165,7 +165,7 @@ class RunWriter:
         append(self._segment, b"".join(map(lines.encode, events)))
         self._previous, self._lines = events[-1].digest(), lines
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes | Iterator[bytes]) -> None:
         write_atomically(self.directory / name, data)
 
 

@@ -1,5 +1,6 @@
 """`wfm implement` and `wfm revert`."""
 
+import gc
 import sys
 from typing import Any
 
@@ -105,6 +106,7 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     )
     has_findings = has_findings or options["review"] is not None
     reports = _read_sources(sources, read_pipe=not has_findings)
+    gc.set_threshold(1_000_000)  # Each finding is a few dozen objects that live until exit.
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None
         report = wfm.implement(

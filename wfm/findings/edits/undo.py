@@ -75,6 +75,10 @@ class Removed(BaseModel):
     def size(self) -> int:
         return sum(len(to_bytes(p)) if isinstance(p, str) else p[1] for p in self.pieces)
 
+    @property
+    def short_hash(self) -> str:
+        return self.hash[:10]
+
     def matches(self, text: bytes) -> bool:
         return _has_hash(text, self.hash)
 
@@ -104,7 +108,13 @@ class Origin(BaseModel):
 
 
 def record(
-    splice: Splice, unfixed: bytes | None, fixed: bytes | None, place: Range
+    splice: Splice,
+    unfixed: bytes | None,
+    fixed: bytes | None,
+    place: Range,
+    *,
+    blob: str | None = None,
+    step: int | None = None,
 ) -> RecordedEdit:
     """What `splice` did to `unfixed`. Its result is at `place` in `fixed`."""
     data, (start, end) = fixed or b"", place
@@ -120,6 +130,7 @@ def record(
             break
     return RecordedEdit(
         path=splice.path,
+        blob=blob,
         line=lines.line_at(first) + 1,
         before=to_text(data[first:start]),
         old=None if unfixed is None else to_text(unfixed[splice.start : splice.end]),
@@ -129,6 +140,7 @@ def record(
         mode=mode_of(splice.new) if splice.only_sets_mode and unfixed is not None else None,
         start=first,
         old_start=splice.start,
+        step=step,
     )
 
 
@@ -188,7 +200,11 @@ class EditReference(BaseModel):
 
     @model_serializer(mode="wrap")
     def _omit_unset(self, dump: Callable[["EditReference"], dict[str, Any]]) -> dict[str, Any]:
-        return {k: value for k, value in dump(self).items() if value or k not in ("mode", "origin")}
+        fields = dump(self)
+        for name in ("mode", "origin"):
+            if not fields.get(name):
+                fields.pop(name, None)
+        return fields
 
     @classmethod
     def to(cls, edit: RecordedEdit, original: bytes, blob: str | None) -> "EditReference":
@@ -215,10 +231,14 @@ class EditReference(BaseModel):
             origin=origin,
         )
 
+    @property
+    def short_hash(self) -> str:
+        return self.hash[:8]
+
     def abbreviated(self) -> "EditReference":
         """A form without the offset, and with shorter hashes: enough to search a file by."""
-        old = self.removed and self.removed.model_copy(update={"hash": self.removed.hash[:10]})
-        return self.model_copy(update={"start": 0, "hash": self.hash[:8], "removed": old})
+        old = self.removed and self.removed.model_copy(update={"hash": self.removed.short_hash})
+        return self.model_copy(update={"start": 0, "hash": self.short_hash, "removed": old})
 
     def window(self, published: bytes | None, current: bytes | None) -> bytes | None:
         size = sum(length or 0 for length in self.lengths)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from wfm.base_models import compacted
 from wfm.findings.contents import Contents
 from wfm.findings.edits import excerpts, quotes
 from wfm.findings.edits.positions import (
@@ -198,11 +199,11 @@ class Locator:
         edits = list(filter(_rests_on_position, self._edits[reported]))
         # Version by version, so that each is indexed and compared once.
         first, *others = self._versions.candidates(reported)
-        read = {id(edit): lines_read(edit.span) for edit in edits}
+        read = {id(edit): lines_read(edit.span) for edit in edits} if others else {}
         for scanned in (first, *others):
-            agreed, moved = [], _moved_lines(first, scanned)
+            agreed, moved = [], _moved_lines(first, scanned) if others else ()
             for edit in edits:
-                lines = read[id(edit)] if id(edit) in outcomes else None
+                lines = read.get(id(edit)) if id(edit) in outcomes else None
                 if lines and not any_within(moved, range(lines.start - 1, lines.stop + 1)):
                     agreed.append(edit)
                     continue
@@ -290,7 +291,7 @@ def _locate_finding(finding: Finding, locator: Locator, *, from_scan: bool) -> T
         line = index_lines(locator.contents[shown] or b"").line_at(finding.region.start)
         changes["line_start"] = max(line + 1, 1)
     return TrackedFinding(
-        finding.model_copy(update=changes),
+        compacted(finding.model_copy(update=changes)),
         splices,
         status,
         reason,
