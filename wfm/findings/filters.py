@@ -107,8 +107,14 @@ class SensitiveFiles:
         self._contents, self._commands = contents, commands
         self._hooks, pinned = f"{contents.repo.hooks_directory}/", scripts.pinned_files(commands)
         self._can_set_checks = cache(lambda path: path in pinned or is_manifest(path))
+        self._why_always = cache(self._why_always_sensitive)
 
     def why_sensitive(self, path: str, splices: Sequence[Splice]) -> str | None:
+        if why := self._why_always(path):
+            return why
+        return "decides what the checks run" if self.changes_checks(path, splices) else None
+
+    def _why_always_sensitive(self, path: str) -> str | None:
         name = path.lower()
         if name == CONFIG_PATH or is_under(name, MANAGER_PATH) or record_deny_reason(name):
             return "is among wfm's settings, rules and records"
@@ -116,7 +122,7 @@ class SensitiveFiles:
             self._hooks
         ):
             return "decides what git's hooks run"
-        return "decides what the checks run" if self.changes_checks(path, splices) else None
+        return None
 
     def changes_checks(self, path: str, splices: Sequence[Splice]) -> bool:
         if not self._can_set_checks(path):

@@ -114,7 +114,7 @@ def order_fixes(tracker: FindingTracker) -> list[Fix]:
     fixes: dict[object, Fix] = {}
     for id in _topological(tracker, blockers):
         entry = tracker[id]
-        unmet = frozenset(other for other in blockers[id] if not is_done(tracker, other))
+        unmet = frozenset(other for other in blockers.get(id, ()) if not is_done(tracker, other))
         if dead := sorted(b for b in unmet if b not in tracker.entries or tracker[b].status):
             tracker.skip_blocked(id, dead[0])
             continue
@@ -161,10 +161,12 @@ def is_done(tracker: FindingTracker, id: str) -> bool:
 
 
 def blockers_of(tracker: FindingTracker) -> defaultdict[str, set[str]]:
+    blockers: defaultdict[str, set[str]] = defaultdict(set)
+    if not (related := [e for e in tracker if e.finding.blocked_by or e.finding.blocks]):
+        return blockers
     merged = {alias: entry.id for entry in tracker for alias in entry.finding.duplicates}
     merged |= {id: id for id in tracker.entries}
-    blockers: defaultdict[str, set[str]] = defaultdict(set)
-    for entry in tracker:
+    for entry in related:
         blockers[entry.id].update(merged.get(other, other) for other in entry.finding.blocked_by)
         for other in entry.finding.blocks:
             blockers[merged.get(other, other)].add(entry.id)

@@ -1,5 +1,6 @@
 """Follows files through renames and through their earlier versions. `.git` is only read."""
 
+import bisect
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from wfm.git.command import git, join_paths, scratch_index, split_paths
 from wfm.git.repo import Repo
 
 _COMMITS_AT_ONCE = 2000
-_BLOBS_AT_ONCE = 32
+_BLOBS_AT_ONCE = 64
 _MAX_COMMITS = 10_000
 _DAY = 24 * 60 * 60
 
@@ -222,6 +223,7 @@ class FileHistory:
         """Load the history of `paths`, or else of all files."""
         self._repo = repo
         self._is_partial = any(repo.common_dir.glob("objects/pack/*.promisor"))
+        self._paths = sorted(paths or ())
         self._listed: list[str] = []
         self._blobs: dict[str, bytes | None] = {}
         walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{_MAX_COMMITS}")
@@ -246,20 +248,24 @@ class FileHistory:
 
     def versions(self, path: str) -> dict[str, int]:
         """Each blob that `path` has had, newest first, with the commits that hold it."""
-        oldest = [(n, self._repo.blob_id(commit, path)) for n, commit in self._oldest.items()]
         found: defaultdict[str, int] = defaultdict(int)
         later = 0
-        for number, blob in (*self._changes[path], *oldest):
+        for number, blob in self._changes_of(path):
             if blob:
                 found[blob] |= self._descendants[number] & ~later
             later |= self._descendants[number]
         self._listed = list(found)
+        following = bisect.bisect_right(self._paths, path)
+        for other in self._paths[following : following + _BLOBS_AT_ONCE]:
+            if len(self._listed) >= len(found) + _BLOBS_AT_ONCE:
+                break
+            self._listed += (blob for _, blob in self._changes_of(other) if blob)
         return found
 
     def read(self, blob: str) -> bytes | None:
         """A blob's content, unfiltered. What a partial clone lacks is not fetched."""
         if blob not in self._blobs:
-            # Callers go through a file's versions in order, so the next few are read along.
+            # Callers go through the files and their versions in order, so the next are read along.
             start = self._listed.index(blob) if blob in self._listed else len(self._listed)
             root, batch = self._repo.root, [blob, *self._listed[start + 1 : start + _BLOBS_AT_ONCE]]
             found = objects.read_blobs(
@@ -276,6 +282,10 @@ class FileHistory:
             parent = self._parents[number]
             commits |= 1 << number | (0 if parent is None else 1 << parent)
         return commits
+
+    def _changes_of(self, path: str) -> list[tuple[int, str | None]]:
+        oldest = [(n, self._repo.blob_id(commit, path)) for n, commit in self._oldest.items()]
+        return [*self._changes[path], *oldest]
 
 
 def _renamed_pairs(

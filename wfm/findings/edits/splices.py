@@ -8,6 +8,7 @@ insertions at one point are not, as nothing says which goes first.
 
 import bisect
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
@@ -15,6 +16,8 @@ from typing import Generic, NamedTuple, TypeVar
 from wfm.git.modes import mode_of, with_mode
 
 Owner = TypeVar("Owner")
+
+_position = operator.attrgetter("path", "start", "end")
 
 
 class Splice(NamedTuple):
@@ -58,7 +61,7 @@ def consolidate(splices: Iterable[Splice]) -> tuple[Splice, ...]:
 def by_path(splices: Iterable[Splice]) -> Iterator[tuple[str, list[Splice]]]:
     """Compatible splices, file by file, each once and in order."""
     ordered = sorted(set(splices), key=_position)
-    for path, group in itertools.groupby(ordered, key=lambda splice: splice.path):
+    for path, group in itertools.groupby(ordered, key=operator.attrgetter("path")):
         yield path, list(group)
 
 
@@ -106,7 +109,3 @@ class TakenRanges(Generic[Owner]):
             if splice not in self._owners:
                 self._owners[splice] = owner
                 bisect.insort(self._taken[splice.path], splice, key=_position)
-
-
-def _position(splice: Splice) -> tuple[str, int, int]:
-    return splice.path, splice.start, splice.end

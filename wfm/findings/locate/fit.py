@@ -11,7 +11,7 @@ import enum
 import functools
 import itertools
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,6 +71,24 @@ _DOUBTFUL = _FitResult(FitLevel.DOUBTFUL)
 _Range = tuple[int, int]
 
 
+class _Texts(NamedTuple):
+    """What a finding's message and new texts imply. Those of one rule are often the same."""
+
+    new: list[bytes]
+    new_words: set[bytes]
+    new_balances: list[tuple[re.Pattern[bytes], tuple[int, ...]]]
+    names: set[bytes]
+    """The names that the message quotes, except those that the fix introduces."""
+
+
+@functools.lru_cache(maxsize=1024)
+def _texts(message: str, *written: str | bytes) -> _Texts:
+    new = [text if isinstance(text, bytes) else to_bytes(text) for text in written]
+    words, named = _words(b" ".join(new)), _NAMED.findall(message.encode(errors="replace"))
+    balances = [(each, _balance(new, each)) for each in (_STRING, _STRING_OR_COMMENT)]
+    return _Texts(new, words, balances, _words(b" ".join(map(b"".join, named))) - words)
+
+
 class FindingExpectations:
     """What one finding implies about the content of one file."""
 
@@ -109,25 +127,11 @@ class FindingExpectations:
             return span.counting, lines, span.start_column, span.end_column
 
         edits = [(edit.new, edit.quote, relative(edit.span)) for edit in self.edits]
-        return *edits, relative(self.region), frozenset(self.names)
+        return *edits, relative(self.region), frozenset(self.texts.names)
 
     @functools.cached_property
-    def new(self) -> list[bytes]:
-        return [e.new if isinstance(e.new, bytes) else to_bytes(e.new) for e in self.edits]
-
-    @functools.cached_property
-    def new_words(self) -> set[bytes]:
-        return _words(b" ".join(self.new))
-
-    @functools.cached_property
-    def new_balances(self) -> list[tuple[re.Pattern[bytes], tuple[int, ...]]]:
-        return [(each, _balance(self.new, each)) for each in (_STRING, _STRING_OR_COMMENT)]
-
-    @functools.cached_property
-    def names(self) -> set[bytes]:
-        """The names that the message quotes, except those that the fix introduces."""
-        named = _NAMED.findall(self._message.encode(errors="replace"))
-        return _words(b" ".join(b"".join(groups) for groups in named)) - self.new_words
+    def texts(self) -> _Texts:
+        return _texts(self._message, *[edit.new for edit in self.edits])
 
 
 @dataclass
@@ -175,8 +179,6 @@ class Alignment:
         self._findings = findings
         self._fit = fit
         self._version = _ParsedVersion(fit.data)
-        self._by_shift: dict[int, list[_FitResult]] = {}
-        self._leads: dict[int, list[int]] = {}
         self._results: dict[tuple[int, int], _FitResult] = {}
 
     def is_aligned(self, number: int) -> bool:
@@ -184,40 +186,55 @@ class Alignment:
         expects = self._findings[number]
         if not expects.has_columns:
             return True
-        if self._checked(0)[number].level is FitLevel.DOUBTFUL:
-            return False
-        if any(self._has_moved(number, shift) for shift in _SHIFTS):
+        if self._unshifted[number].level is FitLevel.DOUBTFUL:
             return False
         # Prose has no syntax by which one line would fit better than the next.
-        return expects.is_prose or all(self._rules_out(number, shift) for shift in _SHIFTS)
+        return number not in self._moved and (expects.is_prose or self._rules_out_shifts(number))
 
-    def _rules_out(self, number: int, shift: int) -> bool:
-        if shift not in self._leads:
-            self._leads[shift] = list(map(_lead, self._checked(0), self._checked(shift)))
+    def _rules_out_shifts(self, number: int) -> bool:
+        remaining = self._leads
         for count in _CONTEXT_SIZES:
-            near = slice(max(number - count, 0), number + count + 1)
-            if sum(self._leads[shift][near]) > 0:
+            first, stop = max(number - count, 0), min(number + count + 1, len(self._findings))
+            if not (remaining := [sums for sums in remaining if sums[stop] <= sums[first]]):
                 return True
-            if any(c.level is FitLevel.DOUBTFUL for c in self._checked(0)[near]):
+            if any(c.level is FitLevel.DOUBTFUL for c in self._unshifted[first:stop]):
                 break
         return False
 
-    def _has_moved(self, number: int, shift: int) -> bool:
-        """Whether this finding and the next fit better when shifted, as after an insertion."""
-        if self._checked(shift)[number].level is not FitLevel.CONFIRMED:
-            return False
-        below = slice(number, number + _CONTEXT_SIZES[0] + 1)
-        return _beats(self._checked(shift)[below], self._checked(0)[below])
+    @functools.cached_property
+    def _leads(self) -> list[list[int]]:
+        """For each shift, the running total of the lead that the findings' own lines have."""
+        leads = (map(_lead, self._unshifted, checks) for checks in self._shifted)
+        return [list(itertools.accumulate(each, initial=0)) for each in leads]
+
+    @functools.cached_property
+    def _moved(self) -> set[int]:
+        """The findings that, with the next few, fit better when shifted, as after an insertion."""
+        size, confirmed = _CONTEXT_SIZES[0] + 1, FitLevel.CONFIRMED
+        return {
+            n
+            for checks in self._shifted
+            for n, check in enumerate(checks)
+            if check.level is confirmed
+            and _beats(checks[n : n + size], self._unshifted[n : n + size])
+        }
+
+    @functools.cached_property
+    def _unshifted(self) -> list[_FitResult]:
+        return self._checked(0)
+
+    @functools.cached_property
+    def _shifted(self) -> list[list[_FitResult]]:
+        return list(map(self._checked, _SHIFTS))
 
     def _checked(self, shift: int) -> list[_FitResult]:
         """Findings that differ only in their line share one result for each line."""
-        if shift not in self._by_shift:
-            keys = [(shape, line + shift) for shape, line in self._shapes_and_lines]
-            for number, key in enumerate(keys):
-                if key not in self._results:
-                    self._results[key] = self._check(number, shift)
-            self._by_shift[shift] = [self._results[key] for key in keys]
-        return self._by_shift[shift]
+        checks = []
+        for number, (shape, line) in enumerate(self._shapes_and_lines):
+            if (check := self._results.get(key := (shape, line + shift))) is None:
+                check = self._results[key] = self._check(number, shift)
+            checks.append(check)
+        return checks
 
     @functools.cached_property
     def _shapes_and_lines(self) -> list[tuple[int, int]]:
@@ -269,7 +286,7 @@ def lines_read(span: Span | None) -> range | None:
 
 def has_lone_cr(data: bytes) -> bool:
     """Tools disagree on whether that ends a line, so line numbers cannot be compared."""
-    return data.count(b"\r") != data.count(b"\r\n")
+    return b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
 
 
 def any_within(numbers: Sequence[int], lines: range) -> bool:
@@ -290,7 +307,7 @@ class _ParsedVersion:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._tree = functools.cache(lambda language: language.parse(data))
+        self._trees: dict[Language, tree_sitter.Node] = {}
 
     def check(self, expects: FindingExpectations, shift: int = 0) -> _FitResult:
         """With a `shift`, check that many lines further down, and stop at the first doubt."""
@@ -303,20 +320,20 @@ class _ParsedVersion:
             return _DOUBTFUL
         if not (ranges or region):
             return _FitResult(FitLevel.POSSIBLE)
-        old = [self._data[start:end] for start, end in ranges]
+        old, texts = [self._data[start:end] for start, end in ranges], expects.texts
         marked = self._data[slice(*region)] if region else b""
         # A named word may be edited inside, as when `elif` becomes `if` or a spelling is corrected.
-        inside = range(*region) if region and marked in expects.names else range(0)
+        inside = range(*region) if region and marked in texts.names else range(0)
         expected = {}
         for name, holds in self._on_syntax(expects, shift, ranges, region, old, marked, inside):
             if shift and not holds:
                 return _DOUBTFUL
             expected[name] = holds
         places = [*ranges, *([region] if region else [])]
-        named = expects.names and expects.names & _words(b" ".join(map(self._lines_of, places)))
-        if marked.isspace() and any(len(name) == len(marked) for name in expects.names):
+        named = texts.names and texts.names & _words(b" ".join(map(self._lines_of, places)))
+        if marked.isspace() and any(len(name) == len(marked) for name in texts.names):
             named = set()  # The mark is meant for that name, so others on the line show nothing.
-        kept = expects.new_words and expects.new_words & _words(b" ".join(old))
+        kept = texts.new_words and texts.new_words & _words(b" ".join(old))
         expected |= {
             "loses no name": b"\n" not in marked or not self._loses_a_name(expects, ranges, kept),
             "names its code": bool(named or kept or inside)
@@ -331,15 +348,15 @@ class _ParsedVersion:
             "edits what it marks": bool(region) and any(set(r) & set(region or ()) for r in ranges),
         }
         held: list[Hashable] = [name for name, holds in (expected | bonus).items() if holds]
-        in_marked = expects.names and expects.names & _words(marked)
+        in_marked = texts.names and texts.names & _words(marked)
         held += ["exists", *named, *kept, *[(name,) for name in in_marked]]
         if not all(expected.values()):
-            return _result(FitLevel.DOUBTFUL, held)
-        if kept or inside or in_marked or expects.names & _words(b" ".join(old)):
-            return _result(FitLevel.CONFIRMED, held)
+            return _result(FitLevel.DOUBTFUL, *held)
+        if kept or inside or in_marked or texts.names & _words(b" ".join(old)):
+            return _result(FitLevel.CONFIRMED, *held)
         if ranges and region and not self._is_whole_syntax(expects.language, *region):
-            return _result(FitLevel.DOUBTFUL, held)
-        return _result(FitLevel.POSSIBLE, held)
+            return _result(FitLevel.DOUBTFUL, *held)
+        return _result(FitLevel.POSSIBLE, *held)
 
     def _on_syntax(
         self,
@@ -356,9 +373,9 @@ class _ParsedVersion:
         yield "marks no stray space", not (ranges and _has_stray_space(marked))
         cuts = [at for r in ranges for at in r if at not in inside and at != inside.stop]
         yield "edits between tokens", expects.is_prose or not any(map(self._splits, cuts))
-        yield "changes something", not ranges or old != expects.new
+        yield "changes something", not ranges or old != expects.texts.new
         yield "is on a line", not any(self._is_past_the_last_line(e, shift) for e in expects.edits)
-        balances = (_balance(old, ignored) == new for ignored, new in expects.new_balances)
+        balances = (_balance(old, ignored) == new for ignored, new in expects.texts.new_balances)
         yield "keeps brackets balanced", not expects.edits or any(balances)
 
     def check_syntax(
@@ -372,26 +389,28 @@ class _ParsedVersion:
         start, end = self._range(expects.region, shift)
         ranges = [self._range(edit.span, shift) for edit in expects.edits if edit.span]
         marked, old = self._data[start:end], [self._data[slice(*r)] for r in ranges]
+        new = expects.texts.new
         bonus = {
             "ends with its line": bool(_REST_OF_LINE.match(self._data, end)),
             "marks code": bool(marked) and marked == marked.strip(),
-            "changes only layout": _without_layout(old) == _without_layout(expects.new),
+            "changes only layout": _without_layout(old) == _without_layout(new),
         }
         if expects.language:
             tree = self._tree(expects.language)
             node = tree.named_descendant_for_byte_range(start, end)
             bonus["marks a node"] = bool(node and node.byte_range == (start, end))
-            if len(ranges) == 1 and expects.language.is_token(expects.new[0].decode("latin-1")):
+            if len(ranges) == 1 and expects.language.is_token(new[0].decode("latin-1")):
                 token = tree.descendant_for_byte_range(*ranges[0])
                 bonus["swaps keywords or operators"] = bool(
                     token and not token.is_named and token.byte_range == ranges[0]
                 )
             # Only a finding that marks a string, or repeats its words, edits inside it.
-            strings = filter(None, (_string_around(tree, at) for r in ranges for at in r))
-            is_elsewhere = any(stop <= start or end <= begin for begin, stop in strings)
-            if is_elsewhere and checked.level is not FitLevel.CONFIRMED:
+            cuts = (at for r in ranges for at in r if not start <= at <= end)
+            strings = filter(None, (_string_around(tree, at) for at in cuts))
+            are_elsewhere = (stop <= start or end <= begin for begin, stop in strings)
+            if checked.level is not FitLevel.CONFIRMED and any(are_elsewhere):
                 return _DOUBTFUL
-        return _result(checked.level, [*checked.held, *filter(bonus.get, bonus)])
+        return _result(checked.level, *checked.held, *filter(bonus.get, bonus))
 
     def _check_quotes(self, edits: Sequence[Edit], shift: int) -> _FitResult:
         for edit in edits:
@@ -406,6 +425,11 @@ class _ParsedVersion:
                 found = quotes.count(self._data, edit.quote)
                 return _FitResult(FitLevel.DOUBTFUL, frozenset(["quoted"] if found else []))
         return _FitResult(FitLevel.CONFIRMED, frozenset(["quoted", "in place"]))
+
+    def _tree(self, language: Language) -> tree_sitter.Node:
+        if language not in self._trees:
+            self._trees[language] = language.parse(self._data)
+        return self._trees[language]
 
     def _range(self, span: Span, shift: int) -> _Range:
         if span.counting is not self._counting:  # A report seldom counts in two ways.
@@ -458,7 +482,7 @@ class _ParsedVersion:
             if not expects.language or self._data.count(b"\n", start, end) < 2:
                 continue
             words = _words(self._data[start:end])
-            lost = words - kept - expects.names
+            lost = words - kept - expects.texts.names
             if not lost or len(words & kept) <= _KEPT_PER_LOST * len(lost):
                 continue
             for word in _WORD.finditer(self._data, start, end):
@@ -470,10 +494,10 @@ class _ParsedVersion:
 
     def _should_name(self, expects: FindingExpectations, marked: bytes, old: list[bytes]) -> bool:
         """Whether the message's names should be in the code. They may be of a better function."""
-        if any(len(name) == len(marked) for name in expects.names):
+        if any(len(name) == len(marked) for name in expects.texts.names):
             return True
         return any(map(_WORD.search, old)) and bool(
-            expects.names and expects.names & self._all_words
+            expects.texts.names and expects.texts.names & self._all_words
         )
 
     @functools.cached_property
@@ -481,23 +505,22 @@ class _ParsedVersion:
         return _words(self._data)
 
 
-def _result(level: FitLevel, held: Iterable[Hashable]) -> _FitResult:
-    return _FitResult(level, _shared(frozenset(held)))
-
-
-@functools.lru_cache(maxsize=1024)
-def _shared(held: frozenset[Hashable]) -> frozenset[Hashable]:
-    """One copy of equal sets. Each takes a kilobyte, and a large report has a million."""
-    return held
+@functools.lru_cache(maxsize=4096)
+def _result(level: FitLevel, *held: Hashable) -> _FitResult:
+    """One copy of equal results. Each takes a kilobyte, and a large report has a million."""
+    return _FitResult(level, frozenset(held))
 
 
 def _beats(checks: Sequence[_FitResult], others: Sequence[_FitResult]) -> bool:
-    return sum(_lead(a, b) for a, b in zip(checks, others, strict=True) if a is not b) > 0
+    return sum(map(_lead, checks, others)) > 0
 
 
 def _lead(check: _FitResult, other: _FitResult) -> int:
     """The expectations that only `check` meets, less a penalty for those that only `other` does."""
-    return len(check.held - other.held) - _CLEAR_LEAD * len(other.held - check.held)
+    if check is other or not other.held:
+        return len(check.held) - len(other.held)
+    both = len(check.held & other.held)
+    return len(check.held) - both - _CLEAR_LEAD * (len(other.held) - both)
 
 
 def _differing_lines(one: bytes, other: bytes) -> Sequence[int]:

@@ -104,13 +104,12 @@ class ScannedVersions:
         if self._is_as_quoted(reported):
             return
         path, number = self._targets[reported].path, self._about(reported).numbers[id(finding)]
-        fits = [found.fit for found in self._candidates[reported]]
-        if all(fit.level_around(number) is FitLevel.DOUBTFUL for fit in fits):
+        levels = [found.fit.level_around(number) for found in self._candidates[reported]]
+        if levels.count(FitLevel.DOUBTFUL) == len(levels):
             raise StaleError(
                 f"the report fits no version of {path} that git has; {NAME_THE_COMMIT}"
             )
-        is_confirmed = (fit.level_around(number) is FitLevel.CONFIRMED for fit in fits)
-        if self._is_newer(path) and not any(is_confirmed):
+        if FitLevel.CONFIRMED not in levels and self._is_newer(path):
             raise StaleError(f"{path} was written after the report; {NAME_THE_COMMIT}")
         if not any(alignment.is_aligned(number) for alignment in self._alignments(reported)):
             raise StaleError(
@@ -160,7 +159,8 @@ class ScannedVersions:
 
     @functools.cached_property
     def _candidates(self) -> dict[str, list[_Candidate]]:
-        best = {name: self._best(name) for name in self._targets if not self._is_as_quoted(name)}
+        names = sorted(self._targets, key=lambda name: self._targets[name].reported_as)
+        best = {name: self._best(name) for name in names if not self._is_as_quoted(name)}
         # One scan saw one commit, so a recently changed file rules out old versions of the others.
         commits = -1
         for found in best.values():
