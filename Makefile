@@ -19,19 +19,21 @@ COMPILE := .tools/installers/bin/uv pip compile --quiet --upgrade --universal --
 	--no-annotate --custom-compile-command 'make constraints'
 # The tests write and sync many small files, which is much quicker on a RAM disk. Containers often
 # have one that is too small, or where nothing can be executed.
-HAS_RAM_DISK = $(shell findmnt -nbo AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^30 && !/noexec/')
+HAS_RAM_DISK = $(shell findmnt -nbo AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^32 && !/noexec/')
 IN_RAM := TMPDIR=/dev/shm PYTEST_ADDOPTS='-o tmp_path_retention_policy=failed'
 
-.PHONY: test integration prove lint demo bench faults docs constraints clean
+.PHONY: test integration tools prove lint demo bench faults docs constraints clean
 
 test: .venv/.ready
 	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
-integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready .tools/python-fixers/.ready \
+integration: .venv/.embeddings tools
+	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto tests/integration $(ARGS)
+
+tools: .tools/installers/.ready .tools/semgrep/.ready .tools/python-fixers/.ready \
 		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
 		$(if $(and $(shell command -v npm),$(shell command -v unshare)),.tools/cline/.ready .tools/more-agents/.ready) \
 		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-newest/.ready)
-	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 # The branch's change, or uncommitted work. TESTS=tests/proof narrows it, and ARGS go to wfm.
 prove: .venv/.ready

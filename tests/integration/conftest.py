@@ -1,6 +1,3 @@
-import sys
-from pathlib import Path
-
 import pytest
 
 from helpers.hooked_project import banked  # noqa: F401 - a fixture
@@ -8,6 +5,6 @@ from helpers.projects import TOOLS
 
 
 @pytest.fixture(scope="session")
-def program_folders():
-    """The whole development environment, and the tools that `make integration` installs."""
-    return [Path(sys.executable).parent, TOOLS / "semgrep/bin", TOOLS / "node/node_modules/.bin"]
+def program_folders(program_folders):
+    """Also the tools that `make integration` installs."""
+    return [*program_folders, TOOLS / "semgrep/bin", TOOLS / "node/node_modules/.bin"]

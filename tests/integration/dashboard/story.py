@@ -1,8 +1,6 @@
 """A small shop's history, from real runs of wfm, pytest and ruff. Only the agent is scripted."""
 
 import os
-import sys
-from pathlib import Path
 from unittest import mock
 
 import wfm
@@ -10,6 +8,7 @@ from wfm import write_dashboard
 from wfm.learning.learn import learn
 from wfm.routing.plan import plan_for
 
+from helpers import project_python
 from helpers.projects import ORIGINAL_ENV, Project
 from helpers.runs import PYTEST, RunDriver
 
@@ -69,8 +68,9 @@ def page_in(directory):
     (directory / ".gitconfig").write_text(
         "[user]\nname = maintainer\nemail = shop@example.invalid\n[init]\ndefaultBranch = main\n"
     )
-    path = os.pathsep.join([str(Path(sys.executable).parent), ORIGINAL_ENV["PATH"]])
+    path = os.pathsep.join([str(project_python.create(directory / "python")), ORIGINAL_ENV["PATH"]])
     sealed = {"HOME": str(directory), "PATH": path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
+    sealed["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with mock.patch.dict(os.environ, sealed, clear=True):
         return write_dashboard(cwd=_tell(Project.create(directory / "shop")).root).url
 

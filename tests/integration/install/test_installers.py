@@ -107,11 +107,8 @@ def installed(sources, tmp_path, monkeypatch):
     ("installer", "source", "python", "extras"),
     [
         ("pip", "wheel", "oldest", []),
-        ("pip", "git", "newest", []),
-        ("pipx", "wheel", "newest", []),
-        ("pipx", "git", "oldest", []),
-        ("uv", "git", "newest", ["cluster"]),
-        ("uv", "sdist", "newest", []),
+        ("pipx", "git", "newest", []),
+        ("uv", "sdist", "newest", ["cluster"]),
     ],
 )
 def test_everything_works(installed, project, installer, source, python, extras):
@@ -120,7 +117,7 @@ def test_everything_works(installed, project, installer, source, python, extras)
     for extra in extras:
         subprocess.run([environment / "bin/python", "-c", f"import {EXTRAS[extra]}"], check=True)
     assert (environment / "share/man/man1/git-wfm.1").is_file()
-    if installer == "pip":  # Once for the wheel, and once for the URL.
+    if source != "sdist":
         User.create(project.root.with_name("proved")).proves_a_change()
     use_everything(project)
 

@@ -1,4 +1,7 @@
+import os
 import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ ONE, TWO = 2, 5
 
 def test_xdist_workers_report_and_a_crash_is_unfinished(project, monkeypatch):
     monkeypatch.setenv("PYTEST_PLUGINS", "pytest_cov.plugin,xdist.plugin")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     tests = """\
 import os, pytest, lib
 @pytest.mark.xdist_group("group")
