@@ -46,7 +46,7 @@ def test_every_json_key_is_documented():
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
+    pages = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *(CHECKOUT / "docs").rglob("*.md")]
     broken = []
     for page in pages:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
