@@ -5,6 +5,7 @@ import json
 from dashboard.reading import Page
 
 import wfm
+from wfm.dashboard import diffs
 
 from helpers import half_tested, proofs
 from helpers.calculator import HONEST_FIX, calculator
@@ -74,3 +75,9 @@ def test_prove_replaces_no_other_file_and_says_so_before_it_runs_the_tests(proje
         done = project.wfm("prove", f"--verify=touch {ran}", "--sarif=proof.sarif", "--html", file)
         assert (done.returncode, "--html" in done.stderr) == (2, True)
     assert (project.snapshot(), ran.exists()) == (before, False)
+
+
+def test_a_name_that_git_quotes_is_shown_as_it_is(project):
+    project.commit({"café.py": "x = 1\n"})
+    patch = project.write({"café.py": "x = 2\n"}).git("diff")
+    assert ("\\303" in patch, [file.path for file in diffs.split(patch)]) == (True, ["café.py"])

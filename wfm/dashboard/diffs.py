@@ -9,6 +9,7 @@ from typing import NamedTuple
 from wfm import languages
 from wfm.checks.evidence import Evidence
 from wfm.dashboard import text
+from wfm.git.diff import unquoted_path
 from wfm.proof.report import Survivor
 from wfm.redaction.redact import Redactor
 from wfm.text import count
@@ -22,9 +23,7 @@ LEVELS = {
 }
 """The tone and the meaning of each level, in the order in which to review them."""
 
-_FILE_HEADER = re.compile(
-    r"(?m)^(?:diff .*\n(?:[a-z].*\n)*)?--- (?:a/)?(.*?)\t?\n\+\+\+ (?:b/)?(.*?)\t?\n(?=@@)"
-)
+_FILE_HEADER = re.compile(r"(?m)^(?:diff .*\n(?:[a-z].*\n)*)?--- (.*?)\t?\n\+\+\+ (.*?)\t?\n(?=@@)")
 _HUNK_START = re.compile(r"@@ (?:-\S+ )?(?:\+(\d+))?")
 _KINDS = {"+": "add", "-": "del", " ": "same", "": "same"}
 
@@ -83,7 +82,8 @@ def split(patch: str) -> list[FileDiff]:
     before, *parts = _FILE_HEADER.split(patch)
     files = [FileDiff("", before)] if before.strip() else []
     for old, new, hunks in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        path = old if new == "/dev/null" else new
+        name, prefix = (old, "a/") if new == "/dev/null" else (new, "b/")
+        path = unquoted_path(name).removeprefix(prefix)
         earlier = files.pop().patch if files and files[-1].path == path else ""
         files.append(FileDiff(path, earlier + hunks))
     return files

@@ -9,6 +9,14 @@ from collections.abc import Iterator
 _BYTES_SNIFFED = 8000
 
 
+def unquoted_path(name: str) -> str:
+    """git writes an unusual name as a C string."""
+    if not name.startswith('"'):
+        return name
+    escaped = name[1:-1].encode(errors="surrogateescape")
+    return escaped.decode("unicode_escape").encode("latin-1").decode(errors="surrogateescape")
+
+
 def is_binary(data: bytes) -> bool:
     """By git's own rule."""
     return b"\0" in data[:_BYTES_SNIFFED]

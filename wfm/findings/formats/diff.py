@@ -1,6 +1,5 @@
 """Unified diffs. Each hunk is a finding, so that a bad one does not fail the others."""
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,12 @@ from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE, R
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
-from wfm.findings.edits.positions import BYTES, Lines, Quote, to_bytes, to_text
+from wfm.findings.edits.positions import BYTES, Lines, Quote
 from wfm.findings.formats.base import TooLargeError
 from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, Malformed, Notice
 from wfm.git.binary_patch import BinaryPatch
 from wfm.git.changes import join_replacements
+from wfm.git.diff import unquoted_path
 from wfm.git.repo import Mode
 
 MAX_LINES = 500_000
@@ -155,7 +155,7 @@ def _split(
     mode = Mode.EXECUTABLE if file.target_mode == Mode.EXECUTABLE else Mode.FILE
     whole = FileOperation(path, path, is_deleted, binary=binary, mode=mode if sets_mode else None)
     if moved or (is_new and (sets_mode or not file)):
-        source = _unquoted(moved[2]) if moved else None
+        source = unquoted_path(moved[2]) if moved else None
         edits = tuple(edit for hunk in file for edit in _edits(file, hunk, source or path))
         renames = bool(moved and moved[1] == "rename")
         return replace(whole, source=source, deletes_source=renames, edits=edits), ()
@@ -178,7 +178,7 @@ def _title(operation: FileOperation) -> str:
 def _names(file: PatchedFile) -> list[str]:
     """The file's old and new names, without the labels that `go fix -diff` adds."""
     sides = ((file.source_file, " (old)"), (file.target_file, " (new)"))
-    return [_unquoted(name.rstrip().removesuffix(label)) for name, label in sides]
+    return [unquoted_path(name.rstrip().removesuffix(label)) for name, label in sides]
 
 
 def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
@@ -193,7 +193,7 @@ def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
 
 def _path(file: PatchedFile) -> str:
     if moved := _MOVED.search(str(file.patch_info or "")):
-        return _unquoted(moved[3])
+        return unquoted_path(moved[3])
     source, target = _names(file)
     if DEV_NULL in (source, target):
         return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
@@ -201,13 +201,6 @@ def _path(file: PatchedFile) -> str:
     if (old_root, new_root) == ("a", "b") or (old == new != "" and old_root != new_root):
         return new
     return source if target.startswith(source) else target  # One may be a `.orig` or `.new`.
-
-
-def _unquoted(name: str) -> str:
-    """git writes an unusual name as a C string."""
-    if not name.startswith('"'):
-        return name
-    return to_text(codecs.decode(to_bytes(name[1:-1]), "unicode_escape").encode("latin-1"))
 
 
 def _edits(file: PatchedFile, hunk: Hunk, path: str) -> Iterator[Edit | FileEdit]:
