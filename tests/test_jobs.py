@@ -1,5 +1,6 @@
 """A slow `submit` or `prove` under a host that kills, hangs up or cancels."""
 
+import errno
 import json
 import os
 import signal
@@ -197,6 +198,21 @@ def test_a_worker_passes_on_progress_errors_and_its_own_death(tmp_path):
     assert "test_jobs.py" in raised.value.__notes__[0]
     with pytest.raises(wfm.WfmError, match="was killed"):
         run(lambda _: os.kill(os.getpid(), signal.SIGKILL))
+
+
+def test_a_call_that_fails_while_it_waits_does_not_work_beside_the_job(tmp_path, monkeypatch):
+    def hang_up(message):
+        raise OSError(errno.EIO, "the terminal is gone")
+
+    def call_again(progress):
+        progress("working")
+        with pytest.raises(OSError, match="terminal"):
+            job.run(done.append, jobs.Caller(hang_up, lambda: True))
+
+    monkeypatch.setenv("WFM_FOREGROUND", "1")
+    job, done = jobs.Job(tmp_path / "job"), []
+    job.run(call_again, jobs.Caller(print, lambda: True))
+    assert done == []
 
 
 def test_where_no_worker_is_possible_the_caller_does_the_work(tmp_path, monkeypatch):

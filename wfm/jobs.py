@@ -2,8 +2,8 @@
 
 The work runs in a fork that is outside the caller's session and process tree, holds none of its
 pipes, and ends when the work does. The caller relays the progress and the result. A later call
-waits for the job, and then does its own work, which finds what the job has left: work that
-`is_unattended` keeps its result for that call.
+waits for the job, and then does its own work, which finds what the job has left. The work
+asks `is_unattended` whether it should save its result for such a call.
 
 A job's folder is locked while it runs. Jobs are found and stopped through that folder, since a
 process id means nothing outside a sandbox.
@@ -107,10 +107,14 @@ class Job:
         with contextlib.ExitStack() as stack:
             try:
                 lock = stack.enter_context(self._open())
-                if not locks.lock_descriptor(lock, wait=False):
-                    self._wait(lock, caller, is_outdated)
+                is_free = locks.lock_descriptor(lock, wait=False)
+            except OSError:  # A sandbox may forbid every folder.
+                return work(caller.progress)
+            if not is_free:
+                self._wait(lock, caller, is_outdated)
+            try:
                 presence = stack.enter_context(self._reset())
-            except OSError:  # A sandbox may forbid every folder, and a disk may be full.
+            except OSError:  # The disk may be full.
                 return work(caller.progress)
             if not os.environ.get("WFM_FOREGROUND"):
                 with contextlib.suppress(_CannotForkError):
