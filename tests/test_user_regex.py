@@ -31,7 +31,9 @@ def test_a_pattern_matches_as_in_python(pattern, text, flags):
         assert user_regex.fullmatch(pattern, each, flags) == bool(compiled.fullmatch(each))
 
 
-@pytest.mark.parametrize("pattern", ["a{1000000000}", "a{1,99999999999}", "(" * 5000, r"\p{L}"])
+@pytest.mark.parametrize(
+    "pattern", ["a{1000000000}", "(?:a{9999}){9999}", "a{1,99999999999}", "(" * 5000, r"\p{L}"]
+)
 def test_a_pattern_that_cannot_be_compiled_is_refused(pattern):
     with pytest.raises(user_regex.PatternError):
         user_regex.search(pattern, "a")

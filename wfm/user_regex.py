@@ -1,9 +1,11 @@
 """Runs a regular expression that a project wrote, in the syntax of `re`, within a time limit.
 
 `re` has no limit, and a signal could interrupt it only in the main thread, so `regex` runs it.
+Its `\\w` follows Unicode, and so has combining marks and no superscripts.
 """
 
 import functools
+import math
 import re
 from typing import TYPE_CHECKING
 
@@ -14,11 +16,12 @@ if TYPE_CHECKING:
     import regex
 
 MAX_SECONDS = 5
+MAX_REPETITIONS = 100_000
+"""`regex` compiles a copy for each required repetition, and has no time limit for that."""
 
 # `re` takes `{id}` and `[[:a:]]` as plain characters, and `regex` as syntax of its own.
 _ESCAPE_OR_EXTENSION = re.compile(r"(?s)(\\N\{[^{}]*\}|\\.)|\{(?!\d*+,?\d*+\})|(?<=\[):")
-# `regex` compiles a copy for each required repetition, and has no time limit for that.
-_HUGE_COUNT = re.compile(r"(?<!\\)\{[1-9]\d{6,}+[,}]")
+_REQUIRED_COUNT = re.compile(r"(\)|(?<!\\))\{([1-9]\d*+)[,}]")
 
 
 class PatternError(InputError, ValueError):
@@ -30,8 +33,14 @@ def checked(pattern: str) -> str:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise PatternError(f"not a valid regular expression: {error}") from None
-    if _HUGE_COUNT.search(pattern):
-        raise PatternError("a regular expression may require 999,999 repetitions at most")
+    counts = _REQUIRED_COUNT.findall(pattern)
+    # Groups may nest, and then their counts multiply.
+    of_groups = math.prod(int(count) for ends_group, count in counts if ends_group)
+    others = (int(count) for ends_group, count in counts if not ends_group)
+    if of_groups * max(others, default=1) > MAX_REPETITIONS:
+        raise PatternError(
+            f"a regular expression may require {MAX_REPETITIONS:,} repetitions at most"
+        )
     return pattern
 
 
