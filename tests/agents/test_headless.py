@@ -59,6 +59,13 @@ def test_an_api_failure_with_exit_0_is_an_error(ask, text, status, kind):
     assert (error.kind, error.usage.cost) == (kind, 0.5)
 
 
+def test_copilot_is_never_allowed_all_of_git(ask, tmp_path):
+    commands = ["git --no-pager diff --check", "A=1 git grep x", "git", "gitleaks dir"]
+    ask("copilot", then='printf "%s\\n" "$@" >arguments', commands=commands)
+    rules = [line for line in (tmp_path / "arguments").read_text().splitlines() if "shell(" in line]
+    assert rules == ["--allow-tool=shell(git grep:*)", "--allow-tool=shell(gitleaks:*)"]
+
+
 def test_claudes_code_for_an_error_outranks_its_words(ask):
     coded = {"type": "assistant", "error": "cloud_credential_error"}
     failed = {"type": "result", "subtype": "error_during_execution", "errors": ["Old", "No quota"]}

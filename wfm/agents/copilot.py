@@ -35,7 +35,9 @@ _EXIT_CODE = r"\n?<[^<>\n]*exit code (\d+)>\s*\Z"
 _READ_TOOLS = ["bash", "read_bash", "stop_bash", "view", "grep", "rg", "glob"]
 _EDIT_TOOLS = ["create", "edit", "str_replace_editor", "apply_patch"]
 _WEB_TOOLS = ["web_fetch", "web_search"]
-_PROGRAM = r"""(?:\w+=(?:'[^']*'|"[^"]*"|\S)*\s+)*((?:git|gh) [a-z][\w-]*|[^\s(),=]+)(?:\s|$)"""
+_VARIABLES = r"""(?:\w+=(?:'[^']*'|"[^"]*"|\S)*\s+)*"""
+# `git -C web diff` gets no rule, as one for `git` would allow every subcommand.
+_PROGRAM = _VARIABLES + r"((?:git|gh) [a-z][\w-]*|(?!(?:git|gh)(?:\s|$))[^\s(),=]+)(?:\s|$)"
 _ERROR_KINDS: dict[str, ErrorKind] = {
     "authentication": "login",
     "authorization": "login",
