@@ -28,6 +28,7 @@ BLOCKS = [
     "    def m(self):\n        nonlocal z",
     "    def m(self):\n        pass\n    global x",
     "    def m(self):\n        pass\nx = 3",
+    "    def m(self):\n        pass\n    x: int = 1",
     "    return",
     "try:\n    pass",
     "finally:\n    pass",

@@ -26,8 +26,8 @@ DIRECTIVE, DOCTEST, NESTED = "<directive>", "<doctest>", "<nested>"
 
 _COMMENTS = frozenset({"comment", "line_comment", "block_comment"})
 _CLOSERS = frozenset(")]}>")
-# Compilers and tree-sitter disagree on where these end a line.
 _IFS = ("if_statement", "if_expression")
+# Compilers and tree-sitter disagree on where these end a line.
 _ODD_BYTES = re.compile(rb"\r(?!\n)|\0")
 
 

@@ -106,7 +106,7 @@ class CommitSeries:
             self._exported = self.tip.id
 
     def _add_to_last(self, pending: CommitGroup | None, commits: int) -> CommitGroup | None:
-        """Squash the last `commits` with `held`. Returns the group that is still uncommitted."""
+        """Squash the last `commits` with `pending`. Returns the group that is still uncommitted."""
         if pending is None or not self._groups:
             return pending
         for _ in range(commits):

@@ -31,7 +31,7 @@ def syntax_error(source: bytes) -> SyntaxError | None:
 
 
 def _compiles_in_pieces(source: bytes) -> bool:
-    pieces, futures = re.split(_CUT, source), 0
+    pieces, futures = _pieces(source), 0
     for number, (piece, following) in enumerate(zip(pieces, [*pieces[1:], b""], strict=True)):
         start = b"class _:\n" if number and piece.startswith(_INDENT) else b""
         # `pass` stands for a method that follows, and so shows that one can.
@@ -40,6 +40,20 @@ def _compiles_in_pieces(source: bytes) -> bool:
             return False
         futures = after
     return True
+
+
+def _pieces(source: bytes) -> list[bytes]:
+    """A nested function stays with the one around it, whose scope it shares."""
+    pieces: list[list[bytes]] = []
+    is_in_class = False
+    for piece in re.split(_CUT, source):
+        if pieces and piece.startswith(_INDENT) and not is_in_class:
+            pieces[-1].append(piece)
+        else:
+            pieces.append([piece])
+        if outermost := re.findall(rb"\n([\w@]+)", b"\n" + piece):
+            is_in_class = outermost[-1] == b"class"
+    return [b"\n\n".join(parts) for parts in pieces]
 
 
 def _compile_piece(piece: bytes, futures: int) -> int | None:
