@@ -33,7 +33,7 @@ integration: .venv/.embeddings tools
 tools: .tools/installers/.ready .tools/semgrep/.ready .tools/python-fixers/.ready \
 		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready .tools/node-runners/.ready) \
 		$(if $(and $(shell command -v npm),$(shell command -v unshare)),.tools/cline/.ready .tools/more-agents/.ready) \
-		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-newest/.ready)
+		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/llvm/.ready .tools/fixers/.ready .tools/python-oldest/.ready .tools/python-newest/.ready)
 
 # The branch's change, or uncommitted work. TESTS=tests/proof narrows it, and ARGS go to wfm.
 prove: .venv/.ready
@@ -125,8 +125,11 @@ clean:
 	$(CONDA)/llvm llvm-tools=22.1.2
 	touch $@
 
-.tools/python-newest/.ready: Makefile
+.tools/python-oldest/.ready: Makefile
 	$(CONDA)/python-oldest python=3.11
+	touch $@
+
+.tools/python-newest/.ready: Makefile
 	$(CONDA)/python-newest python=3.15
 	touch $@
 

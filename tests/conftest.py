@@ -7,10 +7,12 @@ import tempfile
 import pytest
 from hypothesis import settings
 
+from wfm import user_dirs
+
 from helpers import project_python
 from helpers.projects import ORIGINAL_ENV, Project
 
-pytest.register_assert_rewrite("helpers.delivery")
+pytest.register_assert_rewrite("helpers.delivery", "forges.contract", "forges.review_contract")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )
@@ -79,6 +81,19 @@ def sealed_environment(tmp_path, monkeypatch, program_folders, git_template):
 @pytest.fixture
 def project(tmp_path):
     return Project.create(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def trainings(tmp_path_factory):
+    return tmp_path_factory.mktemp("trainings")
+
+
+@pytest.fixture
+def shared_training(sealed_environment, trainings):
+    """Routing trains once for all such tests, as it does for all of a user's repositories."""
+    folder = user_dirs.routing_directory()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    folder.symlink_to(trainings)
 
 
 @pytest.fixture

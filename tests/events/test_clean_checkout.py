@@ -101,6 +101,7 @@ def payload(agent, name, root):
 
 
 @pytest.mark.parametrize("prepare", STATES.values(), ids=STATES)
+@pytest.mark.usefixtures("shared_training")
 def test_no_hook_and_no_read_only_command_changes_a_tracked_file(
     bank, client, monkeypatch, prepare
 ):

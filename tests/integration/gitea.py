@@ -37,6 +37,10 @@ ENABLED = false
 DISABLE_GRAVATAR = true
 [actions]
 ENABLED = false
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[queue]
+TYPE = channel
 [log]
 LEVEL = Warn
 """
@@ -53,6 +57,7 @@ class GiteaServer:
         self._command = [GITEA, "-c", folder / "app.ini"]
         path = f"{GITEA.parent}{os.pathsep}{os.defpath}"
         self._env = {"HOME": str(folder), "PATH": path, "USER": getpass.getuser()}
+        self._env |= {"GOGC": "800", "GOMAXPROCS": "1"}  # Each push starts it several times.
         self._client = httpx2.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
 
     def __enter__(self):

@@ -41,7 +41,7 @@ class Host:
 
 
 @pytest.fixture
-def serve():
+def serve(shared_training):
     """Starts `wfm mcp` in a directory, or else serves it from this process, which is quicker."""
     with start_blocking_portal() as portal, contextlib.ExitStack() as stack:
 

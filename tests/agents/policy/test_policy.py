@@ -433,6 +433,7 @@ def test_only_a_workflows_front_matter_sets_its_level(checkout):
         "show the status",
     ],
 )
+@pytest.mark.usefixtures("shared_training")
 def test_it_reads_a_request_as_the_router_does(project, text):
     command = wfm.route(text, cwd=project.root).command
     expected = command.name if command and command.name in ("abort", "resume") else None

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from integration import loopback
@@ -9,6 +11,14 @@ from integration.agent_programs import AGENTS, AgentPrograms
 from integration.model import Model
 
 from helpers.projects import require
+
+
+@pytest.fixture
+def tmp_path(monkeypatch):
+    """Not on the RAM disk, since Codex's sandbox has a /dev of its own."""
+    monkeypatch.setattr(tempfile, "tempdir", "/tmp")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture

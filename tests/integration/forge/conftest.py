@@ -3,8 +3,6 @@
 import pytest
 from integration.gitea import GiteaHost, GiteaServer
 
-pytest.register_assert_rewrite("forges.contract", "forges.review_contract")
-
 
 @pytest.fixture(scope="session")
 def gitea_server(tmp_path_factory):
