@@ -66,7 +66,7 @@ printf '\n$ wfm implement --scan "%s" --verify "%s" --branch ruff --yes\n\n' "$s
 wfm implement --scan "$scan" --verify "$tests" --branch ruff --yes
 
 printf '\nTests ran each "executed" fix, and an "equivalent" one changes no behaviour.\n'
-printf '"Checks" has the cost of the whole job, whose target is at most 4 times the suite.\n'
+printf '"Checks" has the cost of the whole job.\n'
 
 printf '\nThe tests once more, without wfm, in a clone of the branch:\n'
 git clone --quiet --branch ruff . "$demo/result"
