@@ -39,6 +39,16 @@ def test_the_bank_is_filled_with_what_the_repository_shows(repo):
     )
 
 
+def test_a_bank_that_a_killed_attempt_began_gets_its_starter_plan(repo):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("wfm.memory.scaffold.create_document", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            wfm.init()
+    wfm.init()
+    (plan,) = repo.root.glob(".cline/plans/*.md")
+    assert "projectbrief.md" in plan.read_text()
+
+
 def test_a_command_stays_one_value_in_the_settings(repo):
     command = 'make check: "é" # all\n\tmore'
     wfm.init(test=command)

@@ -14,6 +14,7 @@ from wfm.paths import CORE_FILES
 from wfm.user_dirs import data_directory
 
 FOLDERS = ("plans", "task-logs", "errors", "notes")
+_FIRST_PLAN = "plans/project-"
 
 
 def rules_file(bank: Bank) -> str:
@@ -60,10 +61,14 @@ def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]
         "layout": project.layout,
         "commands": bullets(f"{name.title()}: `{command}`" for name, command in known.items()),
     }
-    for path, source in missing.items():
-        bank.write(path, _template(source, facts).encode(errors="replace"))
+    texts = {path: _template(name, facts).encode(errors="replace") for path, name in wanted.items()}
+    for path in missing:
+        bank.write(path, texts[path])
     if is_first:
-        _begin_history(bank, project, adopted=len(before))
+        # What a killed attempt has written is not the user's.
+        others = (path for path in before if not path.startswith(f"{bank.home}/{_FIRST_PLAN}"))
+        adopted = any(path not in texts or bank.read(path) != texts[path] for path in others)
+        _begin_history(bank, project, adopted=adopted)
     return sorted(set(bank.files) - before)
 
 
@@ -72,13 +77,13 @@ def starter_lines(bank: Bank) -> list[str]:
     return f"{_template('rules.md', {})}{_starter_plan(bank)}".splitlines()
 
 
-def _begin_history(bank: Bank, project: Project, adopted: int) -> None:
+def _begin_history(bank: Bank, project: Project, *, adopted: bool) -> None:
     for folder in FOLDERS:
         (bank.root / bank.home / folder).mkdir(exist_ok=True)
     create_document(
         bank,
         "plan",
-        "plans/project-{id}-plan.md",
+        _FIRST_PLAN + "{id}-plan.md",
         f"Plan: {project.name}",
         "" if adopted else _starter_plan(bank),
     )
