@@ -6,6 +6,7 @@ import pytest
 from forges.fake_gitlab import FakeGitLab
 
 import wfm
+from wfm.findings.summary import why_untested
 from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.mcp.calls import report_document
@@ -64,6 +65,15 @@ def test_it_is_recorded_as_passing_and_can_be_reverted_before_and_after_its_merg
     undone = wfm.revert("sub", cwd=project.root)
     assert (undone.base, undone.outcome) == (head, "blind")
     assert project.show(undone.branch, "calc.py") == project.show("wfm/a", "calc.py")
+
+
+def test_an_untested_line_that_another_fix_has_moved_is_said_to_be_of_the_fixed_file(project):
+    project.commit(FILES)
+    longer = sarif_result("calc.py", columns(2, 12, 17), "(\n        b + a\n    )", "add")
+    moved = sarif_result("calc.py", columns(6, 12, 17), "-(b - a)", "sub")
+    report = project.implement(sarif(longer, moved), verify=PYTEST, found_at="HEAD")
+    (held,) = (finding for finding in report.findings if finding.held_back)
+    assert (held.line_start, why_untested(held)) == (6, "no test runs line 8 of the fixed file")
 
 
 def test_a_revert_leaves_an_import_that_a_merged_held_back_fix_shares(project):

@@ -76,7 +76,9 @@ def why_untested(finding: FindingReport) -> str:
     prefix = f"{finding.file_path}:"
     if all(line.startswith(prefix) for line in finding.untested_lines):
         numbers = [line.removeprefix(prefix) for line in finding.untested_lines]
-        return f"no test runs line{'s' * (len(numbers) > 1)} {join_first(numbers, 5)}"
+        # The finding's own line is that of the base, and other fixes may have moved it.
+        where = "" if str(finding.line_start) in numbers else " of the fixed file"
+        return f"no test runs line{'s' * (len(numbers) > 1)} {join_first(numbers, 5)}{where}"
     return f"no test runs {join_first(finding.untested_lines, 3)}"
 
 
