@@ -6,6 +6,7 @@ import wfm
 from wfm.checks.evidence import Evidence
 from wfm.findings.edits.positions import BYTES, Offsets
 from wfm.findings.edits.splices import Splice
+from wfm.findings.formats import ruff
 from wfm.findings.messages import trailers
 from wfm.findings.messages.compose import Composer
 from wfm.findings.messages.convention import from_subjects, read_convention
@@ -93,6 +94,18 @@ def subject(*fixes, **options):
             [lint("use_self", "unnecessary repetition", fix_message="use the applicable keyword")],
             "refactor: remove unnecessary repetition (use_self)",
         ),
+        ([lint("ST1017", "don't use Yoda conditions")], "refactor: avoid Yoda conditions (ST1017)"),
+        (
+            [lint("doc_markdown", "item in docs is missing backticks", new="1234")],
+            "refactor: add missing backticks to item in docs (doc_markdown)",
+        ),
+        (
+            [
+                lint("RUF005", f"Consider `[*{x}]` instead of concatenation", new="1234")
+                for x in "ab"
+            ],
+            "refactor: avoid concatenation (RUF005)",
+        ),
         ([lint("yoda", "It should not be so", new="1234")], "refactor: apply the yoda rule"),
         (
             [hunk("codespell", "teh end", "the end", path="a.md")],
@@ -111,6 +124,13 @@ def subject(*fixes, **options):
 )
 def test_the_subject_says_what_changed(fixes, expected):
     assert subject(*fixes) == expected
+
+
+def test_an_older_ruff_names_its_rule_only_in_an_address():
+    place = {"filename": "a.py", "location": {"row": 1, "column": 1}, "message": "Twisted"}
+    url = "https://docs.astral.sh/ruff/rules/if-expr-with-twisted-arms"
+    (found,) = ruff.read([{"code": "SIM212", "url": url, **place}])
+    assert found.rule_name == "if-expr-with-twisted-arms"
 
 
 def test_a_restyling_is_no_fix():

@@ -38,6 +38,8 @@ class _Diagnostic(BaseModel):
     code: str | None = None
     name: str | None = None
     """A preview rule may have only a name, and no code."""
+    url: str | None = None
+    """It ends with the rule's name, which older versions give nowhere else."""
     message: str
     severity: str = "error"
     filename: str
@@ -75,7 +77,7 @@ def _finding(entry: Any) -> Finding:
         line_start=found.location.row,
         line_end=found.end_location.row if found.end_location else None,
         category=found.code or found.name or "invalid-syntax",
-        rule_name=found.name or "",
+        rule_name=found.name or (found.url or "").partition("/ruff/rules/")[2].strip("/"),
         severity=severity_of(found.severity),
         title=found.message,
         region=_span(found.location, found.end_location or found.location),

@@ -99,7 +99,7 @@ class Composer:
         body = [
             *self._explanation(everything, subject, edits, clean),
             "\n".join([self._wrap(_evidence(levels, len(paths))), *self._to_review(everything)]),
-            f"This also resolves {count(len(absorbed), 'later finding')}." * bool(absorbed),
+            f"The same edits clear {count(len(absorbed), 'other finding')}." * bool(absorbed),
         ]
         listed = findings_of([*fixes, *absorbed])
         return _join(subject, body, trailers.for_fixes(listed, self.run, is_untested=is_untested))

@@ -93,6 +93,10 @@ def _of_rule(findings: Sequence[Finding], edits: Replacements, verb: str) -> Ite
             yield f"{min(verbs)} {name}"
     if len({finding.title for finding in findings}) == 1 and not is_sentence(first.title):
         yield for_problem(first.title, verb)
+    # What to use may be long, or differ each time, while what it replaces is the same.
+    replaced = {finding.title.partition(" instead of ")[2].rstrip(".") for finding in findings}
+    if len(replaced) == 1 and all(replaced):
+        yield f"avoid {min(replaced)}"
     if is_noun:
         yield f"{verb} {name}"
 

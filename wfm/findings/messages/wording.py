@@ -31,6 +31,8 @@ _REPHRASINGS = (
     (r"this \w+ could have (.*)", r"add \1"),
     (r"expected (.*?)(?:,? (?:and instead|but) .*)?", r"use \1"),
     (r"unexpected ([^,]*)", r"avoid \1"),
+    (r"(?:don't use|do not use|used) ([^,]*)", r"avoid \1"),
+    (r"([^,]+) is (missing [^,]*)", r"add \2 to \1"),
     (r"missing .*", r"add \g<0>"),
     (rf"{_SURPLUS} .*", r"remove \g<0>"),
     (r"(\w+) this (with .*)", r"\1 \2"),
