@@ -125,3 +125,9 @@ def test_a_global_npm_install_stays_with_the_scratch_tree(project, tmp_path, mon
         .verified
     )
     assert not list(tmp_path.glob("global/*/*"))
+
+
+def test_node_can_run_the_npm_on_path_as_an_old_nyc_does(project):
+    require("npm")
+    verify = f'node "$(command -v npm)" --version && ! node "$(command -v npm)" nothing && {VERIFY}'
+    assert project.with_values().implement([change(0)], verify=verify).verified

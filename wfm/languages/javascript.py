@@ -380,9 +380,16 @@ class _Environment(Environment):
         self.use_own_cache(env, env.keys() & {"NX_CACHE_DIRECTORY", "TURBO_CACHE_DIR"})
         if npm := shutil.which("npm", path=env.get("PATH")):
             # Not for every command: nvm refuses to load while this variable is set.
-            script = 'case " $* " in *" -g "*|*" --global"*|*"=global "*|" link "*|" ln "*)\n'
-            script += f"  export npm_config_prefix={shlex.quote(str(self.tree.prefix))}\nesac\n"
-            write_script(self.tree.prefix / "bin/npm", f'{script}exec {shlex.quote(npm)} "$@"\n')
+            script = 'case " $* " in *" -g "*|*" --global"*|*"=global "*|" link "*|" ln "*) '
+            script += f"export npm_config_prefix={shlex.quote(str(self.tree.prefix))};; esac; "
+            script += f'exec {shlex.quote(npm)} "$@"'
+            write_script(self.tree.prefix / "bin/npm", _also_for_node(script))
+
+
+def _also_for_node(line: str) -> str:
+    """A shell script that also works if node is given it, as nyc 14 does with the npm on PATH."""
+    rerun = 'spawnSync("/bin/sh", process.argv.slice(1), {stdio: "inherit"})'
+    return f'":" //; {line}\nprocess.exit(require("child_process").{rerun}.status ?? 1)\n'
 
 
 def _package_manager(project: ProjectFiles) -> str:
