@@ -97,7 +97,8 @@ def _command_statuses(
 
 def _possible_evidence(files: Collection[str], has_tests: bool) -> list[LanguageEvidence]:
     counts, by_name = Counter[str](), dict[str, Language]()
-    for path in sorted(files):
+    # A dot-folder holds tools' code, such as the plugin that wfm gives OpenCode.
+    for path in sorted(path for path in files if not path.startswith(".")):
         language = languages.language_of(path)
         if language and language.is_code and not test_files.is_test(path):
             name = language.name or f"*{Path(path).suffix}"
