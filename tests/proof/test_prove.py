@@ -168,6 +168,22 @@ def test_a_constant_is_held_by_tests_after_the_one_that_first_imports_it(calc):
     assert (proof.proved, proof.fail_to_pass) == (True, ["test_limit.py::test_most"])
 
 
+def test_an_error_of_pickles_is_no_missing_name(calc):
+    test = "import pickle, make\n\n\ndef test_it():\n    assert pickle.dumps(make.maker())\n"
+    local = "def maker():\n    def made(): pass\n    return made\n"
+    calc.commit({"make.py": local, "test_make.py": test})
+    calc.write({"make.py": "def made(): pass\ndef maker():\n    return made\n"})
+    assert prove(calc, budget=0).fail_to_pass == ["test_make.py::test_it"]
+
+
+def test_a_new_test_that_passes_on_the_old_code_but_notices_an_edit_is_not_hollow(calc):
+    edit(calc, "calc.py", "    return amount // people", "    return amount // max(people, 1)")
+    append(calc, "test_calc.py", "def test_alone():\n    assert calc.share(6, 1) == 6\n")
+    edit(calc, "test_calc.py", "def test_share():", "def share_is_not_tested():")
+    proof = prove(calc)
+    assert ("test_calc.py::test_alone" in proof.changes[0].tests, proof.hollow) == (True, [])
+
+
 def test_repairing_a_slow_test_that_the_change_does_not_edit_is_shown(calc, monkeypatch):
     monkeypatch.setattr("wfm.proof.old_code._CHEAP_SECONDS", 0)
     monkeypatch.setattr("wfm.proof.old_code._CHEAP_SHARE", 0)

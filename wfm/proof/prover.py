@@ -165,13 +165,16 @@ class Prover:
         )
         pinner.run(budget - old.budget_used, old.outcome)
         # A test may fail whenever it runs alone, and then it has noticed nothing.
-        held = (name for each in pins.values() for name in each.held_by)
+        held = {name for each in pins.values() for name in each.held_by}
         noticed = {*old.fail_to_pass, *old.crash_to_pass, *held}
         tests = (test for test in recording.tests if test.name in noticed)
         alone = prober.failing_alone(tests)
         pinner.conclude(unreliable := alone.union(*self._verifier.flaky.values()))
         self._verifier.stop_speculating()
-        proof.hollow = old.hollow
+        # A test that notices an edit shows something, even if it passes on the old code.
+        pinning = [test for test in recording.tests if test.name in held]
+        useful = {(w.path, w.name) for w in edits.written if any(match(w, t) for t in pinning)}
+        proof.hollow = [note for note in old.hollow if (note.path, note.test) not in useful]
         proof.warnings += advice_for_lines(recording, (piece.path for piece in pins))
         proof.fail_to_pass = [name for name in old.fail_to_pass if name not in unreliable]
         proof.need_new_names = [name for name in old.need_new_names if name not in unreliable]

@@ -113,8 +113,10 @@ def _describe(error: BaseException, is_assertion: bool) -> dict[str, object]:
     if isinstance(error, SyntaxError) and (error.filename or "").endswith(".py"):
         raised_in = ""  # A module did not compile, so its code did not raise this.
     is_missing = isinstance(error, (NameError, AttributeError, ImportError))
-    if isinstance(error, AttributeError) and str(error).startswith("'NoneType'"):
-        is_missing = False  # A wrong value. Before Python 3.10, only the message tells.
+    if isinstance(error, AttributeError):
+        # Not a wrong value, nor an error of pickle's. Before Python 3.10, only the message tells.
+        is_about_name = bool(getattr(error, "name", None)) or "attribute" in str(error)
+        is_missing = is_about_name and not str(error).startswith("'NoneType'")
     elif isinstance(error, TypeError):
         is_missing = bool(re.search(_BAD_CALL, str(error)))
     return {"is_assertion": is_assertion, "is_missing_name": is_missing, "raised_in": raised_in}
