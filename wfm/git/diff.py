@@ -3,10 +3,12 @@
 pygit2 takes 25 ms to import, and most commands that load this module make no diff.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 
 _BYTES_SNIFFED = 8000
+_LARGE_DIFF = 40
 
 
 def unquoted_path(name: str) -> str:
@@ -63,8 +65,14 @@ def changed_lines(old: bytes, new: bytes) -> Iterator[tuple[range, range]]:
     """Each run of lines of `old`, counted from 0, with the run of `new` that replaces it."""
     import pygit2
 
-    options = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.PATIENCE
-    for hunk in pygit2.Patch.create_from(old, new, flag=options, context_lines=0).hunks:
+    options = pygit2.enums.DiffOption
+    diff = functools.partial(pygit2.Patch.create_from, old, new, context_lines=0)
+    made = diff(flag=options.FORCE_TEXT | options.PATIENCE)
+    # Patience keeps functions whole. Where code has moved, it may rewrite all that lies between.
+    if (size := sum(made.line_stats)) > _LARGE_DIFF:
+        plain = diff(flag=options.FORCE_TEXT)
+        made = plain if sum(plain.line_stats) < 0.8 * size else made
+    for hunk in made.hunks:
         yield _lines(hunk.old_start, hunk.old_lines), _lines(hunk.new_start, hunk.new_lines)
 
 
