@@ -176,7 +176,9 @@ def test_a_just_recipe_is_pinned_like_a_make_target(project):
         ({"go.mod": ""}, "go test ./..."),
         ({"tests/test_a.py": ""}, "python3 -m pytest"),
         ({"Makefile": "test: build\n"}, "make test"),
-        ({"latest_news.py": ""}, None),
+        ({"makefile": "test:\n", "tests.py": "class A(TestCase): pass"}, "make test"),
+        ({"tests.py": "class A(unittest.TestCase): pass"}, "python3 -m unittest"),
+        ({"latest_news.py": "", "test.py": "print(1)"}, None),
     ],
 )
 def test_the_test_command_is_guessed_from_the_files(project, files, command):

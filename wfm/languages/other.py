@@ -67,13 +67,15 @@ class _Linters(Language):
 
 
 class _Make(Language):
-    task_files = MappingProxyType({"make": "Makefile"})
+    def __init__(self, file: str) -> None:
+        self.task_files = MappingProxyType({"make": file})
+        self._file = file
 
     def detect_test_command(self, project: ProjectFiles) -> str | None:
-        return "make test" if project.contains("Makefile", rb"(?m)^test\s*:") else None
+        return "make test" if project.contains(self._file, rb"(?m)^test\s*:") else None
 
     def detect_lint_command(self, project: ProjectFiles) -> str | None:
-        return "make lint" if project.contains("Makefile", rb"(?m)^lint\s*:") else None
+        return "make lint" if project.contains(self._file, rb"(?m)^lint\s*:") else None
 
     def read_task(self, content: bytes, name: str) -> bytes:
         rule = rb"(?m)^%s *:(?!=).*\n?(?:\t.*\n?)*" % re.escape(name.encode())
@@ -84,6 +86,14 @@ class _Make(Language):
         lines = re.findall(rb"(?m)^(?![\t#])([^:=\n]++):(?!:?=)", content)
         patterns = (re.escape(t).replace(b"%", b".+") for line in lines for t in line.split())
         return any(re.fullmatch(pattern, name.encode(errors="replace")) for pattern in patterns)
+
+
+class _UnittestModule(Language):
+    """A last guess, for tests in a file that pytest does not look for."""
+
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
+        has_tests = any(project.contains(name, rb"TestCase\)") for name in ("tests.py", "test.py"))
+        return "python3 -m unittest" if has_tests else None
 
 
 class _Just(Language):
@@ -156,7 +166,8 @@ LANGUAGES = (
         "scss svelte tf vue zig",
         quotes_values=False,
     ),
-    _Make(),
+    *map(_Make, ("GNUmakefile", "makefile", "Makefile")),
     *map(_Just, JUSTFILES),
+    _UnittestModule(),
     _Linters(),
 )
