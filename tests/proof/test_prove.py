@@ -378,7 +378,8 @@ def test_a_call_that_goes_with_its_function_is_undone_with_it(calc):
         {"calc.py": checked.replace("    return amount", "    check(people)\n    return amount")}
     )
     proof = prove(calc.write({"calc.py": CALC}), require="pinned")
-    assert [each.diff for c in proof.changes for each in c.survivors] == ["+ check(people)"]
+    (survivor,) = (each.diff for c in proof.changes for each in c.survivors)
+    assert survivor == "+ check(people) (with 1 other hunk)"
     assert not proof.proved
 
 

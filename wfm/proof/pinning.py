@@ -231,7 +231,11 @@ class Pinner:
             return [survivors.of_mutant(trial.mutant)]
         piece = trial.pieces[0]
         now, undone = self._change.after[piece.path], self._change.without({piece.fix})[piece.path]
-        return survivors.of_undoing(now, undone, has_mutants=piece.fix in self._mutated_fixes)
+        has_mutants, others = (
+            piece.fix in self._mutated_fixes,
+            len(self._undone_with(piece.fix)) - 1,
+        )
+        return survivors.of_undoing(now, undone, has_mutants=has_mutants, other_hunks=others)
 
     def _settle_untried(self) -> None:
         """An import or a declaration has nothing to try. It is pinned with the code that uses it.

@@ -8,7 +8,7 @@ from typing import Literal
 from wfm.git.diff import changed_lines, is_binary
 from wfm.proof.mutants import Mutant
 from wfm.proof.report import Survivor
-from wfm.text import one_line
+from wfm.text import count, one_line
 
 _LINE_WIDTH = 200
 _COMMENT = re.compile(r"//|#(?: |$)|/\*|\*(?:/| |$)")
@@ -22,7 +22,9 @@ def of_mutant(mutant: Mutant) -> Survivor:
     return _survivor("mutant", mutant.line, mutant.before, mutant.after)
 
 
-def of_undoing(now: bytes | None, undone: bytes | None, *, has_mutants: bool) -> list[Survivor]:
+def of_undoing(
+    now: bytes | None, undone: bytes | None, *, has_mutants: bool, other_hunks: int = 0
+) -> list[Survivor]:
     """Nothing if the hunk may be a refactoring, which rightly passes, and its mutants judge it."""
     now, undone = now or b"", undone or b""
     if is_binary(now) or is_binary(undone):
@@ -36,7 +38,9 @@ def of_undoing(now: bytes | None, undone: bytes | None, *, has_mutants: bool) ->
             continue  # The lines have only moved.
         if not (has_mutants and new and old) or _is_no_refactoring(new, old):
             line = next((n for n in here if ours[n]), here.start) + 1
-            return [_survivor("undo", line, "".join(new[:1]), "".join(old[:1]))]
+            sides = [_shortened(new), _shortened(old)]
+            sides[not new] += f" (with {count(other_hunks, 'other hunk')})" * bool(other_hunks)
+            return [_survivor("undo", line, *sides)]
     return []
 
 
@@ -55,6 +59,10 @@ def _is_no_refactoring(new: list[str], old: list[str]) -> bool:
     return has_only_grown and any(
         map(_OPERATOR_OR_CONSTANT.fullmatch, Counter(ours) - Counter(theirs))
     )
+
+
+def _shortened(lines: list[str]) -> str:
+    return "".join(lines[:1]) + " …" * (len(lines) > 1)
 
 
 def _as_slice(lines: range) -> slice:
