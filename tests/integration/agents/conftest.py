@@ -10,13 +10,22 @@ from integration import loopback
 from integration.agent_programs import AGENTS, AgentPrograms
 from integration.model import Model
 
+from helpers import project_python
 from helpers.projects import require
+
+ON_DISK = "/tmp"
+"""Not the RAM disk, since Codex's sandbox has a /dev of its own."""
+
+
+@pytest.fixture(scope="session")
+def program_folders():
+    with tempfile.TemporaryDirectory(dir=ON_DISK) as folder:
+        yield [project_python.create(Path(folder).resolve())]
 
 
 @pytest.fixture
 def tmp_path(monkeypatch):
-    """Not on the RAM disk, since Codex's sandbox has a /dev of its own."""
-    monkeypatch.setattr(tempfile, "tempdir", "/tmp")
+    monkeypatch.setattr(tempfile, "tempdir", ON_DISK)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()
 
