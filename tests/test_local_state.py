@@ -83,3 +83,22 @@ def test_a_memory_file_that_was_accepted_in_the_cache_stays_accepted(project, gi
     assert project.wfm("memory", "verify").returncode == 0
     shutil.rmtree(cache)
     assert project.wfm("memory", "verify").returncode == 1
+
+
+def test_a_deletion_that_is_cut_short_leaves_the_newest_copy(project, monkeypatch):
+    state = LocalState(project.root / ".git")
+    state.save("a.json", {"is": "new"})
+    own, other, *_ = state.paths("a.json")
+    other.parent.mkdir(parents=True, exist_ok=True)
+    other.write_bytes(own.read_bytes().replace(b"new", b"old"))
+    os.utime(other, (1, 1))
+    monkeypatch.setattr("wfm.local_state._delete", _killed_before_last)
+    with pytest.raises(KeyboardInterrupt):
+        state.delete("a.json")
+    assert state.load("a.json") == {"is": "new"}
+
+
+def _killed_before_last(files):
+    for file in files[:-1]:
+        file.unlink(missing_ok=True)
+    raise KeyboardInterrupt

@@ -34,7 +34,8 @@ class LocalState:
             _delete(others)
 
     def delete(self, name: str) -> None:
-        _delete(self.paths(name))
+        """The newest copy goes last, so that a kill does not bring an older one back."""
+        _delete(sorted(self.paths(name), key=_saved_at))
         if self.load(name):  # A copy in a read-only folder can only be superseded.
             self.save(name, {})
 
