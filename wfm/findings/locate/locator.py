@@ -23,7 +23,8 @@ from wfm.findings.edits.positions import (
 )
 from wfm.findings.edits.quotes import StaleError, UnclearError
 from wfm.findings.edits.splices import Splice, apply, consolidate
-from wfm.findings.locate.fit import any_within, has_lone_cr, is_on_its_line, lines_read
+from wfm.findings.locate.expectations import is_on_its_line, lines_read
+from wfm.findings.locate.fit import any_within, has_lone_cr
 from wfm.findings.locate.paths import RefusedError, ReportedFile, ReportPaths
 from wfm.findings.locate.scanned_version import NAME_THE_COMMIT, ScannedVersions
 from wfm.findings.model import AnyEdit, Edit, FileEdit, FileOperation, Finding, text_edits

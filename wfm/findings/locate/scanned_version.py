@@ -14,7 +14,8 @@ from typing import NamedTuple
 from wfm import readers
 from wfm.findings.contents import Contents
 from wfm.findings.edits.quotes import StaleError
-from wfm.findings.locate.fit import Alignment, FindingExpectations, Fit, FitLevel, measure
+from wfm.findings.locate.expectations import FindingExpectations, FitLevel
+from wfm.findings.locate.fit import Alignment, Fit, measure
 from wfm.findings.locate.paths import ReportedFile
 from wfm.findings.model import Edit, Finding
 from wfm.findings.sources import ParsedReport
