@@ -13,6 +13,7 @@ from wfm import languages
 from wfm.checks.equivalence import Need, Site
 from wfm.checks.recording import OUTSIDE_TESTS, FileCoverage, Recording
 from wfm.checks.statements import NESTED, Form, Statement
+from wfm.text import join_first
 
 
 class Evidence(enum.StrEnum):
@@ -88,6 +89,11 @@ class Assessor:
             return file.seen(site)
         except RecursionError:  # A statement beside it is nested too deeply to be read.
             return _Seen(0)
+
+
+def no_test_runs(lines: Sequence[int | str]) -> str:
+    """Names the untested lines of one file."""
+    return f"no test runs line{'s' * (len(lines) > 1)} {join_first(list(map(str, lines)), 5)}"
 
 
 def advice_for_lines(recording: Recording, paths: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from wfm.checks.evidence import Evidence
+from wfm.checks.evidence import Evidence, no_test_runs
 from wfm.dashboard import diffs
 from wfm.dashboard.diffs import LEVELS, FileDiff, Note
 from wfm.dashboard.fixes import Edit, FixReader
@@ -25,7 +25,7 @@ from wfm.learning.history import History, ImplementDigest
 from wfm.paths import OUTCOMES_FILE
 from wfm.runs.index import FinishedRun
 from wfm.runs.pending import latest_outcomes
-from wfm.text import format_location, join_first
+from wfm.text import format_location
 
 MAX_IN_MARKUP = 250
 """For each outcome. The page's script makes the rows of the others when they are asked for."""
@@ -102,8 +102,7 @@ class FindingRow:
             return Note("plain", "No evidence", "it is not known whether a test runs it")
         tone, meaning = LEVELS[self.evidence]
         if untested:
-            numbers = join_first(list(map(str, untested)), 5)
-            meaning = f"no test runs line{'s' * (len(untested) > 1)} {numbers}"
+            meaning = no_test_runs(untested)
         return Note(tone, self.evidence.capitalize(), meaning, marked=untested)
 
 

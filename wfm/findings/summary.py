@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from wfm.checks.evidence import Evidence
+from wfm.checks.evidence import Evidence, no_test_runs
 from wfm.findings.model import rank
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.review import Review
@@ -78,7 +78,7 @@ def why_untested(finding: FindingReport) -> str:
         numbers = [line.removeprefix(prefix) for line in finding.untested_lines]
         # The finding's own line is that of the base, and other fixes may have moved it.
         where = "" if str(finding.line_start) in numbers else " of the fixed file"
-        return f"no test runs line{'s' * (len(numbers) > 1)} {join_first(numbers, 5)}{where}"
+        return no_test_runs(numbers) + where
     return f"no test runs {join_first(finding.untested_lines, 3)}"
 
 

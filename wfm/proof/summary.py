@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from wfm.checks import test_files
-from wfm.checks.evidence import Evidence
+from wfm.checks.evidence import Evidence, no_test_runs
 from wfm.proof.report import Change, Culprit, Proof, Remark
 from wfm.text import count, join_first, one_line
 
@@ -125,12 +125,7 @@ def _changes(proof: Proof, style: Style) -> Iterator[str]:
 def describe_evidence(change: Change) -> str:
     """The tests that hold a change, or the lines that lack one."""
     if change.evidence is Evidence.UNTESTED:
-        numbers = join_first([str(line) for line in change.untested_lines], 5)
-        return (
-            f"no test runs line{'s' * (len(change.untested_lines) > 1)} {numbers}"
-            if numbers
-            else "no test loads it"
-        )
+        return no_test_runs(change.untested_lines) if change.untested_lines else "no test loads it"
     tests = ""
     if change.tests:
         more = f" and {change.test_count - 1:,} more" if change.test_count > 1 else ""
