@@ -183,7 +183,7 @@ def any_within(numbers: Sequence[int], lines: range) -> bool:
 
 
 def _beats(checks: Sequence[FitResult], others: Sequence[FitResult]) -> bool:
-    return sum(map(_lead, checks, others)) > 0
+    return sum(itertools.starmap(_lead, zip(checks, others, strict=True))) > 0
 
 
 def _lead(check: FitResult, other: FitResult) -> int:
